@@ -1,0 +1,1 @@
+"""Backends score marker sets. `choice` picks and builds one."""

@@ -1,0 +1,1 @@
+"""A case-control cohort, and what is derived from it without a model."""

@@ -1,0 +1,185 @@
+"""The cohort: people, variants, genotypes and status."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga.cohort.planes import Bits, Indices, allele_counts, select_people, unpack
+from gpuga.errors import InputError
+from gpuga.settings import suggestion
+
+Texts = NDArray[np.object_]
+MISSING = -1
+
+_log = logging.getLogger("gpuga")
+
+
+def texts(values: Any) -> Texts:
+    """Return an array of Python strings."""
+    return np.array([str(value) for value in values], object)
+
+
+def some(names: Sequence[Any] | Texts, most: int = 5) -> str:
+    """List the first few of `names`."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
+class Notes(list[str]):
+    """What was done to the data: logged as it happens, and kept for the result."""
+
+    def add(self, note: str) -> None:
+        """Log and keep a note. It must name no person."""
+        _log.info(note)
+        self.append(note)
+
+
+@dataclass(frozen=True)
+class Variants:
+    """What is known about each variant. Unknown text is empty, and an unknown position is 0."""
+
+    ids: Texts
+    chromosomes: Texts
+    positions: NDArray[np.int64]
+    counted: Texts  # the allele that genotypes count
+    other: Texts
+    flipped: NDArray[np.bool_]  # whether the file counted the other allele
+
+    @classmethod
+    def of(
+        cls,
+        ids: Any,
+        chromosomes: Any = "",
+        positions: Any = 0,
+        counted: Any = "",
+        other: Any = "",
+    ) -> Self:
+        """Return variants as a file lists them. A single value stands for every variant."""
+
+        def column(values: Any, dtype: type) -> Any:
+            return np.broadcast_to(np.asarray(values, dtype), len(ids)).copy()
+
+        return cls(
+            column(ids, object),
+            column(chromosomes, object),
+            column(positions, np.int64),
+            column(counted, object),
+            column(other, object),
+            column(False, bool),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Variants"]) -> Self:
+        """Return several lists of variants end to end."""
+        return cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, which: Any) -> Self:
+        return type(self)(*(getattr(self, each.name)[which] for each in fields(self)))
+
+    def chromosome_numbers(self) -> Indices:
+        """Number the chromosomes in their order of appearance."""
+        return numbered(self.chromosomes)
+
+    def genome_order(self) -> Indices:
+        """Return the variants' order by position, or the file's where positions are unknown."""
+        return np.lexsort((self.positions, self.chromosome_numbers()))
+
+    def find(self, ids: Sequence[str]) -> list[int]:
+        """Return the indices of variants, given their ids."""
+        index = {name: at for at, name in enumerate(self.ids)}
+        for name in ids:
+            if name not in index:
+                raise InputError(
+                    f"No variant that was read and kept is named {name}."
+                    + (suggestion(name, self.ids[:50_000]) or f" Some are: {some(self.ids)}.")
+                )
+        return [index[name] for name in ids]
+
+
+def numbered(labels: Any) -> Indices:
+    """Number the distinct labels in their order of appearance."""
+    number = {label: at for at, label in enumerate(dict.fromkeys(labels))}
+    return np.fromiter(map(number.__getitem__, labels), np.int64, len(labels))
+
+
+@dataclass(frozen=True)
+class People:
+    """Each person's ids, and the input's other columns, all as text."""
+
+    fids: Texts | None  # None if the file has no family ids
+    iids: Texts
+    columns: dict[str, Texts] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.iids)
+
+    def __getitem__(self, which: Any) -> "People":
+        columns = {name: values[which] for name, values in self.columns.items()}
+        return People(None if self.fids is None else self.fids[which], self.iids[which], columns)
+
+
+@dataclass(frozen=True, repr=False)
+class Cohort:
+    """Case-control genotypes, counted by minor allele. `gpuga.read` and `gpuga.from_arrays` make one.
+
+    Attributes:
+        planes: the genotypes as bit planes, with missing calls still missing.
+        variants: the variants that passed quality control.
+        people: the people who did.
+        status: 1 for each case and 0 for each control.
+        groups: each person's declared family, numbered from 0.
+        notes: what reading and quality control did.
+        checksums: the SHA-256 of each file that was read.
+        required_covariates: columns that any analysis must adjust for.
+    """
+
+    planes: Bits
+    variants: Variants
+    people: People
+    status: NDArray[np.int8]
+    groups: Indices
+    notes: tuple[str, ...] = ()
+    checksums: dict[str, str] = field(default_factory=dict)
+    required_covariates: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        cases = int(self.status.sum())
+        return (
+            f"<Cohort: {cases:,} cases, {len(self.status) - cases:,} controls, "
+            f"{len(self.variants):,} variants>"
+        )
+
+    def genotypes(self, markers: Sequence[str] | None = None) -> NDArray[np.int8]:
+        """Return (people, markers) minor-allele counts, with -1 for a missing call."""
+        planes = self.planes if markers is None else self.planes[self.variants.find(markers)]
+        calls = allele_counts(planes, len(self.status)).view(np.int8)
+        calls[unpack(np.bitwise_or.reduce(planes, axis=1), len(self.status)) == 0] = MISSING
+        return calls.T
+
+    def with_people(self, people: Indices) -> "Cohort":
+        """Return the cohort of some of these people."""
+        return replace(
+            self,
+            planes=select_people(self.planes, people),
+            people=self.people[people],
+            status=self.status[people],
+            groups=numbered(self.groups[people].tolist()),
+        )
+
+    def checksum(self) -> str:
+        """Return a digest of everything in the cohort that an analysis reads."""
+        digest = hashlib.sha256()
+        for array in self.planes, self.status, self.groups, self.variants.positions:
+            digest.update(np.ascontiguousarray(array).data)
+        named = self.variants.ids, self.variants.chromosomes, self.people.iids
+        for column in *named, *self.people.columns.values():
+            digest.update("\t".join(column).encode())
+        return digest.hexdigest()

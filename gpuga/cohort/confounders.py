@@ -1,0 +1,161 @@
+"""Covariates and families, and the weights, strata and shuffles that allow for them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from gpuga.cohort.cohort import Texts, numbered
+from gpuga.cohort.planes import Floats, Indices
+from gpuga.errors import InputError
+
+Flags = NDArray[np.bool_]
+Status = NDArray[np.int8]
+
+_STRATA = 4
+_LEAST_STRATUM = 30
+_LEAST_OVERLAP = 2.0
+
+
+def effective_size(weights: Floats) -> float:
+    """Return the number of equally weighted people who carry as much information."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def logistic_fit(design: Floats, status: Status, weights: Floats | None = None, ridge: float = 1e-4) -> Floats:
+    """Return the coefficients of a logistic regression whose first column is the intercept."""
+    weights = np.ones(len(status)) if weights is None else weights
+    penalty = np.r_[1e-9, np.full(design.shape[1] - 1, ridge)]
+
+    def loss(beta: Floats) -> float:
+        logits = design @ beta
+        return float(weights @ (np.logaddexp(0, logits) - status * logits) + penalty @ beta**2 / 2)
+
+    beta = np.zeros(design.shape[1])
+    for _ in range(60):
+        risk = special.expit(design @ beta)
+        gradient = design.T @ (weights * (status - risk)) - penalty * beta
+        hessian = (design.T * (weights * risk * (1 - risk))) @ design + np.diag(penalty)
+        step = np.linalg.solve(hessian, gradient)
+        if gradient @ step < 1e-10:
+            break
+        before = loss(beta)
+        while loss(beta + step) > before and abs(step).max() > 1e-12:
+            step /= 2
+        beta += step
+    return beta
+
+
+def _split_in_two(points: Floats) -> Flags:
+    """Return the cut along the points' main axis that leaves the least variance within sides."""
+    centred = points - points.mean(axis=0)
+    along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    ordered = np.sort(along)
+    left = np.arange(1, len(along))
+    gain = np.cumsum(ordered)[:-1] ** 2 / (left * left[::-1])
+    gain[(np.minimum(left, left[::-1]) < _LEAST_STRATUM) | (np.diff(ordered) < 1e-9)] = 0
+    if not gain.any():
+        return np.zeros(len(points), bool)
+    return np.asarray(along > ordered[gain.argmax()])
+
+
+@dataclass(frozen=True, eq=False)
+class Confounders:
+    """Everything besides the markers that may tie people's status together.
+
+    Attributes:
+        groups: each person's family, numbered from 0.
+        numeric: standardised covariates, by name.
+        categorical: covariates that are labels, by name.
+        faint: numeric covariates that are adjusted for but form no strata, such as principal
+            components that do not stand out from noise.
+    """
+
+    groups: Indices
+    numeric: dict[str, Floats] = field(default_factory=dict)
+    categorical: dict[str, Texts] = field(default_factory=dict)
+    faint: frozenset[str] = frozenset()
+
+    @property
+    def names(self) -> list[str]:
+        """The covariates' names."""
+        return [*self.categorical, *self.numeric]
+
+    @cached_property
+    def _levels(self) -> dict[str, Indices]:
+        return {name: numbered(labels) for name, labels in self.categorical.items()}
+
+    def _columns(self, left_out: frozenset[str] = frozenset()) -> Floats:
+        columns = [np.ones((len(self.groups), 1))]
+        columns += [np.eye(levels.max() + 1)[levels] for levels in self._levels.values()]
+        columns += [each[:, None] for name, each in self.numeric.items() if name not in left_out]
+        return np.hstack(columns)
+
+    def overlapping(self, status: Status, inside: Flags) -> Flags:
+        """Return those `inside` whose every level has both cases and controls."""
+        while True:
+            before = inside
+            for levels in self._levels.values():
+                for label in 0, 1:
+                    inside = inside & np.isin(levels, levels[inside & (status == label)])
+            if (inside == before).all():
+                return inside
+
+    def weights(self, status: Status, inside: Flags | None = None) -> Floats:
+        """Return overlap weights (Li et al. 2018), fitted on those `inside` and zero elsewhere.
+
+        They average 1 in each class, and give both classes the same mean of every covariate.
+        """
+        inside = np.ones(len(status), bool) if inside is None else inside
+        if not self.names:
+            return inside.astype(np.float64)
+        inside = self.overlapping(status, inside)
+        design, labels = self._columns()[inside], status[inside]
+        misfit = abs(labels - special.expit(design @ logistic_fit(design, labels)))
+        if misfit @ labels < _LEAST_OVERLAP:
+            raise InputError(
+                f"The covariates ({', '.join(self.names)}) tell cases from controls on their own, "
+                "so no marker's effect can be told from theirs. Drop the covariate that mirrors "
+                "the status; if it is ancestry, covariates.pcs=0 runs without that protection."
+            )
+        weights = np.zeros(len(status))
+        means = np.bincount(labels, misfit) / np.bincount(labels)
+        weights[inside] = (misfit / means[labels]).clip(1e-6)
+        return weights
+
+    @cached_property
+    def strata(self) -> Indices:
+        """A few groups of people with similar covariates, formed without looking at status."""
+        points = self._columns(self.faint)
+        strata = np.zeros(len(points), np.int64)
+        spread = {0: 1.0} if points.shape[1] > 1 else {}
+        while spread and strata.max() + 1 < _STRATA:
+            widest = max(spread, key=spread.__getitem__)
+            del spread[widest]
+            members = np.flatnonzero(strata == widest)
+            if (moved := _split_in_two(points[members])).any():
+                strata[members[moved]] = strata.max() + 1
+                for part in widest, int(strata.max()):
+                    spread[part] = float(points[strata == part].var(axis=0).sum() * (strata == part).sum())
+        return strata
+
+    def design_effect(self, status: Status, weights: Floats) -> float:
+        """Return how far families inflate a test, taking relatives to be as close as siblings."""
+        totals = np.bincount(status, weights, 2)
+        residuals = weights * (2 * status - 1) / totals[status]
+        shared = (np.bincount(self.groups, residuals) ** 2).sum() / (residuals**2).sum()
+        return max(1.0, float(1 + shared) / 2)
+
+    def shuffled(self, status: Status, rng: np.random.Generator) -> Status:
+        """Shuffle status within families, and exchange families of the same size and strata."""
+        make_up = np.zeros((self.groups.max() + 1, _STRATA), np.int64)
+        np.add.at(make_up, (self.groups, self.strata), 1)
+        kind = np.unique(make_up, axis=0, return_inverse=True)[1][self.groups]
+        family_draw = rng.permutation(len(make_up))[self.groups]
+        takers = np.lexsort((self.strata, self.groups, kind))
+        givers = np.lexsort((rng.random(len(status)), self.strata, family_draw, kind))
+        shuffled = np.empty_like(status)
+        shuffled[takers] = status[givers]
+        return shuffled

@@ -1,0 +1,74 @@
+"""Stratified folds that keep groups of relatives together."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.tasks import OUTSIDE, Stream, Task, generator
+from gpuga.errors import InputError
+
+
+def stratified_folds(
+    status: NDArray[np.int8],
+    groups: Indices | None,
+    folds: int,
+    rng: np.random.Generator,
+    setting: str,
+) -> Indices:
+    """Return each person's fold, with cases and controls spread evenly and no group divided.
+
+    Groups of the same make-up are dealt out in turn, the largest first, starting with the folds
+    that most lack what they bring. `setting` names the number of folds in error messages.
+    """
+    _, group_of = np.unique(np.arange(len(status)) if groups is None else groups, return_inverse=True)
+    make_up = np.zeros((group_of.max(initial=0) + 1, 2), np.int64)
+    np.add.at(make_up, (group_of, status), 1)
+    for label, name in enumerate(("controls", "cases")):
+        if (people := make_up[:, label].sum()) < folds:
+            raise InputError(
+                f"{setting}={folds} needs at least {folds} {name} to share out, but has "
+                f"{people}. Lower {setting}, or add {name}."
+            )
+        if (families := np.count_nonzero(make_up[:, label])) < folds:
+            raise InputError(
+                f"{setting}={folds} needs {name} from at least {folds} families, but has them "
+                f"from {families}. Lower {setting}, or set groups=none if these are not families."
+            )
+
+    shuffled = rng.permutation(len(make_up))
+    kinds, kind_of = np.unique(make_up[shuffled], axis=0, return_inverse=True)
+    shares = kinds / make_up.sum(axis=0)
+    loads = np.zeros((folds, 2))
+    fold_of = np.empty(len(make_up), np.int64)
+    for kind in np.argsort(-shares.max(axis=1), kind="stable"):
+        dealt = shuffled[kind_of == kind]
+        turn = np.lexsort((loads.sum(axis=1), (loads @ shares[kind]).round(12)))
+        fold_of[dealt] = np.resize(turn, len(dealt))
+        np.add.at(loads, fold_of[dealt], shares[kind])
+    return fold_of[group_of]
+
+
+def cross_validation(
+    status: NDArray[np.int8],
+    folds: int,
+    key: tuple[int, ...],
+    *,
+    inside: NDArray[np.bool_] | None = None,
+    groups: Indices | None = None,
+    weights: Floats | None = None,
+) -> Task:
+    """Return the task that cross-validates among the people `inside` (by default, everyone).
+
+    It holds no trace of anyone else's status.
+    """
+    weights = np.ones(len(status)) if weights is None else weights
+    inside = weights > 0 if inside is None else inside & (weights > 0)
+    fold = np.full(len(status), OUTSIDE)
+    fold[inside] = stratified_folds(
+        status[inside],
+        None if groups is None else groups[inside],
+        folds,
+        generator(Stream.INNER_FOLDS, *key),
+        "validation.folds",
+    )
+    return Task((status * inside).astype(np.int8), weights * inside, fold, folds, key)

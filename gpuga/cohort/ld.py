@@ -1,0 +1,57 @@
+"""Linkage disequilibrium: correlations between variants' allele counts."""
+
+import numpy as np
+
+from gpuga.cohort.planes import Bits, Floats, Indices, blocks, genotype_counts, wide
+from gpuga.kernels import bits
+from gpuga.kernels.cpu import run_on_rows
+
+EVERYWHERE = 2000
+"""Among this many variants or fewer, all are neighbours, so their order plays no part."""
+WINDOW = 40
+PRUNED_R2 = 0.2
+
+
+class Linkage:
+    """Covariances between the variants of planes that have no missing call."""
+
+    def __init__(self, planes: Bits, people: int) -> None:
+        self.planes, self.people = planes, people
+        shares = genotype_counts(planes, np.ones((1, people)))[:, 0] / people
+        self.means: Floats = shares[:, 1] + 2 * shares[:, 2]
+        self.variances: Floats = (shares[:, 1] + 4 * shares[:, 2] - self.means**2).clip(0)
+
+    def covariance(self, rows: Indices, partners: Indices) -> Floats:
+        """Return the covariance of each of `rows` with each of its partners.
+
+        `partners` has a row for each of `rows`, or one that they share.
+        """
+        rows = np.ascontiguousarray(rows, np.int64)
+        partners = np.array(np.broadcast_to(partners, (len(rows), partners.shape[-1])), np.int64, order="C")
+        sums = np.empty(partners.shape)
+        least = max(1, 20_000 // max(1, partners.shape[1]))
+        run_on_rows(bits.multiply_pairs, len(rows), wide(self.planes), rows, partners, sums, least=least)
+        return sums / self.people - self.means[rows, None] * self.means[partners]
+
+    def r2(self, rows: Indices, partners: Indices) -> Floats:
+        """Return squared correlations, laid out as `covariance` does."""
+        scale = (self.variances[rows, None] * self.variances[partners]).clip(1e-12)
+        return np.asarray(self.covariance(rows, partners) ** 2 / scale).clip(0, 1)
+
+    def prune(self, ordered: Indices) -> Indices:
+        """Keep each of `ordered` unless it is correlated with a neighbour that is already kept."""
+        kept = np.ones(len(ordered), bool)
+        for block in blocks(len(ordered), 8 * EVERYWHERE):
+            places = np.arange(block.start, block.stop)
+            near = neighbours(places, len(ordered))
+            linked = self.r2(ordered[places], ordered[near]) > PRUNED_R2
+            linked &= near < places[:, None]
+            for row in np.flatnonzero(linked.any(axis=1)):
+                kept[places[row]] = not kept[near[row, linked[row]]].any()
+        return ordered[kept]
+
+
+def neighbours(places: Indices, total: int) -> Indices:
+    """Return the places around each of `places`, itself included, in a row of `total`."""
+    width = total if total <= EVERYWHERE else 2 * WINDOW + 1
+    return np.asarray((places - WINDOW).clip(0, total - width)[:, None] + np.arange(width))

@@ -1,0 +1,87 @@
+"""Genotypes as one-hot bit planes.
+
+`planes[variant, genotype, word]` is uint32, with person p at bit p % 32 of word p // 32. Rows are
+padded with zero bits to whole 64-bit words. A missing call sets no bit.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga.kernels import bits
+from gpuga.kernels.cpu import run_on_rows
+
+Bits = NDArray[np.uint32]
+Indices = NDArray[np.integer[Any]]
+Floats = NDArray[np.float64]
+
+BLOCK_CALLS = 1 << 22
+_WEIGHT_DIGITS = 12
+
+
+def word_count(people: int) -> int:
+    """Return the length of a row of bits."""
+    return (people + 63) // 64 * 2
+
+
+def blocks(variants: int, people: int) -> Iterator[slice]:
+    """Cut the variants into blocks small enough to unpack."""
+    step = max(1, BLOCK_CALLS // max(people, 1))
+    return (slice(start, min(start + step, variants)) for start in range(0, variants, step))
+
+
+def pack(flags: NDArray[Any]) -> Bits:
+    """Pack the last axis, of people, into words."""
+    people = flags.shape[-1]
+    octets = np.zeros((*flags.shape[:-1], 4 * word_count(people)), np.uint8)
+    octets[..., : (people + 7) // 8] = np.packbits(flags, axis=-1, bitorder="little")
+    return octets.view(np.uint32)
+
+
+def unpack(words: Bits, people: int) -> NDArray[np.uint8]:
+    """Undo `pack`."""
+    octets = np.ascontiguousarray(words).view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=people, bitorder="little")
+
+
+def one_hot(calls: NDArray[Any]) -> Bits:
+    """Turn (variants, people) allele counts into planes; any other value sets no bit."""
+    return np.stack([pack(calls == genotype) for genotype in range(3)], axis=1)
+
+
+def allele_counts(planes: Bits, people: int) -> NDArray[np.uint8]:
+    """Undo `one_hot`, for a few variants. A missing call reads as 0."""
+    return np.asarray(unpack(planes[:, 1], people) + 2 * unpack(planes[:, 2], people))
+
+
+def wide(words: Bits) -> NDArray[np.uint64]:
+    """Return rows of bits as the 64-bit words that the CPU's counting kernels take."""
+    return np.ascontiguousarray(words).view(np.uint64)
+
+
+def genotype_counts(planes: Bits, weights: NDArray[Any]) -> Floats:
+    """Return (variants, groups, 3) counts, given each person's weight in each group.
+
+    Weights other than 0 and 1 are rounded to 1 part in 4,095 of the largest, so that sums are
+    exact whatever their order.
+    """
+    weights = np.asarray(weights, np.float64)
+    digits = 1 if np.isin(weights, (0, 1)).all() else _WEIGHT_DIGITS
+    unit = weights.max(axis=1, keepdims=True).clip(1e-300) / (2**digits - 1)
+    whole = np.rint(weights / unit).astype(np.uint16)
+    masks = np.stack([pack(whole & (1 << digit) > 0) for digit in range(digits)], axis=1)
+    counts = np.empty((len(planes), len(weights), 3))
+    run_on_rows(bits.count_weighted, len(planes), wide(planes), wide(masks), counts)
+    return np.multiply(counts, unit, out=counts)
+
+
+def select_people(planes: Bits, people: Indices) -> Bits:
+    """Return the planes of `people`, in that order; -1 stands for a person with no calls."""
+    selected = np.empty((*planes.shape[:2], word_count(len(people))), np.uint32)
+    padded = np.full(32 * selected.shape[2], -1, np.int32)
+    padded[: len(people)] = people
+    source = np.ascontiguousarray(planes)
+    run_on_rows(bits.gather_people, len(planes), source, padded.reshape(-1, 32), selected)
+    return selected

@@ -1,0 +1,112 @@
+"""Quality control that needs no status, and recoding to minor alleles."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from gpuga.cohort.cohort import Notes, Variants
+from gpuga.cohort.planes import Bits, Floats, blocks, genotype_counts, unpack
+from gpuga.errors import InputError
+from gpuga.settings import Qc
+
+Flags = NDArray[np.bool_]
+
+
+def missing_by_person(planes: Bits, people: int) -> Floats:
+    """Return the share of each person's calls that are missing."""
+    called = np.zeros(people)
+    for block in blocks(len(planes), people):
+        called += unpack(np.bitwise_or.reduce(planes[block], axis=1), people).sum(axis=0)
+    return 1 - called / max(len(planes), 1)
+
+
+def hardy_weinberg_p(counts: Floats) -> Floats:
+    """Return the exact test's p-value (Wigginton et al. 2005) for each row of genotype counts."""
+    tables, table_of = np.unique(counts.astype(np.int64), axis=0, return_inverse=True)
+    people = tables.sum(axis=1, keepdims=True)
+    rare = tables[:, 1:2] + 2 * tables[:, ::2].min(axis=1, keepdims=True)
+    log_factorial = special.gammaln(np.arange(people.max(initial=0) + 1) + 1)
+    # Beyond 40 standard deviations from the expected count, no table adds to a double.
+    reach = int(10 * np.sqrt(people.max(initial=0))) + 2
+    p = np.empty(len(tables))
+    for block in blocks(len(tables), 16 * reach):
+        n, alleles = people[block], rare[block]
+        homozygous = np.c_[
+            (alleles - tables[block, 1:2]) // 2,
+            alleles**2 // np.maximum(4 * n, 1) + np.arange(-reach // 2, reach // 2 + 1),
+        ]
+        cells = np.stack([homozygous, alleles - 2 * homozygous, n - alleles + homozygous])
+        weight = cells[1] * np.log(2) - log_factorial[cells.clip(0, n)].sum(axis=0)
+        weight[(cells < 0).any(axis=0)] = -np.inf
+        chance = np.exp(weight - weight[:, 1:].max(axis=1, keepdims=True))
+        as_rare = chance[:, 1:] * (chance[:, 1:] <= chance[:, :1] * (1 + 1e-9))
+        p[block] = as_rare.sum(axis=1) / chance[:, 1:].sum(axis=1)
+    return p[table_of]
+
+
+def _sex_linked(planes: Bits, sexes: Flags) -> Flags:
+    """Find variants at which one sex lacks a genotype that the other often has."""
+    counts = genotype_counts(planes, sexes)
+    sizes = sexes.sum(axis=1)[:, None]
+    expected = counts[:, ::-1] / sizes[::-1].clip(1) * sizes
+    return np.asarray(((expected >= 20) & (counts <= 0.02 * expected)).any(axis=(1, 2)))
+
+
+def _counts_major_allele(planes: Bits, counts: Floats, people: int) -> Flags:
+    """Say where the counted allele is the commoner. In a tie, the first homozygote's allele is."""
+    major = counts[:, 2] > counts[:, 0]
+    tied = np.flatnonzero((counts[:, 2] == counts[:, 0]) & (counts[:, 0] > 0))
+    for block in blocks(len(tied), people):
+        first = unpack(planes[tied[block], ::2], people).argmax(axis=2)
+        major[tied[block]] = first[:, 1] < first[:, 0]
+    return major
+
+
+def clean_variants(
+    planes: Bits, variants: Variants, people: int, qc: Qc, sexes: Flags | None, notes: Notes
+) -> tuple[Bits, Variants]:
+    """Drop the variants that fail, and count the minor allele of the rest. This reuses `planes`.
+
+    `sexes` flags the people of each sex, where that is known.
+    """
+    counts = genotype_counts(planes, np.ones((1, people)))[:, 0]
+    called = counts.sum(axis=1)
+    frequency = (counts[:, 1] + 2 * counts[:, ::2].min(axis=1)) / (2 * called).clip(1)
+    failures = {
+        "No variation": counts.max(axis=1) == called,
+        f"qc.geno={qc.geno}": people - called > qc.geno * people + 1e-9,
+        f"qc.maf={qc.maf}": frequency < qc.maf,
+    }
+    if qc.hwe:
+        failures[f"qc.hwe={qc.hwe}"] = hardy_weinberg_p(counts) < qc.hwe
+    if qc.autosomes and sexes is not None and not variants.chromosomes.any():
+        failures["Sex-linked by their genotypes (qc.autosomes)"] = _sex_linked(planes, sexes)
+    keep = np.ones(len(variants), bool)
+    for reason, fails in failures.items():
+        if dropped := np.count_nonzero(keep & fails):
+            keep &= ~fails
+            notes.add(f"{reason}: dropped {dropped:,} variants; {keep.sum():,} remain.")
+    if not keep.any():
+        reasons = "; ".join(reason for reason, fails in failures.items() if fails.any())
+        raise InputError(f"No variant is left ({reasons}). Check the input, or loosen the filters.")
+
+    flip = _counts_major_allele(planes, counts, people) & keep
+    flipped, kept = np.flatnonzero(flip), np.flatnonzero(keep)
+    for block in blocks(len(flipped), people):
+        planes[flipped[block], ::2] = planes[flipped[block], ::-2]
+    if len(kept) < len(planes):
+        for block in blocks(len(kept), people):
+            planes[block] = planes[kept[block]]
+    if len(flipped):
+        notes.add(f"Recoded {len(flipped):,} variants to count the minor allele.")
+    if missing := people * len(kept) - int(called[keep].sum()):
+        notes.add(f"{missing:,} calls are missing ({missing / people / len(kept):.2%}).")
+    oriented = replace(
+        variants,
+        counted=np.where(flip, variants.other, variants.counted),
+        other=np.where(flip, variants.counted, variants.other),
+        flipped=flip,
+    )
+    return planes[: len(kept)], oriented[kept]

@@ -1,0 +1,48 @@
+"""The cores and memory that this process may use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+import psutil
+
+from gpuga.errors import ResourceError
+
+GIB = 2**30
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_threads = ContextVar("threads", default=0)
+
+
+def thread_count() -> int:
+    """Return the limit in force, or else the number of cores that this process may run on."""
+    if threads := _threads.get():
+        return threads
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def thread_limit(threads: int) -> Iterator[None]:
+    """Run gpuga's kernels on `threads` threads, or for 0 on as many as before."""
+    token = _threads.set(threads or _threads.get())
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def free_memory() -> int:
+    """Return the bytes that can still be allocated, minding a container's limit."""
+    free = int(psutil.virtual_memory().available)
+    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        free = min(free, int(limit) - psutil.Process().memory_info().rss)
+    return free
+
+
+def require_memory(needed: float, job: str, remedy: str) -> None:
+    """Refuse a job before it starts if it needs more bytes than are free."""
+    if needed > (free := free_memory()):
+        raise ResourceError(
+            f"{job} needs {needed / GIB:,.1f} GiB of memory; {free / GIB:,.1f} GiB is free. {remedy}"
+        )

@@ -1,0 +1,35 @@
+"""A marker set's fitness: its cross-validated score, less what its size would gain by chance."""
+
+import itertools
+import math
+
+import numpy as np
+
+from gpuga.cohort.confounders import effective_size
+from gpuga.cohort.planes import Floats
+from gpuga.cohort.tasks import Task
+
+
+def accuracy(counts: Floats) -> Floats:
+    """Return the accuracy of (TP, FN, TN, FP) counts."""
+    return np.asarray((counts[..., 0] + counts[..., 2]) / counts.sum(axis=-1))
+
+
+def balanced_accuracy(counts: Floats) -> Floats:
+    """Return the mean of sensitivity and specificity."""
+    return np.asarray((counts[..., ::2] / (counts[..., ::2] + counts[..., 1::2])).mean(axis=-1))
+
+
+METRICS = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
+
+
+def standard_error(task: Task) -> float:
+    """Return the standard error of a balanced accuracy near one half."""
+    sizes = (effective_size(task.weights[task.inside & (task.status == label)]) for label in (0, 1))
+    return 0.25 * math.sqrt(sum(1 / size for size in sizes))
+
+
+def size_costs(task: Task, variants: int, most: int) -> Floats:
+    """Return, for k from 0, about what the best of all sets of up to k noise variants gains."""
+    sets = itertools.accumulate(math.comb(variants, size) for size in range(most + 1))
+    return standard_error(task) * np.sqrt([2 * math.log(count) for count in sets])

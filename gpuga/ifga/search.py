@@ -1,0 +1,173 @@
+"""One search: it proposes marker sets and is told their counts. It knows nothing of SVMs."""
+
+import json
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from gpuga.backends.base import NO_LOCUS
+from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.tasks import Stream, Task, generator
+from gpuga.ifga import operators
+from gpuga.ifga.fitness import METRICS, size_costs
+from gpuga.ifga.operators import Sets, sizes_of
+from gpuga.ifga.seeds import Seeds, unions
+from gpuga.settings import Ga
+from gpuga.work import State
+
+_TOP_UP_ROUNDS = 8
+_NEWCOMERS = 0.25
+"""With seeds, this share of each generation is left to newcomers."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What one search looks for.
+
+    Attributes:
+        task: the people and folds that score a set.
+        usable: the variants that it may use.
+        free: the variants that are significant alone, best first. They carry no size cost.
+        seeds: promising variants and pairs, if any.
+    """
+
+    task: Task
+    usable: Indices
+    free: Indices
+    seeds: Seeds | None
+
+
+@dataclass
+class Progress:
+    """How far a search has come. With its problem, this determines all that follows."""
+
+    rng: Generator
+    population: Sets  # the best first; empty before the first generation
+    fitness: Floats
+    best_counts: Floats
+    history: Floats  # the best fitness after each generation
+    stale: int
+
+    @classmethod
+    def start(cls, problem: Problem) -> "Progress":
+        """Return the state before the first generation."""
+        rng = generator(Stream.SEARCH, *problem.task.key)
+        return cls(rng, np.zeros((0, 0), np.int32), np.zeros(0), np.zeros(4), np.zeros(0), 0)
+
+    @property
+    def best(self) -> list[int]:
+        """The best set so far."""
+        return [locus for locus in self.population[0].tolist() if locus != NO_LOCUS]
+
+    def saved(self) -> State:
+        """Return this state as arrays."""
+        plain = vars(self) | {"rng": json.dumps(self.rng.bit_generator.state)}
+        return {name: np.asarray(value) for name, value in plain.items()}
+
+    @classmethod
+    def restored(cls, state: State) -> "Progress":
+        """Undo `saved`."""
+        rng = np.random.default_rng(0)
+        rng.bit_generator.state = json.loads(str(state["rng"]))
+        arrays = (state[name] for name in ("population", "fitness", "best_counts", "history"))
+        return cls(rng, *arrays, int(state["stale"]))  # type: ignore[call-arg]
+
+
+class Search:
+    """The rules by which one problem's `Progress` advances."""
+
+    def __init__(self, problem: Problem, ga: Ga) -> None:
+        self.problem, self.ga = problem, ga
+        variants = len(problem.usable)
+        self.width = min(ga.max_size, variants)
+        self.sizes = np.arange(min(ga.min_size, self.width), self.width + 1)
+        self.population = min(ga.population, sum(math.comb(variants, size) for size in self.sizes))
+        self.costs = ga.size_cost * size_costs(problem.task, variants, self.width)
+        odds = 0.6**self.sizes if ga.resize else np.ones(len(self.sizes))
+        self._size_limits = np.cumsum(odds)[:-1] / odds.sum()
+
+    def finished(self, progress: Progress) -> bool:
+        """Say whether the best set has stood for long enough."""
+        return progress.stale >= self.ga.patience
+
+    def fitness(self, sets: Sets, counts: Floats) -> Floats:
+        """Return the fitness of sets with these counts."""
+        charged = sizes_of(sets)
+        if len(self.problem.free):
+            charged = charged - np.isin(sets, self.problem.free).sum(axis=1)
+        return np.asarray(METRICS[self.ga.metric](counts) - self.costs[charged])
+
+    def ask(self, progress: Progress) -> Sets:
+        """Return the next generation: the best set, its children and newcomers, all distinct."""
+        rng = progress.rng
+        sets = self._bred(progress) if len(progress.population) else self._founders(rng)
+        sets = operators.distinct(sets)
+        for _ in range(_TOP_UP_ROUNDS):
+            if (lacking := self.population - len(sets)) <= 0:
+                break
+            sets = operators.distinct(np.vstack([sets, self._newcomers(progress, 2 * lacking + 8)]))
+        return sets[: self.population]
+
+    def tell(self, progress: Progress, sets: Sets, counts: Floats) -> None:
+        """Rank a generation by its counts. A tie goes to the smaller set, then to the earlier."""
+        fitness = self.fitness(sets, counts).round(12)
+        order = np.lexsort((sizes_of(sets), -fitness))
+        unchanged = len(progress.population) and order[0] == 0
+        progress.stale = progress.stale + 1 if unchanged else 0
+        progress.population, progress.fitness = sets[order], fitness[order]
+        progress.best_counts = counts[order[0]]
+        progress.history = np.append(progress.history, fitness[order[0]])
+
+    def _draw(self, rng: Generator) -> operators.Draw:
+        return lambda count: self.problem.usable[rng.integers(len(self.problem.usable), size=count)]
+
+    def _fitted(self, rng: Generator, sets: Sets) -> Sets:
+        """Drop the sets that are too large, and add random variants to those too small."""
+        sets = np.c_[sets, np.full((len(sets), self.width), NO_LOCUS, np.int32)]
+        sets = sets[sizes_of(sets) <= self.width, : self.width]
+        lacking = (sets == NO_LOCUS) & (np.arange(self.width) < self.sizes[0])
+        sets[lacking] = self._draw(rng)(np.count_nonzero(lacking))
+        return operators.repaired(sets, self._draw(rng))
+
+    def _founders(self, rng: Generator) -> Sets:
+        """Return the seeds, after the sets of the best one, two, three... significant variants."""
+        if self.problem.seeds is None:
+            return np.zeros((0, self.width), np.int32)
+        free = self.problem.free[: self.width].astype(np.int32)
+        leading = np.where(np.tri(len(free), dtype=bool), free, NO_LOCUS)
+        return np.vstack([self._fitted(rng, unions(part)) for part in (leading, self.problem.seeds.units)])
+
+    def _bred(self, progress: Progress) -> Sets:
+        rng, ga, seeds, draw = progress.rng, self.ga, self.problem.seeds, self._draw(progress.rng)
+        by_rank = 1 / (np.arange(len(progress.fitness)) + 1 + len(progress.fitness) / 20)
+        weights = by_rank if ga.selection == "rank" else progress.fitness.clip(0)
+        count = self.population if seeds is None else math.ceil(self.population * (1 - _NEWCOMERS))
+        parents = progress.population[operators.universal_sample(rng, weights, count)]
+        children = operators.crossover(rng, parents, ga.crossover, draw)
+
+        def new(count: int) -> Indices:
+            if seeds is None:
+                return draw(count)
+            return np.where(rng.random(count) < 0.5, seeds.loci(rng, count), draw(count))
+
+        least = int(self.sizes[0]) if ga.resize else None
+        mutants = operators.mutate(rng, children, ga.mutation, least, new, draw)
+        return np.vstack([progress.population[:1], mutants])
+
+    def _newcomers(self, progress: Progress, count: int) -> Sets:
+        """Return random sets and, with seeds, as many made of two seeds or a seed and a leader."""
+        rng, seeds = progress.rng, self.problem.seeds
+        sizes = self.sizes[np.searchsorted(self._size_limits, rng.random(count))]
+        sets = operators.random_sets(sizes, self.width, self._draw(rng))
+        if seeds is None:
+            return sets
+        half = count // 2
+        partners = np.c_[seeds.pick(rng, half), np.full((half, self.width), NO_LOCUS, np.int32)]
+        if len(progress.population):
+            leaders = rng.integers(min(5, len(progress.population)), size=half // 2)
+            partners[: half // 2] = NO_LOCUS
+            partners[: half // 2, : self.width] = progress.population[leaders]
+        joined = self._fitted(rng, unions(partners, seeds.pick(rng, half)))
+        return rng.permutation(np.vstack([joined, sets[:half]]))

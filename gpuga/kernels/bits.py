@@ -1,0 +1,117 @@
+"""CPU kernels over bit planes. Each does rows `start` to `stop`, for `cpu.run_on_rows`."""
+
+import numpy as np
+
+from gpuga.kernels.team import Array, popcount
+
+_EVEN = np.uint64(0x5555555555555555)
+_SQUEEZES = tuple(
+    (np.uint64(shift), np.uint64(mask))
+    for shift, mask in [
+        (1, 0x3333333333333333),
+        (2, 0x0F0F0F0F0F0F0F0F),
+        (4, 0x00FF00FF00FF00FF),
+        (8, 0x0000FFFF0000FFFF),
+        (16, 0x00000000FFFFFFFF),
+    ]
+)
+
+
+def _even_bits(word: np.uint64) -> np.uint32:
+    word &= _EVEN
+    for shift, mask in _SQUEEZES:
+        word = (word | (word >> shift)) & mask
+    return np.uint32(word)
+
+
+def split_two_bit_calls(start: int, stop: int, calls: Array, present: Array, planes: Array) -> None:
+    """Turn a .bed file's calls (00 two copies, 10 one, 11 none, 01 missing) into planes."""
+    for variant in range(start, stop):
+        for word in range(len(present)):
+            low = _even_bits(calls[variant, word])
+            high = _even_bits(calls[variant, word] >> np.uint64(1))
+            planes[variant, 0, word] = low & high & present[word]
+            planes[variant, 1, word] = ~low & high & present[word]
+            planes[variant, 2, word] = ~(low | high) & present[word]
+
+
+def gather_people(start: int, stop: int, planes: Array, sources: Array, selected: Array) -> None:
+    """Fill each bit of `selected` from the person that `sources[word, bit]` names, or 0 for -1."""
+    for variant in range(start, stop):
+        for plane in range(planes.shape[1]):
+            row = planes[variant, plane]
+            for word in range(len(sources)):
+                gathered = np.uint32(0)
+                for bit in range(sources.shape[1]):
+                    person = sources[word, bit]
+                    found = (row[np.uint32(max(person, 0) >> 5)] >> (person & 31)) & (person >= 0)
+                    gathered = np.uint32(gathered | found << bit)
+                selected[variant, plane, word] = gathered
+
+
+def count_weighted(start: int, stop: int, planes: Array, masks: Array, counts: Array) -> None:
+    """Count genotypes by group; `masks[group, digit]` is one binary digit of people's weights."""
+    for variant in range(start, stop):
+        for group in range(len(masks)):
+            zeros = ones = twos = 0
+            for digit in range(masks.shape[1]):
+                mask = masks[group, digit]
+                for word in range(len(mask)):
+                    zeros += popcount(planes[variant, 0, word] & mask[word]) << digit
+                    ones += popcount(planes[variant, 1, word] & mask[word]) << digit
+                    twos += popcount(planes[variant, 2, word] & mask[word]) << digit
+            counts[variant, group, 0] = zeros
+            counts[variant, group, 1] = ones
+            counts[variant, group, 2] = twos
+
+
+def _product_sum(a: Array, b: Array) -> int:
+    total = 0
+    for word in range(a.shape[1]):
+        mixed = (a[1, word] & b[2, word]) | (a[2, word] & b[1, word])
+        total += popcount(a[1, word] & b[1, word]) + 2 * popcount(mixed)
+        total += 4 * popcount(a[2, word] & b[2, word])
+    return total
+
+
+def multiply_pairs(start: int, stop: int, planes: Array, rows: Array, partners: Array, sums: Array) -> None:
+    """Sum the products of allele counts of each of `rows` with each of its partners."""
+    for at in range(start, stop):
+        for slot in range(partners.shape[1]):
+            sums[at, slot] = _product_sum(planes[rows[at]], planes[partners[at, slot]])
+
+
+def _kinship(a: Array, b: Array, words: int) -> float:
+    """Return KING's estimate (Manichaikul et al. 2010) over the calls that both people have."""
+    agreement = heterozygous = 0
+    for word in range(words):
+        opposite = (a[0, word] & b[2, word]) | (a[2, word] & b[0, word])
+        both = popcount(a[1, word] & b[1, word])
+        one = (a[1, word] & (b[0, word] | b[2, word])) | (b[1, word] & (a[0, word] | a[2, word]))
+        agreement += both - 2 * popcount(opposite)
+        heterozygous += 2 * both + popcount(one)
+    # The added calls keep people with few in common from looking related by chance.
+    return agreement / (heterozygous + 2.0 * words)
+
+
+def kinship_of_pairs(start: int, stop: int, people: Array, pairs: Array, kinships: Array) -> None:
+    """Estimate kinship from planes that have people where others have variants."""
+    for at in range(start, stop):
+        kinships[at] = _kinship(people[pairs[at, 0]], people[pairs[at, 1]], people.shape[2])
+
+
+def find_kin(start: int, stop: int, people: Array, preview: Array, least: float, kin: Array) -> None:
+    """List each person's first earlier relatives, in as many slots as `kin` has.
+
+    A pair is dropped at once if the variants of `preview` put it below half of `least`.
+    """
+    for other in range(stop):
+        for person in range(max(start, other + 1), stop):
+            if (
+                _kinship(preview[person], preview[other], preview.shape[2]) >= least / 2
+                and _kinship(people[person], people[other], people.shape[2]) >= least
+            ):
+                for slot in range(kin.shape[1]):
+                    if kin[person, slot] < 0:
+                        kin[person, slot] = other
+                        break

@@ -1,0 +1,91 @@
+"""The residual deviance of a logistic model of many small tables, in double precision."""
+
+import math
+
+from gpuga.kernels.team import Array
+
+_RIDGE = 1e-9
+_CONVERGED = 1e-8
+
+
+def _assess(design: Array, table: Array, beta: Array, system: Array) -> float:
+    """Return the deviance at `beta`, and put Newton's equations there in `system`."""
+    terms = len(beta)
+    for row in range(terms):
+        for column in range(terms + 1):
+            system[row, column] = _RIDGE if row == column else 0.0
+    deviance = 0.0
+    for cell in range(len(design)):
+        controls, cases = table[0, cell], table[1, cell]
+        people = controls + cases
+        logit = 0.0
+        for term in range(terms):
+            logit += design[cell, term] * beta[term]
+        odds = math.exp(min(max(logit, -300.0), 300.0))
+        fitted_controls = people / (1 + odds)
+        if cases > 0:
+            deviance += 2 * cases * math.log(cases / (fitted_controls * odds))
+        if controls > 0:
+            deviance += 2 * controls * math.log(controls / fitted_controls)
+        variance = fitted_controls * odds / (1 + odds)
+        for row in range(terms):
+            system[row, terms] += design[cell, row] * (cases - fitted_controls * odds)
+            for column in range(terms):
+                system[row, column] += design[cell, row] * design[cell, column] * variance
+    return deviance
+
+
+def eliminate(system: Array, step: Array) -> float:
+    """Solve [A | b], with A positive definite, into `step`; return b . step."""
+    terms = len(step)
+    drop = 0.0
+    for pivot in range(terms):
+        system[pivot, pivot] = max(system[pivot, pivot], _RIDGE)
+        drop += system[pivot, terms] ** 2 / system[pivot, pivot]
+        for row in range(pivot + 1, terms):
+            factor = system[row, pivot] / system[pivot, pivot]
+            for column in range(pivot, terms + 1):
+                system[row, column] -= factor * system[pivot, column]
+    for row in range(terms - 1, -1, -1):
+        step[row] = system[row, terms]
+        for column in range(row + 1, terms):
+            step[row] -= system[row, column] * step[column]
+        step[row] /= system[row, row]
+    return drop
+
+
+def _fit(design: Array, table: Array, beta: Array, step: Array, system: Array) -> float:
+    controls = cases = _RIDGE
+    for cell in range(len(design)):
+        controls, cases = controls + table[0, cell], cases + table[1, cell]
+    for term in range(len(beta)):
+        beta[term] = math.log(cases / controls) if term == 0 else 0.0
+    deviance = _assess(design, table, beta, system)
+    for _ in range(100):
+        if eliminate(system, step) < _CONVERGED:
+            break
+        # Long steps overshoot in sparse tables; so does a full step, now and then.
+        length = 1.0
+        for term in range(len(beta)):
+            length = min(length, 3 / (abs(step[term]) + _RIDGE))
+        move = length
+        for _ in range(30):
+            for term in range(len(beta)):
+                beta[term] += move * step[term]
+            trial = _assess(design, table, beta, system)
+            if trial <= deviance:
+                break
+            length /= 2
+            move = -length
+        if trial >= deviance:
+            break
+        deviance = trial
+    return max(deviance, 0.0)
+
+
+def fit_tables(start: int, stop: int, design: Array, tables: Array, deviances: Array, work: Array) -> None:
+    """Fit each of `tables[table, (controls, cases), cell]`. `design[:, 0]` is the intercept."""
+    terms = design.shape[1]
+    beta, step = work[terms, :terms], work[terms + 1, :terms]
+    for index in range(start, stop):
+        deviances[index] = _fit(design, tables[index], beta, step, work)

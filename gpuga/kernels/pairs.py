@@ -1,0 +1,217 @@
+"""The exhaustive pair scan's screen.
+
+Both pair statistics are the residual deviance of a logistic model of the 9 x 2 table: with an
+intercept alone (`joint`), or with both variants' main effects (`interaction`, Wan et al. 2010).
+Any odds of the model's form give a deviance at least as large as the fitted odds do, so the
+screen uses odds that are a product of one factor per variant, and never loses a pair. Those that
+pass leave with their counts, to be refitted exactly.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuga.kernels.solver import ONE, TWO, ZERO
+from gpuga.kernels.team import (
+    PACK,
+    Array,
+    Pack,
+    claim,
+    divide,
+    fast_memory,
+    flag_bits,
+    fma,
+    lane,
+    load,
+    log,
+    maximum,
+    popcount,
+    ramp,
+    spread,
+    store,
+    strided,
+    sync,
+    team_number,
+    team_sum,
+    to_float,
+)
+
+TILE = 32
+TILE_PAIRS = TILE * TILE
+STRIP = 8
+TILE_LANES = 128
+_TINY = np.float32(1e-6)
+
+CONTROLS, CASES, ODDS, HANDICAP, WANTED, FACTS = 0, 3, 6, 9, 10, 11
+"""Rows of `Screen.facts`. The first three kinds have a row for each genotype."""
+
+
+class Screen(NamedTuple):
+    """What is scanned, for which tasks."""
+
+    tiles: Array  # int32 [block, word, genotype - 1, variant in block], people sorted by group
+    starts: Array  # [group] its first word; control groups come first, then as many of cases
+    weights: Array  # float32 [task, group]
+    facts: Array  # float32 [task, block, FACTS x TILE]
+    floors: Array  # float32 [task]: pairs pass if deviance - the larger handicap may reach this
+
+
+class Strips(NamedTuple):
+    """Jobs `start` to `stop` in a band of row blocks, numbered down each `STRIP` of columns."""
+
+    first_row: int
+    rows: int
+    start: int
+    stop: int
+
+
+class Passed(NamedTuple):
+    """The pairs that pass. If `total` exceeds the room, some are lost and the scan stops early."""
+
+    total: Array
+    pairs: Array  # int32 [pair, (task, variant, later variant)]
+    counts: Array  # float32 [pair, groups x 4]
+
+
+def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array) -> None:
+    """Count genotypes (1, 1), (1, 2), (2, 1) and (2, 2) of a tile's pairs over some words."""
+    for at in strided(0, TILE_PAIRS, PACK):
+        row, column = at >> 5, at & 31
+        n11 = n12 = n21 = n22 = spread(np.int32(0))
+        for word in range(first, last):
+            index = np.uint32(word)
+            ones, twos = load(columns[index, 0], column), load(columns[index, 1], column)
+            one, two = rows[index, 0, np.uint32(row)], rows[index, 1, np.uint32(row)]
+            n11, n12 = n11 + popcount(ones & one), n12 + popcount(twos & one)
+            n21, n22 = n21 + popcount(ones & two), n22 + popcount(twos & two)
+        store(counts, at, to_float(n11))
+        store(counts, at + TILE_PAIRS, to_float(n12))
+        store(counts, at + 2 * TILE_PAIRS, to_float(n21))
+        store(counts, at + 3 * TILE_PAIRS, to_float(n22))
+
+
+def _of_row(facts: Array, kind: int, at: int) -> Pack:
+    return facts[np.uint32(kind * TILE + (at >> 5))]
+
+
+def _of_column(facts: Array, kind: int, at: int) -> Pack:
+    return load(facts, kind * TILE + (at & 31))
+
+
+def _table(
+    counts: Array, weights: Array, rows: Array, columns: Array, label: int, at: int
+) -> tuple[Pack, ...]:
+    """Return one class's nine weighted cells: four from its groups, the rest from the margins."""
+    n11 = n12 = n21 = n22 = spread(ZERO)
+    groups = len(weights) >> 1
+    for group in range(label * groups, (label + 1) * groups):
+        weight, start = weights[np.uint32(group)], 4 * TILE_PAIRS * group + at
+        n11 = fma(load(counts, start), weight, n11)
+        n12 = fma(load(counts, start + TILE_PAIRS), weight, n12)
+        n21 = fma(load(counts, start + 2 * TILE_PAIRS), weight, n21)
+        n22 = fma(load(counts, start + 3 * TILE_PAIRS), weight, n22)
+    margin = CASES * label
+    n10, n20 = _of_row(rows, margin + 1, at) - n11 - n12, _of_row(rows, margin + 2, at) - n21 - n22
+    n01 = _of_column(columns, margin + 1, at) - n11 - n21
+    n02 = _of_column(columns, margin + 2, at) - n12 - n22
+    return _of_row(rows, margin, at) - n01 - n02, n01, n02, n10, n11, n12, n20, n21, n22
+
+
+def _quick_bound(cases: Pack, controls: Pack, odds: Pack) -> Pack:
+    """Bound a cell's deviance by Pearson's term times 2 - min(q, 1 - q), q being the risk.
+
+    Deviance over Pearson's term is convex in the observed risk, and stays below that at 0 and 1.
+    """
+    excess, whole = cases - controls * odds, odds + ONE
+    people = maximum(cases + controls, _TINY)
+    return divide(excess * excess * (whole + maximum(odds, ONE)), people * odds * whole)
+
+
+def _deviance(cases: Pack, controls: Pack, odds: Pack) -> Pack:
+    cases, controls = maximum(cases, _TINY), maximum(controls, _TINY)
+    per_control = divide(odds + ONE, cases + controls)
+    for_cases = cases * log(divide(cases * per_control, odds))
+    return TWO * fma(controls, log(controls * per_control), for_cases)
+
+
+def _row_sum(exact: bool, cases: Pack, controls: Pack, odds: Pack, column_odds: Pack) -> Pack:
+    """Sum three cells' deviances or their bounds, spelled out to keep them in registers."""
+    if exact:
+        return (
+            _deviance(cases[0], controls[0], odds * column_odds[0])
+            + _deviance(cases[1], controls[1], odds * column_odds[1])
+            + _deviance(cases[2], controls[2], odds * column_odds[2])
+        )
+    return (
+        _quick_bound(cases[0], controls[0], odds * column_odds[0])
+        + _quick_bound(cases[1], controls[1], odds * column_odds[1])
+        + _quick_bound(cases[2], controls[2], odds * column_odds[2])
+    )
+
+
+def _table_sum(exact: bool, cases: Pack, controls: Pack, rows: Array, columns: Array, at: int) -> Pack:
+    odds = (
+        _of_column(columns, ODDS, at),
+        _of_column(columns, ODDS + 1, at),
+        _of_column(columns, ODDS + 2, at),
+    )
+    return (
+        _row_sum(exact, cases[0:3], controls[0:3], _of_row(rows, ODDS, at), odds)
+        + _row_sum(exact, cases[3:6], controls[3:6], _of_row(rows, ODDS + 1, at), odds)
+        + _row_sum(exact, cases[6:9], controls[6:9], _of_row(rows, ODDS + 2, at), odds)
+    )
+
+
+def _let_pass(passed: Passed, task: int, first: int, second: int, counts: Array) -> None:
+    slot = claim(passed.total)
+    if slot < len(passed.pairs):
+        pair = passed.pairs[slot]
+        pair[0], pair[1], pair[2] = task, first, second
+        for cell in range(passed.counts.shape[1]):
+            passed.counts[slot, cell] = counts[cell * TILE_PAIRS]
+
+
+def _screen_tile(
+    screen: Screen, passed: Passed, counts: Array, task: int, row_block: int, column_block: int
+) -> None:
+    weights, floor = screen.weights[task], screen.floors[task]
+    rows, columns = screen.facts[task, row_block], screen.facts[task, column_block]
+    for at in strided(0, TILE_PAIRS, PACK):
+        controls = _table(counts, weights, rows, columns, 0, at)
+        cases = _table(counts, weights, rows, columns, 1, at)
+        needed = floor + maximum(_of_column(columns, HANDICAP, at), _of_row(rows, HANDICAP, at))
+        if not flag_bits(_table_sum(False, cases, controls, rows, columns, at) >= needed):
+            continue
+        first, second = row_block * TILE + (at >> 5), column_block * TILE + (at & 31)
+        wanted = _of_column(columns, WANTED, at) + _of_row(rows, WANTED, at) > ZERO
+        reached = _table_sum(True, cases, controls, rows, columns, at) >= needed
+        passing = flag_bits(reached & wanted & (ramp(second) > first))
+        if passing:
+            for offset in range(PACK):
+                if (passing >> offset) & 1:
+                    _let_pass(passed, task, first, second + offset, counts[at + offset :])
+
+
+def screen_strips(
+    counter: Array, screen: Screen, strips: Strips, passed: Passed, scratch: Array
+) -> None:
+    """Screen strips of tiles, until they are done or `passed` overflows."""
+    counts = fast_memory(scratch[team_number()]).view(np.float32)
+    while True:
+        job = np.int64(0)
+        if lane() == 0:
+            job = strips.stop if passed.total[0] > len(passed.pairs) else claim(counter)
+        job = strips.start + team_sum(job)
+        if job >= strips.stop:
+            return
+        row_block = strips.first_row + job % strips.rows
+        start = strips.first_row + job // strips.rows * STRIP
+        for column_block in range(max(start, row_block), min(start + STRIP, len(screen.tiles))):
+            rows, columns = screen.tiles[row_block], screen.tiles[column_block]
+            for group in range(len(screen.starts) - 1):
+                first, last = screen.starts[group], screen.starts[group + 1]
+                count_tile(rows, columns, first, last, counts[4 * TILE_PAIRS * group :])
+            sync()
+            for task in range(len(screen.floors)):
+                _screen_tile(screen, passed, counts, task, row_block, column_block)
+            sync()

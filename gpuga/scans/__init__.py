@@ -1,0 +1,1 @@
+"""Tests of single variants and of pairs."""

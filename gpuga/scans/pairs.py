@@ -1,0 +1,142 @@
+"""The pair scan: screen on the processor, refit exactly, and keep each task's best pairs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuga import progress
+from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.resident import Resident
+from gpuga.kernels.pairs import STRIP, TILE, TILE_LANES, TILE_PAIRS, Passed, Strips, screen_strips
+from gpuga.scans.pair_plan import PAIR_OVERHEAD, PairPlan, Staged, stage
+from gpuga.scans.statistics import pair_statistic
+from gpuga.work import Runner
+
+UNIT_WORK = {False: 2e12, True: 5e14}
+"""The size of a unit of work on a CPU and on a GPU: a few seconds."""
+
+
+class Pairs(NamedTuple):
+    """Scored pairs, by task and then best first. `first` is the lower index."""
+
+    task: Indices
+    first: Indices
+    second: Indices
+    score: Floats
+
+    def of_task(self, task: int) -> "Pairs":
+        """Return one task's pairs."""
+        return Pairs(*(column[self.task == task] for column in self))
+
+    def merged(self, others: "Pairs", keep: int) -> "Pairs":
+        """Return each task's best of both lists. Ties go to the lower indices."""
+        task, first, second, score = map(np.concatenate, zip(self, others, strict=True))
+        order = np.lexsort((second, first, -score, task))
+        rank = np.arange(len(order)) - np.searchsorted(task[order], task[order])
+        return Pairs(*(column[order[rank < keep]] for column in (task, first, second, score)))
+
+    def floors(self, tasks: int, keep: int) -> Floats:
+        """Return the score that a pair needs to enter each task's list."""
+        counts = np.bincount(self.task, minlength=tasks)
+        return np.where(counts == keep, np.r_[-np.inf, self.score][counts.cumsum()], -np.inf)
+
+
+_NO_PAIRS = Pairs(*(np.zeros(0, dtype) for dtype in (np.int64, np.int64, np.int64, np.float64)))
+
+
+class _Unit(NamedTuple):
+    number: int
+    band: Strips
+    floors: Floats  # from the units before; they spare work, and do not change what is kept
+    strips_seen: int
+
+
+def _refit(plan: PairPlan, staged: Staged, found: Indices, counts: Floats) -> Pairs:
+    """Score pairs in double precision from their groups' counts, in one fixed orientation."""
+    task, row, column = found[:, 0].astype(np.int64), plan.order[found[:, 1]], plan.order[found[:, 2]]
+    by_class = plan.groups.weights.reshape(len(plan.allowed), 2, -1)[task]
+    counts = counts.reshape(*by_class.shape, 2, 2)
+    counts = np.where((row > column)[:, None, None, None, None], counts.swapaxes(3, 4), counts)
+    first, second = np.minimum(row, column), np.maximum(row, column)
+    tables = np.zeros((len(task), 2, 3, 3))
+    for group in range(by_class.shape[2]):
+        tables[:, :, 1:, 1:] += by_class[:, :, group, None, None] * counts[:, :, group]
+    tables[:, :, 0, 1:] = staged.margins[second, task, :, 1:] - tables[:, :, 1, 1:] - tables[:, :, 2, 1:]
+    tables[..., 0] = staged.margins[first, task] - tables[..., 1] - tables[..., 2]
+    statistic = pair_statistic(np.where(tables > 1e-7, tables, 0).reshape(-1, 2, 9), plan.statistic)
+    handicap = np.maximum(staged.handicaps[first, task], staged.handicaps[second, task])
+    return Pairs(task, first, second, (statistic - handicap).round(6))
+
+
+def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats) -> Pairs | None:
+    """Return the pairs of some strips that reach the floors, or None if they are too many."""
+    processor, xp, staged = genotypes.processor, genotypes.processor.xp, stage(genotypes, plan)
+    tasks, groups = plan.groups.weights.shape
+    room = tasks * max(2 * STRIP * TILE_PAIRS, 8 * plan.keep)
+    passed = Passed(
+        xp.zeros(1, np.int32), xp.empty((room, 3), np.int32), xp.empty((room, 4 * groups), np.float32)
+    )
+    # The margin covers the screen's single precision.
+    lowered = np.maximum(floors * (1 - 1e-5), -1) - 0.01 - 4e-6 * len(plan.groups.of_person)
+    screen = staged.screen._replace(floors=xp.asarray(lowered.astype(np.float32)))
+    processor.run(
+        screen_strips,
+        lambda scratch: (screen, strips, passed, scratch),
+        jobs=strips.stop - strips.start,
+        lanes=TILE_LANES,
+        scratch=[((4 * groups * TILE_PAIRS,), np.int32)],
+    )
+    if (total := int(passed.total[0])) > room:
+        return None
+    found, counts = processor.to_host(passed.pairs[:total]), processor.to_host(passed.counts[:total])
+    pairs = _refit(plan, staged, found, counts)
+    return Pairs(*(column[pairs.score >= floors[pairs.task]] for column in pairs))
+
+
+def _scan_band(genotypes: Resident, plan: PairPlan, unit: _Unit) -> tuple[int, Pairs]:
+    """Scan in launches that grow as the floors rise, so that few pairs pass in each."""
+    best, start, size = _NO_PAIRS, 0, max(1, 3 * unit.strips_seen)
+    while start < unit.band.stop:
+        strips = unit.band._replace(start=start, stop=min(start + size, unit.band.stop))
+        floors = np.maximum(unit.floors, best.floors(len(unit.floors), plan.keep))
+        with genotypes.processor.memory_guard():
+            pairs = _screen(genotypes, plan, strips, floors)
+        if pairs is None:
+            size = max(1, (strips.stop - start) // 4)
+        else:
+            best, start, size = best.merged(pairs, plan.keep), strips.stop, 4 * size
+    return unit.number, best
+
+
+def _bands(plan: PairPlan, unit_work: float) -> Iterator[Strips]:
+    blocks, rows = (-(-count // TILE) for count in (len(plan.order), int(plan.wanted.any(axis=0).sum())))
+    tile_work = TILE_PAIRS * (len(plan.groups.of_person) + PAIR_OVERHEAD)
+    row = 0
+    while row < rows:
+        height = min(max(1, int(unit_work / tile_work / (blocks - row))), rows - row)
+        yield Strips(row, height, 0, height * -(-(blocks - row) // STRIP))
+        row += height
+
+
+def scan_pairs(genotypes: Resident, plan: PairPlan, runner: Runner, key: str) -> Pairs:
+    """Return each task's best pairs, resuming from the checkpoint under `key`."""
+    bands = list(_bands(plan, UNIT_WORK[genotypes.on_gpu]))
+    sizes = np.array([band.stop for band in bands], np.int64)
+    best, done = _NO_PAIRS, np.zeros(len(bands), bool)
+    if saved := runner.checkpoints.restore(key):
+        best, done = Pairs(*(saved[name] for name in Pairs._fields)), saved["done"]
+
+    def units() -> Iterator[_Unit]:
+        for number in np.flatnonzero(~done).tolist():
+            floors = best.floors(len(plan.allowed), plan.keep)
+            yield _Unit(number, bands[number], floors, int(sizes[done].sum()))
+
+    with progress.stage("Scanning pairs") as update:
+        update(sizes[done].sum(), sizes.sum())
+        for number, pairs in runner.map(_scan_band, (genotypes, plan), units()):
+            best, done[number] = best.merged(pairs, plan.keep), True
+            state = {**best._asdict(), "done": done}
+            runner.checkpoints.save(key, state.copy, final=bool(done.all()))
+            update(sizes[done].sum(), sizes.sum())
+    return best

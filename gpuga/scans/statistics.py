@@ -1,0 +1,40 @@
+"""Likelihood-ratio statistics of genotype tables, laid out [..., (controls, cases), cell]."""
+
+import numpy as np
+
+from gpuga.cohort.planes import Floats
+from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.deviance import fit_tables
+
+_ONE_HOT = np.eye(3)[:, 1:]
+_MAIN_EFFECTS = np.c_[np.ones(9), np.repeat(_ONE_HOT, 3, axis=0), np.tile(_ONE_HOT, (3, 1))]
+DEGREES_OF_FREEDOM = {"joint": 8, "interaction": 4}
+
+
+def _deviance(design: Floats, tables: Floats) -> Floats:
+    flat = np.ascontiguousarray(tables, np.float64).reshape(-1, 2, len(design))
+    deviances, terms = np.empty(len(flat)), design.shape[1]
+    run_on_rows(
+        fit_tables,
+        len(flat),
+        np.ascontiguousarray(design),
+        flat,
+        deviances,
+        work=(terms + 2, terms + 1),
+    )
+    return deviances.reshape(tables.shape[:-2])
+
+
+def association(tables: Floats) -> Floats:
+    """Test whether risk differs between the cells in any way."""
+    return _deviance(np.ones((tables.shape[-1], 1)), tables)
+
+
+def beyond_trend(tables: Floats) -> Floats:
+    """Test whether three genotypes' risks depart from a constant odds ratio per allele."""
+    return _deviance(np.c_[np.ones(3), np.arange(3)], tables)
+
+
+def pair_statistic(tables: Floats, statistic: str) -> Floats:
+    """Test nine-cell tables for any association (`joint`) or for one beyond both main effects."""
+    return association(tables) if statistic == "joint" else _deviance(_MAIN_EFFECTS, tables)

@@ -1,0 +1,380 @@
+"""Every setting, with its default, its limits and its help text."""
+
+import difflib
+import math
+import numbers
+import os
+import types
+import typing
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import Field, asdict, dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gpuga.errors import SettingsError
+
+MAX_SET_SIZE = 20
+MAX_SAMPLES = 500_000
+MAX_VARIANTS = 20_000_000
+BACKENDS = ("auto", "cpu", "cuda", "reference", "cuml")
+
+_PACKAGE = Path(__file__).parent
+CONF = next(path for path in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if path.is_dir())
+
+Group = TypeVar("Group")
+
+
+def setting(
+    default: Any,
+    text: str,
+    between: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+    shapes_result: bool = True,
+) -> Any:
+    """Declare a setting. One that cannot change a result is left out of a run's identity."""
+    about = {"help": text, "between": between, "choices": choices, "shapes_result": shapes_result}
+    if isinstance(default, list):
+        return field(default_factory=default.copy, metadata=about)
+    return field(default=default, metadata=about)
+
+
+@dataclass
+class Pheno:
+    """Where the status is, and how it is written."""
+
+    file: str | None = setting(None, "table of status by sample id, if not in the input")
+    column: str | None = setting(None, "the status column; found by its name if not given")
+    case: str | None = setting(None, "the value that marks a case")
+    control: str | None = setting(None, "the value that marks a control")
+
+
+@dataclass
+class Svm:
+    """The BoostMode-SVM."""
+
+    gamma: float = setting(0.5, "RBF kernel width, on one-hot genotypes", (0.01, 10))
+    C: float = setting(1.0, "cost of a margin violation", (0.01, 1000))
+    tolerance: float = setting(1e-3, "the solver's stopping tolerance", (1e-5, 1e-2))
+
+
+@dataclass
+class Ga:
+    """The genetic algorithm."""
+
+    population: int = setting(300, "marker sets in a generation", (4, 100_000))
+    patience: int = setting(40, "stop after this many generations without gain", (1, 100_000))
+    min_size: int = setting(1, "fewest markers in a set", (1, MAX_SET_SIZE))
+    max_size: int = setting(10, "most markers in a set", (1, MAX_SET_SIZE))
+    crossover: float = setting(0.8, "chance that two parents swap markers", (0, 1))
+    mutation: float = setting(0.5, "chance that a child mutates", (0, 1))
+    resize: bool = setting(True, "let mutations add or drop a marker, and favour small newcomers")
+    selection: str = setting("rank", "what parents are sampled by", choices=("rank", "fitness"))
+    metric: str = setting(
+        "balanced_accuracy", "what fitness measures", choices=("balanced_accuracy", "accuracy")
+    )
+    size_cost: float = setting(1.0, "multiplier of the charge for larger sets", (0, 10))
+    seeds: bool = setting(True, "start from the best single variants and pairs")
+
+
+@dataclass
+class Folds:
+    """Cross-validation."""
+
+    folds: int = setting(10, "cross-validation folds that score one marker set", (2, 50))
+
+
+@dataclass
+class Validation(Folds):
+    """How a search is held to account."""
+
+    outer_folds: int = setting(5, "folds that repeat the whole search; 0 skips them", (0, 50))
+    group_inner_folds: bool = setting(True, "keep relatives together in the inner folds too")
+    permutations: int = setting(0, "most label shuffles in the permutation test", (0, 1_000_000))
+    baselines: bool = setting(True, "compare with simpler methods on the same outer folds")
+
+    def __post_init__(self) -> None:
+        if self.outer_folds == 1:
+            raise SettingsError("validation.outer_folds takes 0, or 2 to 50; received 1.")
+
+
+@dataclass
+class Qc:
+    """Optional filters, named as in PLINK."""
+
+    maf: float = setting(0.0, "drop variants with a lower minor allele frequency", (0, 0.5))
+    geno: float = setting(1.0, "drop variants with a larger share of calls missing", (0, 1))
+    mind: float = setting(1.0, "drop people with a larger share of calls missing", (0, 1))
+    hwe: float = setting(0.0, "drop variants with a lower Hardy-Weinberg exact p-value", (0, 1))
+    autosomes: bool = setting(True, "drop X, Y and MT; false keeps them, and adjusts for sex")
+
+
+@dataclass
+class Select:
+    """Which people and variants to read. The lists are files with an id on each line."""
+
+    keep: str | None = setting(None, "list of the people to keep")
+    remove: str | None = setting(None, "list of people to leave out")
+    extract: str | None = setting(None, "list of the variants to keep")
+    exclude: str | None = setting(None, "list of variants to leave out")
+    region: str | None = setting(None, "a chromosome, or a stretch such as 10:2000000-3000000")
+    ignore_columns: list[str] = setting([], "columns of a table that are no genotypes")
+
+
+@dataclass
+class Covariates:
+    """What the analysis adjusts for."""
+
+    file: str | None = setting(None, "table of covariates by sample id")
+    columns: list[str] = setting([], "columns of that file (default: all) or of the input")
+    categorical: list[str] = setting([], "those covariates whose numbers are categories")
+    pcs: int = setting(10, "principal components, where there are enough variants", (0, 50))
+    find_relatives: bool = setting(True, "group close relatives that the genotypes reveal")
+    missingness_p: float = setting(
+        1e-3, "set aside variants whose missingness differs by status at this p-value", (0, 1)
+    )
+
+
+@dataclass
+class PairLimit:
+    """How much of a pair scan is done."""
+
+    max_work: float = setting(
+        0.0,
+        "most pairs x (people + 2,000) to scan; 0 is 6e13 on a CPU and 6e16 on a GPU",
+        (0, 1e30),
+    )
+
+
+@dataclass
+class Scan(PairLimit):
+    """The pair scan."""
+
+    statistic: str = setting("interaction", "what ranks pairs", choices=("interaction", "joint"))
+    top: int = setting(1000, "pairs to keep; 0 tests single variants only", (0, 1_000_000))
+
+
+@dataclass
+class Reading:
+    """What turns files into a cohort."""
+
+    input: list[str] = setting([], "genotype file, or a list with a file for each chromosome")
+    pheno: Pheno = field(default_factory=Pheno)
+    groups: str | None = setting(
+        None, "column naming each person's family, or 'none'; default: FID or a family column"
+    )
+    qc: Qc = field(default_factory=Qc)
+    select: Select = field(default_factory=Select)
+
+
+@dataclass
+class Scoring:
+    """What any computation takes."""
+
+    seed: int = setting(0, "seed of every random choice", (0, 2**32 - 1))
+    backend: str = setting("auto", "what does the arithmetic", choices=BACKENDS)
+    threads: int = setting(0, "CPU threads; 0 uses every core", (0, 4096), shapes_result=False)
+
+
+@dataclass
+class SetScoring(Scoring, Folds):
+    """What `score_sets` takes."""
+
+    svm: Svm = field(default_factory=Svm)
+
+
+@dataclass
+class Analysis(Scoring, Reading):
+    """What every analysis of a cohort takes."""
+
+    out: str | None = setting(None, "folder for the results", shapes_result=False)
+    covariates: Covariates = field(default_factory=Covariates)
+
+
+@dataclass
+class Distributed(Analysis):
+    """An analysis that can be spread over a cluster."""
+
+    cluster: str | None = setting(
+        None, "'local', 'local:<workers>' or a Dask scheduler's address", shapes_result=False
+    )
+
+
+@dataclass
+class Evaluating(Analysis):
+    """What `evaluate` takes."""
+
+    markers: list[str] = setting([], "ids of the variants to cross-validate")
+    svm: Svm = field(default_factory=Svm)
+    validation: Folds = field(default_factory=Folds)
+
+
+@dataclass
+class Scanning(Distributed):
+    """What `scan` takes."""
+
+    scan: Scan = field(default_factory=Scan)
+
+
+@dataclass
+class Searching(Distributed):
+    """What `search` takes."""
+
+    preset: str = setting("default", "named settings: paper_crohn or paper_thalassemia")
+    ga: Ga = field(default_factory=Ga)
+    svm: Svm = field(default_factory=Svm)
+    validation: Validation = field(default_factory=Validation)
+    scan: PairLimit = field(default_factory=PairLimit)
+
+    def __post_init__(self) -> None:
+        if self.ga.min_size > self.ga.max_size:
+            raise SettingsError(
+                f"ga.min_size={self.ga.min_size} is above ga.max_size={self.ga.max_size}. "
+                "Lower the first or raise the second."
+            )
+
+
+@dataclass
+class Simulating:
+    """What `simulate` takes."""
+
+    out: str | None = setting(None, "folder for the PLINK files and the truth")
+    seed: int = setting(0, "seed of every random choice", (0, 2**32 - 1))
+    samples: int = setting(2000, "people", (4, MAX_SAMPLES))
+    variants: int = setting(1000, "variants", (1, MAX_VARIANTS))
+    case_fraction: float = setting(0.5, "share of people who are cases", (0.001, 0.999))
+    min_maf: float = setting(0.05, "lowest allele frequency; the highest is 0.5", (0.001, 0.5))
+    interactions: int = setting(1, "pure interactions; each person follows one of them", (0, 10))
+    order: int = setting(2, "variants in each interaction", (2, 4))
+    heritability: float = setting(0.2, "variance in risk that an interaction explains", (0, 1))
+    main_effects: int = setting(0, "variants that act alone", (0, 1000))
+    odds_ratio: float = setting(1.5, "a main effect's odds ratio for each allele", (0.01, 100))
+    causal_maf: float = setting(0.4, "allele frequency of the causal variants", (0.001, 0.5))
+    ld: float = setting(0.0, "correlation between the variants of a block", (0, 1))
+    block: int = setting(10, "variants in a block", (1, 1000))
+    missing: float = setting(0.0, "share of calls that are missing", (0, 0.9))
+    case_missing: float = setting(0.0, "further share missing in cases, at 1 variant in 10", (0, 0.9))
+    fst: float = setting(0.0, "if set, two populations this far apart split 3:1 by status", (0, 0.5))
+    sibship: int = setting(1, "size of the families of siblings, who share their status", (1, 20))
+
+
+def walk(schema: Any, prefix: str = "") -> Iterator[tuple[str, Field[Any]]]:
+    """Yield the dotted name and the declaration of every setting in `schema`."""
+    for declared in fields(schema):
+        if is_dataclass(declared.type):
+            yield from walk(declared.type, f"{prefix}{declared.name}.")
+        else:
+            yield prefix + declared.name, declared
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest of `known`, or nothing if none is near."""
+    names = list(known)
+    lowered = {name.lower(): name for name in names}
+    close = [name for name in names if name.lower().endswith("." + word.lower())]
+    close = close or [lowered[each] for each in difflib.get_close_matches(word.lower(), lowered, 1)]
+    return f" Did you mean {' or '.join(close)}?" if close else ""
+
+
+def unknown_setting(name: str, schema: Any) -> SettingsError:
+    """Return the error for a name that `schema` does not have."""
+    names = [known for known, _ in walk(schema)]
+    hint = suggestion(name, names) or f" The settings are: {', '.join(names)}."
+    return SettingsError(f"There is no setting named {name}.{hint}")
+
+
+def _convert(value: Any, kind: Any) -> Any:
+    """Return `value` as a `kind`, or raise TypeError."""
+    if isinstance(kind, types.UnionType):
+        return None if value is None else _convert(value, typing.get_args(kind)[0])
+    if typing.get_origin(kind) is list:
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        return [_convert(item, typing.get_args(kind)[0]) for item in (value if several else [value])]
+    accepted: dict[type, Any] = {
+        bool: bool,
+        int: numbers.Integral,
+        float: numbers.Real,
+        str: (str, os.PathLike, numbers.Real),
+    }
+    if not isinstance(value, accepted[kind]) or (isinstance(value, bool) and kind in (int, float)):
+        raise TypeError
+    return kind(value)
+
+
+def describe(declared: Field[Any]) -> str:
+    """Say what a setting takes."""
+    if choices := declared.metadata["choices"]:
+        return "one of " + ", ".join(choices)
+    kind: Any = declared.type
+    if isinstance(kind, types.UnionType):
+        kind = typing.get_args(kind)[0]
+    noun = {bool: "true or false", int: "an integer", float: "a number", str: "text"}
+    limits = declared.metadata["between"]
+    return noun.get(kind, "a list") + (f" from {limits[0]:,} to {limits[1]:,}" if limits else "")
+
+
+def _checked(name: str, value: Any, declared: Field[Any]) -> Any:
+    refusal = SettingsError(f"{name} takes {describe(declared)}; received {value!r}.")
+    try:
+        value = _convert(value, declared.type)
+    except TypeError:
+        raise refusal from None
+    choices = declared.metadata["choices"]
+    low, high = declared.metadata["between"] or (-math.inf, math.inf)
+    if choices and (value := value.lower()) not in choices:
+        raise refusal
+    if isinstance(value, int | float) and not low <= value <= high:
+        raise refusal
+    return value
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Turn nested settings into dotted names."""
+    flat = {}
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            flat.update(flatten(value, f"{prefix}{name}."))
+        else:
+            flat[f"{prefix}{name}"] = value
+    return flat
+
+
+def read_preset(name: str) -> dict[str, Any]:
+    """Return a preset's settings, by dotted name."""
+    presets = {path.stem: path for path in sorted((CONF / "preset").glob("*.yaml"))}
+    if name not in presets:
+        raise SettingsError(f"preset takes one of {', '.join(presets)}; received {name!r}.")
+    import yaml
+
+    return flatten(yaml.safe_load(presets[name].read_text(encoding="utf-8")))
+
+
+def _assemble(schema: Any, flat: Mapping[str, Any], prefix: str) -> Any:
+    values = {}
+    for declared in fields(schema):
+        name = prefix + declared.name
+        if is_dataclass(declared.type):
+            values[declared.name] = _assemble(declared.type, flat, name + ".")
+        elif name in flat:
+            values[declared.name] = _checked(name, flat[name], declared)
+    return schema(**values)
+
+
+def build(schema: type[Group], values: Mapping[str, Any]) -> Group:
+    """Return `schema` filled from its defaults, then the preset that `values` names, then `values`.
+
+    Raises:
+        SettingsError: if a name is unknown or a value is not allowed.
+    """
+    flat, known = flatten(values), dict(walk(schema))
+    for name in flat:
+        if name not in known:
+            raise unknown_setting(name, schema)
+    if "preset" in flat:
+        flat = read_preset(flat["preset"]) | flat
+    return typing.cast(Group, _assemble(schema, flat, ""))
+
+
+def identity(settings: Any) -> dict[str, Any]:
+    """Return the settings that can change a result, by dotted name."""
+    flat = flatten(asdict(settings))
+    return {name: flat[name] for name, each in walk(settings) if each.metadata["shapes_result"]}
