@@ -1,16 +1,23 @@
-"""The cores and memory that this process may use."""
+"""The cores, memory and libraries that this process has."""
 
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import metadata
 from pathlib import Path
 
 import psutil
 
+from gpuga import __version__
 from gpuga.errors import ResourceError
 
 GIB = 2**30
+_LIBRARIES = (
+    *("numpy", "scipy", "numba", "scikit-learn", "pandas", "hydra-core", "distributed"),
+    *("numba-cuda", "cupy-cuda13x", "cuml-cu13", "cudf-cu13"),
+)
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _threads = ContextVar("threads", default=0)
 
@@ -30,6 +37,14 @@ def thread_limit(threads: int) -> Iterator[None]:
         yield
     finally:
         _threads.reset(token)
+
+
+def versions() -> dict[str, str]:
+    """Return the versions of gpuga, Python and the libraries that results depend on."""
+    found = {
+        name: each.version for name in _LIBRARIES for each in metadata.distributions(name=name)
+    }
+    return {"gpuga": __version__, "python": platform.python_version(), **found}
 
 
 def free_memory() -> int:

@@ -16,6 +16,7 @@ from gpuga.errors import SettingsError
 MAX_SET_SIZE = 20
 MAX_SAMPLES = 500_000
 MAX_VARIANTS = 20_000_000
+MAX_COLUMNS = 5_000_000
 BACKENDS = ("auto", "cpu", "cuda", "reference", "cuml")
 
 _PACKAGE = Path(__file__).parent
@@ -234,6 +235,80 @@ class Searching(Distributed):
 
 
 @dataclass
+class Predicting(Reading):
+    """What `predict` takes."""
+
+    model: str | None = setting(None, "model.json, or the folder that holds it")
+    clinical: str | None = setting(
+        None, "table of the further columns that the model needs, by sample id"
+    )
+    out: str | None = setting(None, "folder for the results", shapes_result=False)
+    threads: int = setting(0, "CPU threads; 0 uses every core", (0, 4096), shapes_result=False)
+    absent: str = setting("stop", "what to do if a marker is absent", choices=("stop", "fill"))
+    ambiguous: str = setting(
+        "stop",
+        "what to do if a marker's alleles cannot be matched for certain",
+        choices=("stop", "as_written", "fill"),
+    )
+
+
+@dataclass
+class Kinds:
+    """Columns whose kind is not to be inferred."""
+
+    snp: list[str] = setting([], "allele counts or letter pairs")
+    alleles: list[str] = setting([], "multi-allelic markers, such as 12/14, and haplotype labels")
+    measurement: list[str] = setting([], "numbers")
+    category: list[str] = setting([], "labels, also if written as numbers")
+
+
+@dataclass
+class Hyperplane:
+    """The linear SVM."""
+
+    margin: str = setting("soft", "hard needs separable classes", choices=("soft", "hard"))
+    C: float = setting(0.1, "cost of a soft margin's violation", (1e-6, 1e6))
+
+
+@dataclass
+class Splitting:
+    """The subgroups."""
+
+    purity: float = setting(0.8, "split until one class has this share", (0.5, 1))
+    min_size: int = setting(20, "fewest people in a subgroup", (1, MAX_SAMPLES))
+    max_depth: int = setting(4, "most splits above a subgroup", (1, 20))
+
+
+@dataclass
+class ExplainFolds:
+    """Cross-validation."""
+
+    folds: int = setting(5, "cross-validation folds", (2, 50))
+
+
+@dataclass
+class Explaining(Analysis):
+    """What `explain` takes."""
+
+    markers: list[str] = setting([], "variants or columns to explain; default: all of a table's")
+    model: str | None = setting(None, "a search's model.json, whose markers to explain")
+    clinical: str | None = setting(None, "table of further columns, by sample id")
+    reference: str | None = setting(None, "table of healthy people; default: the controls")
+    scores: str | None = setting(None, "table of your own scores: marker, value, score")
+    kinds: Kinds = field(default_factory=Kinds)
+    svm: Hyperplane = field(default_factory=Hyperplane)
+    subgroups: Splitting = field(default_factory=Splitting)
+    validation: ExplainFolds = field(default_factory=ExplainFolds)
+
+
+@dataclass
+class Demonstrating(Scoring):
+    """What `demo` takes."""
+
+    out: str | None = setting(None, "folder for the cohort and the results")
+
+
+@dataclass
 class Simulating:
     """What `simulate` takes."""
 
@@ -252,8 +327,12 @@ class Simulating:
     ld: float = setting(0.0, "correlation between the variants of a block", (0, 1))
     block: int = setting(10, "variants in a block", (1, 1000))
     missing: float = setting(0.0, "share of calls that are missing", (0, 0.9))
-    case_missing: float = setting(0.0, "further share missing in cases, at 1 variant in 10", (0, 0.9))
-    fst: float = setting(0.0, "if set, two populations this far apart split 3:1 by status", (0, 0.5))
+    case_missing: float = setting(
+        0.0, "further share missing in cases, at 1 variant in 10", (0, 0.9)
+    )
+    fst: float = setting(
+        0.0, "if set, two populations this far apart split 3:1 by status", (0, 0.5)
+    )
     sibship: int = setting(1, "size of the families of siblings, who share their status", (1, 20))
 
 
@@ -288,7 +367,9 @@ def _convert(value: Any, kind: Any) -> Any:
         return None if value is None else _convert(value, typing.get_args(kind)[0])
     if typing.get_origin(kind) is list:
         several = isinstance(value, Iterable) and not isinstance(value, str)
-        return [_convert(item, typing.get_args(kind)[0]) for item in (value if several else [value])]
+        return [
+            _convert(item, typing.get_args(kind)[0]) for item in (value if several else [value])
+        ]
     accepted: dict[type, Any] = {
         bool: bool,
         int: numbers.Integral,

@@ -1,5 +1,6 @@
 """How long jobs are run: as pure units of work, with their state saved under a key."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
@@ -31,6 +32,13 @@ class Checkpoints:
     def save(self, key: str, state: Callable[[], State], final: bool = False) -> None:
         """Offer a state to keep. One that is not final may be passed over if the last is recent."""
 
+    def within(self, name: str) -> "Checkpoints":
+        """Return checkpoints with keys of their own, for a part of the job."""
+        return self
+
+    def clear(self) -> None:
+        """Forget every state."""
+
 
 class Runner:
     """Runs units one after another in this process; `runner.cluster` spreads them out."""
@@ -39,6 +47,12 @@ class Runner:
 
     def __init__(self, checkpoints: Checkpoints | None = None) -> None:
         self.checkpoints = checkpoints or Checkpoints()
+
+    def with_checkpoints(self, checkpoints: Checkpoints) -> "Runner":
+        """Return a runner on the same workers that keeps its state elsewhere."""
+        twin = copy.copy(self)
+        twin.checkpoints = checkpoints
+        return twin
 
     def map(
         self, function: Callable[..., Outcome], shared: tuple[Shared, ...], units: Iterable[Any]

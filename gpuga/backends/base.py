@@ -73,7 +73,9 @@ class Model:
         step = max(1, BLOCK_CALLS // max(self.cells.size, 1))
         for start in range(0, len(genotypes), step):
             differing = (genotypes[start : start + step, None] != self.cells).sum(axis=2)
-            decisions[start : start + step] = np.exp(-2 * self.gamma * differing) @ self.coefficients
+            decisions[start : start + step] = (
+                np.exp(-2 * self.gamma * differing) @ self.coefficients
+            )
         return decisions + self.bias
 
 

@@ -31,7 +31,9 @@ def obstacle(name: str) -> str | None:
     install = f'In the gpuga folder, run: pip install ".[{extra}]"'
     packages = ["cupy", "numba_cuda", *(["cuml"] if name == "cuml" else [])]
     if absent := [package for package in packages if find_spec(package) is None]:
-        return f"{' and '.join(absent)} {'is' if len(absent) == 1 else 'are'} not installed. {install}"
+        return (
+            f"{' and '.join(absent)} {'is' if len(absent) == 1 else 'are'} not installed. {install}"
+        )
     # A missing driver, an old one and a broken installation each raise an error of their own.
     try:
         importlib.import_module("cupy").zeros(1)
@@ -56,7 +58,9 @@ def resolve(name: str) -> str:
     """
     if name != "auto":
         if reason := obstacle(name):
-            raise BackendError(f"backend={name} cannot run: {reason.rstrip('.')}. Or use backend=cpu.")
+            raise BackendError(
+                f"backend={name} cannot run: {reason.rstrip('.')}. Or use backend=cpu."
+            )
         _log.info("Backend: %s.", name)
         return name
     if reason := obstacle("cuda"):

@@ -107,7 +107,13 @@ class FusedBackend(Backend):
         ]
         self.processor.run(
             score_jobs,
-            lambda *scratch: (self._resident, self._machine, tasks, jobs, Scratch(capacity, *scratch)),
+            lambda *scratch: (
+                self._resident,
+                self._machine,
+                tasks,
+                jobs,
+                Scratch(capacity, *scratch),
+            ),
             jobs=len(jobs.table),
             lanes=_lanes(capacity),
             scratch=rows,

@@ -76,7 +76,9 @@ class Variants:
     @classmethod
     def joined(cls, parts: Sequence["Variants"]) -> Self:
         """Return several lists of variants end to end."""
-        return cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+        return cls(
+            *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls))
+        )
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -102,6 +104,20 @@ class Variants:
                     + (suggestion(name, self.ids[:50_000]) or f" Some are: {some(self.ids)}.")
                 )
         return [index[name] for name in ids]
+
+
+def check_classes(status: NDArray[np.int8], label: str) -> None:
+    """Refuse a cohort that lacks cases or controls."""
+    if not 0 < (cases := int(status.sum())) < len(status):
+        raise InputError(
+            f"{label} has {cases:,} cases and {len(status) - cases:,} controls, and needs both. "
+            "Check the status column, pheno.case and pheno.control."
+        )
+
+
+def status_checksum(status: NDArray[np.int8]) -> str:
+    """Return a short digest of everyone's status, in order."""
+    return hashlib.sha256(status.tobytes()).hexdigest()[:8]
 
 
 def numbered(labels: Any) -> Indices:
@@ -137,7 +153,6 @@ class Cohort:
         status: 1 for each case and 0 for each control.
         groups: each person's declared family, numbered from 0.
         notes: what reading and quality control did.
-        checksums: the SHA-256 of each file that was read.
         required_covariates: columns that any analysis must adjust for.
     """
 
@@ -147,7 +162,6 @@ class Cohort:
     status: NDArray[np.int8]
     groups: Indices
     notes: tuple[str, ...] = ()
-    checksums: dict[str, str] = field(default_factory=dict)
     required_covariates: tuple[str, ...] = ()
 
     def __repr__(self) -> str:

@@ -24,7 +24,9 @@ def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum())
 
 
-def logistic_fit(design: Floats, status: Status, weights: Floats | None = None, ridge: float = 1e-4) -> Floats:
+def logistic_fit(
+    design: Floats, status: Status, weights: Floats | None = None, ridge: float = 1e-4
+) -> Floats:
     """Return the coefficients of a logistic regression whose first column is the intercept."""
     weights = np.ones(len(status)) if weights is None else weights
     penalty = np.r_[1e-9, np.full(design.shape[1] - 1, ridge)]
@@ -138,7 +140,9 @@ class Confounders:
             if (moved := _split_in_two(points[members])).any():
                 strata[members[moved]] = strata.max() + 1
                 for part in widest, int(strata.max()):
-                    spread[part] = float(points[strata == part].var(axis=0).sum() * (strata == part).sum())
+                    spread[part] = float(
+                        points[strata == part].var(axis=0).sum() * (strata == part).sum()
+                    )
         return strata
 
     def design_effect(self, status: Status, weights: Floats) -> float:

@@ -20,7 +20,9 @@ def stratified_folds(
     Groups of the same make-up are dealt out in turn, the largest first, starting with the folds
     that most lack what they bring. `setting` names the number of folds in error messages.
     """
-    _, group_of = np.unique(np.arange(len(status)) if groups is None else groups, return_inverse=True)
+    _, group_of = np.unique(
+        np.arange(len(status)) if groups is None else groups, return_inverse=True
+    )
     make_up = np.zeros((group_of.max(initial=0) + 1, 2), np.int64)
     np.add.at(make_up, (group_of, status), 1)
     for label, name in enumerate(("controls", "cases")):

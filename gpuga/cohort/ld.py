@@ -27,10 +27,14 @@ class Linkage:
         `partners` has a row for each of `rows`, or one that they share.
         """
         rows = np.ascontiguousarray(rows, np.int64)
-        partners = np.array(np.broadcast_to(partners, (len(rows), partners.shape[-1])), np.int64, order="C")
+        partners = np.array(
+            np.broadcast_to(partners, (len(rows), partners.shape[-1])), np.int64, order="C"
+        )
         sums = np.empty(partners.shape)
         least = max(1, 20_000 // max(1, partners.shape[1]))
-        run_on_rows(bits.multiply_pairs, len(rows), wide(self.planes), rows, partners, sums, least=least)
+        run_on_rows(
+            bits.multiply_pairs, len(rows), wide(self.planes), rows, partners, sums, least=least
+        )
         return sums / self.people - self.means[rows, None] * self.means[partners]
 
     def r2(self, rows: Indices, partners: Indices) -> Floats:

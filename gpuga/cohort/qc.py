@@ -65,7 +65,13 @@ def _counts_major_allele(planes: Bits, counts: Floats, people: int) -> Flags:
 
 
 def clean_variants(
-    planes: Bits, variants: Variants, people: int, qc: Qc, sexes: Flags | None, notes: Notes
+    planes: Bits,
+    variants: Variants,
+    people: int,
+    qc: Qc,
+    not_autosomal: Flags,
+    sexes: Flags | None,
+    notes: Notes,
 ) -> tuple[Bits, Variants]:
     """Drop the variants that fail, and count the minor allele of the rest. This reuses `planes`.
 
@@ -75,6 +81,7 @@ def clean_variants(
     called = counts.sum(axis=1)
     frequency = (counts[:, 1] + 2 * counts[:, ::2].min(axis=1)) / (2 * called).clip(1)
     failures = {
+        "On X, Y or MT (qc.autosomes)": not_autosomal & qc.autosomes,
         "No variation": counts.max(axis=1) == called,
         f"qc.geno={qc.geno}": people - called > qc.geno * people + 1e-9,
         f"qc.maf={qc.maf}": frequency < qc.maf,

@@ -65,14 +65,18 @@ class Simulation:
         families = int(self._family[-1]) + 1
         cases = round(settings.case_fraction * families)
         if not 0 < cases < families:
-            raise SettingsError("case_fraction leaves one class empty. Raise samples, or move it toward 0.5.")
+            raise SettingsError(
+                "case_fraction leaves one class empty. Raise samples, or move it toward 0.5."
+            )
         family_status = (rng.permutation(families) < cases).astype(np.int8)
         self.status: NDArray[np.int8] = family_status[self._family]
         self._population = (rng.random(families) < 0.25 + 0.5 * family_status).astype(int)
         self._block = settings.block if settings.ld else 1
 
         at = np.arange(settings.variants)
-        chromosomes = 1 + at // self._block * min(22, 1 + len(at) // 5000) // -(-len(at) // self._block)
+        chromosomes = 1 + at // self._block * min(22, 1 + len(at) // 5000) // -(
+            -len(at) // self._block
+        )
         positions = 5000 * (1 + at - np.searchsorted(chromosomes, chromosomes))
         ids = texts(f"snp{number}" for number in at + 1)
         self.variants = Variants.of(ids, texts(chromosomes), positions, "A", "G")
@@ -92,7 +96,9 @@ class Simulation:
                 f"{needed} causal variants need {needed * self._block} variants, one block each; "
                 f"variants={settings.variants} is too few."
             )
-        loci = rng.choice(room, needed, replace=False) * self._block + rng.integers(self._block, size=needed)
+        loci = rng.choice(room, needed, replace=False) * self._block + rng.integers(
+            self._block, size=needed
+        )
 
         def draw(chances: Floats) -> Indices:
             cumulative = np.cumsum(chances, axis=1) / chances.sum(axis=1, keepdims=True)
@@ -102,20 +108,29 @@ class Simulation:
         sets = loci[:interacting].reshape(-1, settings.order)
         for number, members in enumerate(sets):
             combinations, chances = _pure_interaction(settings)
-            drawn = np.where(follows == number, draw(chances), draw(chances.mean(axis=0) * [[1], [1]]))
+            drawn = np.where(
+                follows == number, draw(chances), draw(chances.mean(axis=0) * [[1], [1]])
+            )
             self._causal.update(zip(members.tolist(), combinations[drawn].T, strict=True))
         for locus in loci[interacting:].tolist():
             odds = np.array([[1.0], [settings.odds_ratio]]) ** np.arange(3)
             self._causal[locus] = draw(_genotype_shares(settings.causal_maf) * odds)
         ids = self.variants.ids
-        return Truth([ids[np.sort(each)].tolist() for each in sets], ids[np.sort(loci[interacting:])].tolist())
+        return Truth(
+            [ids[np.sort(each)].tolist() for each in sets],
+            ids[np.sort(loci[interacting:])].tolist(),
+        )
 
-    def _haplotypes(self, rng: np.random.Generator, founders: NDArray[np.bool_], shares: Floats) -> NDArray[np.int8]:
+    def _haplotypes(
+        self, rng: np.random.Generator, founders: NDArray[np.bool_], shares: Floats
+    ) -> NDArray[np.int8]:
         """Turn [block, haplotype] founder alleles into [block, variant, haplotype] alleles."""
         if self._block == 1:
             return founders[:, None].view(np.int8)
         copying = np.sqrt(self.settings.ld)
-        luck = rng.integers(_SCALE, size=(len(founders), self._block, founders.shape[1]), dtype=np.uint16)
+        luck = rng.integers(
+            _SCALE, size=(len(founders), self._block, founders.shape[1]), dtype=np.uint16
+        )
         chance = (copying * founders + (1 - copying) * shares).astype(np.float32)
         return np.asarray(luck < (_SCALE * chance).astype(np.int32)[:, None]).view(np.int8)
 

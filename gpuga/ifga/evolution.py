@@ -78,7 +78,9 @@ class Contest(Shared):
 
 def _generation(backend: Backend, contest: Contest, running: dict[int, Progress]) -> None:
     asked = [contest.searches[number].ask(state) for number, state in running.items()]
-    counts = [contest.caches[number].find(sets) for number, sets in zip(running, asked, strict=True)]
+    counts = [
+        contest.caches[number].find(sets) for number, sets in zip(running, asked, strict=True)
+    ]
     unknown = [np.isnan(each[:, 0]) for each in counts]
     new = [sets[rows] for sets, rows in zip(asked, unknown, strict=True)]
     lengths = [len(sets) for sets in new]
@@ -91,17 +93,23 @@ def _generation(backend: Backend, contest: Contest, running: dict[int, Progress]
         contest.searches[number].tell(running[number], asked[at], counts[at])
 
 
-def _advance(genotypes: Resident, contest: Contest, unit: dict[int, Progress]) -> dict[int, Progress]:
+def _advance(
+    genotypes: Resident, contest: Contest, unit: dict[int, Progress]
+) -> dict[int, Progress]:
     states, backend = copy.deepcopy(unit), contest.backend_on(genotypes)
     deadline = time.monotonic() + SLICE_SECONDS
-    while running := {n: state for n, state in states.items() if not contest.searches[n].finished(state)}:
+    while running := {
+        n: state for n, state in states.items() if not contest.searches[n].finished(state)
+    }:
         _generation(backend, contest, running)
         if time.monotonic() > deadline:
             break
     return states
 
 
-def evolve(genotypes: Resident, contest: Contest, runner: Runner, key: str, title: str) -> list[Progress]:
+def evolve(
+    genotypes: Resident, contest: Contest, runner: Runner, key: str, title: str
+) -> list[Progress]:
     """Run every search to its end, resuming from the checkpoint under `key`."""
     states = [Progress.start(problem) for problem in contest.problems]
     if saved := runner.checkpoints.restore(key):
@@ -119,11 +127,16 @@ def evolve(genotypes: Resident, contest: Contest, runner: Runner, key: str, titl
         }
 
     with display.stage(title) as update:
-        while waiting := [n for n, state in enumerate(states) if not contest.searches[n].finished(state)]:
+        while waiting := [
+            n for n, state in enumerate(states) if not contest.searches[n].finished(state)
+        ]:
             done = sum(len(state.history) for state in states)
             left = sum(contest.ga.patience - state.stale for state in states)
             update(done, done + left, f"{done:,} generations")
-            shares = [waiting[start :: runner.workers] for start in range(min(runner.workers, len(waiting)))]
+            shares = [
+                waiting[start :: runner.workers]
+                for start in range(min(runner.workers, len(waiting)))
+            ]
             units = [{number: states[number] for number in share} for share in shares]
             for advanced in runner.map(_advance, (genotypes, contest), units):
                 for number, state in advanced.items():

@@ -62,7 +62,9 @@ def universal_sample(rng: Generator, weights: Floats, count: int) -> Indices:
     """Stochastic universal sampling (Baker 1987): evenly spaced pointers, returned shuffled."""
     cumulative = np.cumsum(weights if weights.any() else np.ones(len(weights)))
     pointers = (rng.random() + np.arange(count)) * (cumulative[-1] / count)
-    return rng.permutation(np.searchsorted(cumulative, pointers, "right").clip(max=len(weights) - 1))
+    return rng.permutation(
+        np.searchsorted(cumulative, pointers, "right").clip(max=len(weights) - 1)
+    )
 
 
 def crossover(rng: Generator, parents: Sets, rate: float, draw: Draw) -> Sets:
@@ -78,7 +80,9 @@ def crossover(rng: Generator, parents: Sets, rate: float, draw: Draw) -> Sets:
     return repaired(children, draw)
 
 
-def mutate(rng: Generator, sets: Sets, rate: float, least: int | None, new: Draw, draw: Draw) -> Sets:
+def mutate(
+    rng: Generator, sets: Sets, rate: float, least: int | None, new: Draw, draw: Draw
+) -> Sets:
     """Change each set with chance `rate`, by replacing one locus with one from `new`.
 
     Given the `least` size, a third of the changes add a locus instead and a third drop one, where

@@ -137,7 +137,9 @@ class Search:
             return np.zeros((0, self.width), np.int32)
         free = self.problem.free[: self.width].astype(np.int32)
         leading = np.where(np.tri(len(free), dtype=bool), free, NO_LOCUS)
-        return np.vstack([self._fitted(rng, unions(part)) for part in (leading, self.problem.seeds.units)])
+        return np.vstack(
+            [self._fitted(rng, unions(part)) for part in (leading, self.problem.seeds.units)]
+        )
 
     def _bred(self, progress: Progress) -> Sets:
         rng, ga, seeds, draw = progress.rng, self.ga, self.problem.seeds, self._draw(progress.rng)

@@ -59,7 +59,9 @@ class Seeds:
     def loci(self, rng: Generator, count: int) -> Indices:
         """Return a variant from each of some random seeds."""
         units = self.pick(rng, count)
-        return np.where((rng.random(count) < 0.5) & (units[:, 1] != NO_LOCUS), units[:, 1], units[:, 0])
+        return np.where(
+            (rng.random(count) < 0.5) & (units[:, 1] != NO_LOCUS), units[:, 1], units[:, 0]
+        )
 
 
 def unions(*parts: Sets) -> Sets:

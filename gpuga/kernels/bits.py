@@ -24,12 +24,14 @@ def _even_bits(word: np.uint64) -> np.uint32:
     return np.uint32(word)
 
 
-def split_two_bit_calls(start: int, stop: int, calls: Array, present: Array, planes: Array) -> None:
+def split_two_bit_calls(
+    start: int, stop: int, octets: Array, offsets: Array, present: Array, planes: Array
+) -> None:
     """Turn a .bed file's calls (00 two copies, 10 one, 11 none, 01 missing) into planes."""
     for variant in range(start, stop):
+        calls = octets[offsets[variant] : offsets[variant] + 8 * len(present)].view(np.uint64)
         for word in range(len(present)):
-            low = _even_bits(calls[variant, word])
-            high = _even_bits(calls[variant, word] >> np.uint64(1))
+            low, high = _even_bits(calls[word]), _even_bits(calls[word] >> np.uint64(1))
             planes[variant, 0, word] = low & high & present[word]
             planes[variant, 1, word] = ~low & high & present[word]
             planes[variant, 2, word] = ~(low | high) & present[word]
@@ -74,7 +76,9 @@ def _product_sum(a: Array, b: Array) -> int:
     return total
 
 
-def multiply_pairs(start: int, stop: int, planes: Array, rows: Array, partners: Array, sums: Array) -> None:
+def multiply_pairs(
+    start: int, stop: int, planes: Array, rows: Array, partners: Array, sums: Array
+) -> None:
     """Sum the products of allele counts of each of `rows` with each of its partners."""
     for at in range(start, stop):
         for slot in range(partners.shape[1]):
@@ -100,7 +104,9 @@ def kinship_of_pairs(start: int, stop: int, people: Array, pairs: Array, kinship
         kinships[at] = _kinship(people[pairs[at, 0]], people[pairs[at, 1]], people.shape[2])
 
 
-def find_kin(start: int, stop: int, people: Array, preview: Array, least: float, kin: Array) -> None:
+def find_kin(
+    start: int, stop: int, people: Array, preview: Array, least: float, kin: Array
+) -> None:
     """List each person's first earlier relatives, in as many slots as `kin` has.
 
     A pair is dropped at once if the variants of `preview` put it below half of `least`.

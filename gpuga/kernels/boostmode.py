@@ -136,9 +136,7 @@ def _fill_cells(
     sync()
 
 
-def _boostmode_words(
-    planes: Array, loci: Array, tasks: Tasks, task: int, split: int
-) -> Words:
+def _boostmode_words(planes: Array, loci: Array, tasks: Tasks, task: int, split: int) -> Words:
     """Return the BoostMode vector. Teams that race to store a mode store the same one."""
     words = np.int32(BLANK_WORD), np.int32(BLANK_WORD)
     for slot in range(len(loci)):
@@ -213,7 +211,14 @@ def _set_boxes(dual: Dual, controls: Array, cases: Array, cost: Scalar) -> None:
 
 
 def _classify(
-    tasks: Tasks, jobs: Jobs, job: int, split: int, cell_of: Array, dual: Dual, bias: Scalar, tie: Scalar
+    tasks: Tasks,
+    jobs: Jobs,
+    job: int,
+    split: int,
+    cell_of: Array,
+    dual: Dual,
+    bias: Scalar,
+    tie: Scalar,
 ) -> None:
     """Add a split's held-out people to the job's counts."""
     task = jobs.table[job, 0]
@@ -273,7 +278,9 @@ def _run_split(
         if tasks.minority[task, split, 2] == 0:
             break
         minority = tasks.minority[task, split, 0]
-        words = _boostmode_words(planes, jobs.table[job, 2 : 2 + jobs.table[job, 1]], tasks, task, split)
+        words = _boostmode_words(
+            planes, jobs.table[job, 2 : 2 + jobs.table[job, 1]], tasks, task, split
+        )
         is_case = decision_at(dual, machine, words) + bias >= -machine.tie
         tilt = where(is_case == (minority == 1), ZERO, where(minority == 1, -ONE, ONE))
         drawn, sums = rows[TRAINING + minority], scratch.cumulative[team]
@@ -287,7 +294,11 @@ def _run_split(
 def _run_job(
     planes: Array, machine: Machine, tasks: Tasks, jobs: Jobs, scratch: Scratch, job: int
 ) -> None:
-    team, task, loci = team_number(), jobs.table[job, 0], jobs.table[job, 2 : 2 + jobs.table[job, 1]]
+    team, task, loci = (
+        team_number(),
+        jobs.table[job, 0],
+        jobs.table[job, 2 : 2 + jobs.table[job, 1]],
+    )
     people, cell_of = tasks.people[task, : tasks.starts[task, -1]], scratch.cell_of[team]
     cells = find_cells(planes, loci, people, cell_of, scratch.directory[team])
     dual = _lay_out_dual(fast_memory(scratch.dual[team]), scratch.capacity, cells, len(loci))

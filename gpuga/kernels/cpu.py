@@ -113,7 +113,11 @@ class Cpu(Processor):
 
 
 def run_on_rows(
-    kernel: Function, rows: int, *arguments: Any, work: tuple[int, int] | None = None, least: int = 256
+    kernel: Function,
+    rows: int,
+    *arguments: Any,
+    work: tuple[int, int] | None = None,
+    least: int = 256,
 ) -> None:
     """Run `kernel(start, stop, *arguments)` over spans of at least `least` rows, on the threads.
 

@@ -83,7 +83,9 @@ def _fit(design: Array, table: Array, beta: Array, step: Array, system: Array) -
     return max(deviance, 0.0)
 
 
-def fit_tables(start: int, stop: int, design: Array, tables: Array, deviances: Array, work: Array) -> None:
+def fit_tables(
+    start: int, stop: int, design: Array, tables: Array, deviances: Array, work: Array
+) -> None:
     """Fit each of `tables[table, (controls, cases), cell]`. `design[:, 0]` is the intercept."""
     terms = design.shape[1]
     beta, step = work[terms, :terms], work[terms + 1, :terms]

@@ -149,7 +149,9 @@ def _row_sum(exact: bool, cases: Pack, controls: Pack, odds: Pack, column_odds: 
     )
 
 
-def _table_sum(exact: bool, cases: Pack, controls: Pack, rows: Array, columns: Array, at: int) -> Pack:
+def _table_sum(
+    exact: bool, cases: Pack, controls: Pack, rows: Array, columns: Array, at: int
+) -> Pack:
     odds = (
         _of_column(columns, ODDS, at),
         _of_column(columns, ODDS + 1, at),

@@ -24,7 +24,9 @@ def _and_popcount_mma(_: Any, rows: Any, low: Any, high: Any, sums: Any) -> Any:
             "mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc "
             "{$0, $1, $2, $3}, {$4, $5, $6, $7}, {$8, $9}, {$10, $11, $12, $13};"
         )
-        d = instruction(builder, template, ir.LiteralStructType([INT] * 4), [*a, *arguments[1:3], *c])
+        d = instruction(
+            builder, template, ir.LiteralStructType([INT] * 4), [*a, *arguments[1:3], *c]
+        )
         return context.make_tuple(builder, _QUAD, [builder.extract_value(d, at) for at in range(4)])
 
     return _QUAD(_QUAD, types.int32, types.int32, _QUAD), lower
@@ -43,7 +45,9 @@ def _load_two(_: Any, words: Any, at: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _vector_at(context, builder, signature, arguments, ir.VectorType(INT, 2))
         both = builder.load(address, align=8)
-        return context.make_tuple(builder, pair, [builder.extract_element(both, INT(k)) for k in (0, 1)])
+        return context.make_tuple(
+            builder, pair, [builder.extract_element(both, INT(k)) for k in (0, 1)]
+        )
 
     return pair(words, types.int64), lower
 
@@ -103,7 +107,13 @@ def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array
     even = odd = nothing, nothing, nothing, nothing
     for chunk in range(first >> 3, last >> 3):
         at = 2 * TILE * (8 * chunk + part)
-        of_rows, of_columns = _fragments(rows, at + row), _fragments(columns, at + column + 2 * member)
-        even, odd = _accumulate(of_rows[0], of_columns, even), _accumulate(of_rows[1], of_columns, odd)
+        of_rows, of_columns = (
+            _fragments(rows, at + row),
+            _fragments(columns, at + column + 2 * member),
+        )
+        even, odd = (
+            _accumulate(of_rows[0], of_columns, even),
+            _accumulate(of_rows[1], of_columns, odd),
+        )
     _store_row(counts, TILE * row + column + 4 * part, even)
     _store_row(counts, TILE * (row + 1) + column + 4 * part, odd)

@@ -54,7 +54,11 @@ class _Stride(types.SimpleIteratorType):
 @extending.register_model(_Stride)
 class _StrideModel(extending.models.StructModel):
     def __init__(self, manager: Any, kind: _Stride) -> None:
-        members = [("at", types.CPointer(types.int32)), ("stop", types.int32), ("step", types.int32)]
+        members = [
+            ("at", types.CPointer(types.int32)),
+            ("stop", types.int32),
+            ("step", types.int32),
+        ]
         super().__init__(manager, kind, members)
 
 
@@ -184,7 +188,9 @@ def _add_at(row: Array, at: int, value: Scalar) -> None:
 
 def _table_of(row: Array) -> int:
     if cuda.threadIdx.x < 16:
-        cuda.shared.array(0, np.float32)[np.uint32(_TABLE + cuda.threadIdx.x)] = row[cuda.threadIdx.x]
+        cuda.shared.array(0, np.float32)[np.uint32(_TABLE + cuda.threadIdx.x)] = row[
+            cuda.threadIdx.x
+        ]
     cuda.syncthreads()
     return _TABLE
 

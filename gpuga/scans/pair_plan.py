@@ -139,9 +139,13 @@ def _tiles(genotypes: Resident, plan: PairPlan) -> tuple[Array, Indices, Flags]:
         require_memory(4 * math.prod(shape), "The pair scan", "Keep fewer variants, or use a GPU.")
     tiles = processor.xp.empty(shape, np.int32)
     for block in blocks(len(tiles), len(people) * TILE // 8):
-        rows = np.resize(plan.order[block.start * TILE : block.stop * TILE], len(tiles[block]) * TILE)
+        rows = np.resize(
+            plan.order[block.start * TILE : block.stop * TILE], len(tiles[block]) * TILE
+        )
         sorted_planes = select_people(genotypes.planes[rows, 1:], people).view(np.int32)
-        tiles[block] = processor.xp.asarray(sorted_planes).reshape(-1, TILE, 2, shape[1]).transpose(0, 3, 2, 1)
+        tiles[block] = (
+            processor.xp.asarray(sorted_planes).reshape(-1, TILE, 2, shape[1]).transpose(0, 3, 2, 1)
+        )
     members = of_person == np.arange(len(sizes))[:, None]
     return tiles, starts, members
 
@@ -155,7 +159,9 @@ def stage(genotypes: Resident, plan: PairPlan) -> Staged:
     by_class = plan.groups.weights.reshape(tasks, 2, -1)
     margins = np.empty((variants, tasks, 2, 3))
     for block in blocks(variants, 8 * len(members)):
-        counts = genotype_counts(genotypes.planes[block], members).reshape(-1, 2, by_class.shape[2], 3)
+        counts = genotype_counts(genotypes.planes[block], members).reshape(
+            -1, 2, by_class.shape[2], 3
+        )
         margins[block] = np.einsum("tcs,vcsg->vtcg", by_class, counts)
     handicaps = association(margins) if plan.by_gain else np.zeros((variants, tasks))
 

@@ -54,7 +54,11 @@ class _Unit(NamedTuple):
 
 def _refit(plan: PairPlan, staged: Staged, found: Indices, counts: Floats) -> Pairs:
     """Score pairs in double precision from their groups' counts, in one fixed orientation."""
-    task, row, column = found[:, 0].astype(np.int64), plan.order[found[:, 1]], plan.order[found[:, 2]]
+    task, row, column = (
+        found[:, 0].astype(np.int64),
+        plan.order[found[:, 1]],
+        plan.order[found[:, 2]],
+    )
     by_class = plan.groups.weights.reshape(len(plan.allowed), 2, -1)[task]
     counts = counts.reshape(*by_class.shape, 2, 2)
     counts = np.where((row > column)[:, None, None, None, None], counts.swapaxes(3, 4), counts)
@@ -62,7 +66,9 @@ def _refit(plan: PairPlan, staged: Staged, found: Indices, counts: Floats) -> Pa
     tables = np.zeros((len(task), 2, 3, 3))
     for group in range(by_class.shape[2]):
         tables[:, :, 1:, 1:] += by_class[:, :, group, None, None] * counts[:, :, group]
-    tables[:, :, 0, 1:] = staged.margins[second, task, :, 1:] - tables[:, :, 1, 1:] - tables[:, :, 2, 1:]
+    tables[:, :, 0, 1:] = (
+        staged.margins[second, task, :, 1:] - tables[:, :, 1, 1:] - tables[:, :, 2, 1:]
+    )
     tables[..., 0] = staged.margins[first, task] - tables[..., 1] - tables[..., 2]
     statistic = pair_statistic(np.where(tables > 1e-7, tables, 0).reshape(-1, 2, 9), plan.statistic)
     handicap = np.maximum(staged.handicaps[first, task], staged.handicaps[second, task])
@@ -75,7 +81,9 @@ def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats)
     tasks, groups = plan.groups.weights.shape
     room = tasks * max(2 * STRIP * TILE_PAIRS, 8 * plan.keep)
     passed = Passed(
-        xp.zeros(1, np.int32), xp.empty((room, 3), np.int32), xp.empty((room, 4 * groups), np.float32)
+        xp.zeros(1, np.int32),
+        xp.empty((room, 3), np.int32),
+        xp.empty((room, 4 * groups), np.float32),
     )
     # The margin covers the screen's single precision.
     lowered = np.maximum(floors * (1 - 1e-5), -1) - 0.01 - 4e-6 * len(plan.groups.of_person)
@@ -89,7 +97,10 @@ def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats)
     )
     if (total := int(passed.total[0])) > room:
         return None
-    found, counts = processor.to_host(passed.pairs[:total]), processor.to_host(passed.counts[:total])
+    found, counts = (
+        processor.to_host(passed.pairs[:total]),
+        processor.to_host(passed.counts[:total]),
+    )
     pairs = _refit(plan, staged, found, counts)
     return Pairs(*(column[pairs.score >= floors[pairs.task]] for column in pairs))
 
@@ -110,7 +121,9 @@ def _scan_band(genotypes: Resident, plan: PairPlan, unit: _Unit) -> tuple[int, P
 
 
 def _bands(plan: PairPlan, unit_work: float) -> Iterator[Strips]:
-    blocks, rows = (-(-count // TILE) for count in (len(plan.order), int(plan.wanted.any(axis=0).sum())))
+    blocks, rows = (
+        -(-count // TILE) for count in (len(plan.order), int(plan.wanted.any(axis=0).sum()))
+    )
     tile_work = TILE_PAIRS * (len(plan.groups.of_person) + PAIR_OVERHEAD)
     row = 0
     while row < rows:

@@ -87,7 +87,9 @@ def test_variants(
     correction = max(design_effect, controlled)
     odds = (tables @ [0, 1, 2] + 0.5) / (tables @ [2, 1, 0] + 0.5)
     odds_ratio = odds[:, 1] / odds[:, 0]
-    return SingleTests(trend / correction, genotypic / correction, odds_ratio, usable, measured, correction)
+    return SingleTests(
+        trend / correction, genotypic / correction, odds_ratio, usable, measured, correction
+    )
 
 
 def independent_loci(tests: SingleTests, linkage: Linkage) -> tuple[Indices, Indices]:

@@ -1,0 +1,1 @@
+"""The command line: a verb and Hydra overrides become typed settings and one library call."""

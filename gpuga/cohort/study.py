@@ -1,0 +1,101 @@
+"""A cohort made ready for analysis, by steps that never look at status."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpuga import progress
+from gpuga.cohort.ancestry import (
+    LEAST_FOR_COMPONENTS,
+    Components,
+    principal_components,
+    unlinked_variants,
+    with_relatives,
+)
+from gpuga.cohort.cohort import Cohort, Notes, some
+from gpuga.cohort.confounders import Confounders, Status, effective_size
+from gpuga.cohort.filling import Filled
+from gpuga.cohort.planes import Floats
+from gpuga.settings import Covariates
+
+_STANDS_OUT = 1.3
+
+
+@dataclass(frozen=True)
+class Study:
+    """A cohort with its calls filled and its confounders known.
+
+    Attributes:
+        genome_wide: whether there are enough unlinked variants to measure ancestry and inflation.
+    """
+
+    cohort: Cohort
+    filled: Filled
+    confounders: Confounders
+    components: Components | None
+    genome_wide: bool
+
+
+def prepare(cohort: Cohort, confounders: Confounders, settings: Covariates, notes: Notes) -> Study:
+    """Fill missing calls, and add undeclared relatives and ancestry to the confounders."""
+    people = len(cohort.status)
+    filled = Filled(cohort.planes, cohort.variants, people)
+    if filled.planes is not cohort.planes:
+        notes.add(
+            "Filled missing calls from correlated variants, or with the mode where there are none."
+        )
+    components = None
+    with progress.stage("Measuring ancestry and kinship"):
+        unlinked = unlinked_variants(filled.linkage, cohort.variants)
+        if settings.find_relatives:
+            groups, least = with_relatives(
+                cohort.planes, filled.linkage, unlinked, confounders.groups
+            )
+            if least is None:
+                notes.add(
+                    f"Undeclared relatives cannot be told from {len(unlinked):,} unlinked common variants."
+                )
+            else:
+                merged = confounders.groups.max() - groups.max()
+                notes.add(
+                    f"Undeclared relatives (kinship of {least:.2f} or more): joined {merged:,} to a family."
+                )
+            confounders = replace(confounders, groups=groups)
+        genome_wide = len(unlinked) >= LEAST_FOR_COMPONENTS
+        # With few people, ten components would tell the classes apart by chance.
+        if genome_wide and (count := min(settings.pcs, max(1, people // 20))):
+            components = principal_components(filled.linkage, unlinked, count)
+            names = [f"ancestry PC{number + 1}" for number in range(count)]
+            confounders = replace(
+                confounders,
+                numeric=confounders.numeric | dict(zip(names, components.scores.T, strict=True)),
+                faint=frozenset(np.array(names)[components.strengths < _STANDS_OUT].tolist()),
+            )
+            notes.add(
+                f"Ancestry is adjusted for, by {count} principal components of {len(unlinked):,} unlinked variants."
+            )
+        elif settings.pcs:
+            notes.add(
+                f"Ancestry is not adjusted for: that takes {LEAST_FOR_COMPONENTS:,} unlinked common "
+                f"variants, and there are {len(unlinked):,}."
+            )
+        else:
+            notes.add("Ancestry is not adjusted for (covariates.pcs=0).")
+    return Study(cohort, filled, confounders, components, genome_wide)
+
+
+def cohort_weights(confounders: Confounders, status: Status, notes: Notes) -> Floats:
+    """Return everyone's weights, and note whom the covariates leave without any."""
+    weights = confounders.weights(status)
+    for name, labels in confounders.categorical.items():
+        if levels := sorted(set(labels) - set(labels[weights > 0])):
+            notes.add(
+                f"{name}: {some(levels, 20)} {'has' if len(levels) == 1 else 'have'} only cases or only "
+                f"controls, so {np.isin(labels, levels).sum():,} people carry no weight."
+            )
+    if confounders.names:
+        cases, controls = (effective_size(weights[status == label]) for label in (1, 0))
+        notes.add(
+            f"After weighting, the effective sample is {cases:,.0f} cases and {controls:,.0f} controls."
+        )
+    return weights

@@ -1,0 +1,1 @@
+"""Readers. Each format yields a `Source`, and `loading` turns sources into a cohort."""

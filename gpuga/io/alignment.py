@@ -1,0 +1,242 @@
+"""Read a model's variants from a new cohort, counting the alleles that the model counts."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga.cohort.cohort import Notes, Variants, some
+from gpuga.cohort.planes import Bits, Floats, allele_counts, genotype_counts, unpack
+from gpuga.errors import InputError
+from gpuga.io.selection import plain_chromosomes
+from gpuga.io.source import Source
+
+WITNESSES, _LEAST_WITNESSES = 30, 10
+_DECISIVE = 10.0
+"""A log likelihood ratio that settles which allele is counted."""
+_DRIFT = 0.06
+"""How far an allele's frequency may differ between cohorts, as a standard deviation."""
+_COMPLEMENT = str.maketrans("ACGT", "TGCA")
+
+
+class Panel(NamedTuple):
+    """The variants that a model reads, as they were in training."""
+
+    variants: Variants
+    counts: Floats  # [variant, genotype]
+    markers: int  # the first so many are needed; the others only help
+    links: list[tuple[int, int, float]]  # pairs of variants, with their correlation
+
+    def choose(self, variants: Variants) -> NDArray[np.bool_]:
+        """Pick the variants of a file that may be the panel's."""
+        names = {
+            _bare(name, allele)
+            for name, allele in zip(self.variants.ids, self.variants.counted, strict=True)
+        }
+        names |= {
+            name.split("#")[0].split(":")[0] for name in self.variants.ids if not name[0].isdigit()
+        }
+        names |= set(self.variants.ids)
+        by_name = [name in names or name.partition(":")[0] in names for name in variants.ids]
+        return np.array(by_name, bool) | np.isin(
+            variants.positions, self.variants.positions[self.variants.positions > 0]
+        )
+
+
+def _bare(name: str, allele: str) -> str:
+    """Return an id without what reading adds for repeats and multi-allelic sites."""
+    return name.rsplit("#", 1)[0].removesuffix(f":{allele}")
+
+
+def _other_strand(allele: str) -> str:
+    return allele.translate(_COMPLEMENT)[::-1]
+
+
+def _palindromic(variants: Variants) -> NDArray[np.bool_]:
+    alleles = zip(variants.counted, variants.other, strict=True)
+    return np.array([a != b and _other_strand(a.upper()) == b.upper() for a, b in alleles], bool)
+
+
+def strand_witnesses(variants: Variants, rows: list[int]) -> list[int]:
+    """Return nearby variants whose alleles show a file's strand, if any of `rows` is A/T or C/G."""
+    if not _palindromic(variants[rows]).any():
+        return []
+    near = np.argsort(abs(np.arange(len(variants)) - rows[0]), kind="stable")[: 10 * WITNESSES]
+    known = (variants.counted[near] != "") & (variants.other[near] != "")
+    return list(near[known & ~_palindromic(variants[near])][:WITNESSES].tolist())
+
+
+def _readings(own: tuple[str, str], theirs: tuple[str, str]) -> list[tuple[bool, bool]]:
+    """Return each (swapped, other strand) under which two pairs of alleles agree; '' fits any."""
+    return [
+        (swapped, turned)
+        for turned in (False, True)
+        for swapped in (False, True)
+        if all(
+            not a or not b or a.upper() == (_other_strand(b.upper()) if turned else b.upper())
+            for a, b in zip(own, theirs[::-1] if swapped else theirs, strict=True)
+        )
+    ]
+
+
+def _candidates(panel: Variants, found: Variants) -> list[list[int]]:
+    """Return the file's variants with each panel variant's id, and then those at its position."""
+    index: dict[object, list[int]] = {}
+
+    def keys(variants: Variants) -> list[list[object]]:
+        places = zip(
+            plain_chromosomes(variants.chromosomes), variants.positions.tolist(), strict=True
+        )
+        names = zip(variants.ids, variants.counted, variants.other, places, strict=True)
+        return [
+            [name, (_bare(_bare(name, counted), other),), *([place] if place[1] > 0 else [])]
+            for name, counted, other, place in names
+        ]
+
+    for at, own in enumerate(keys(found)):
+        for key in own:
+            index.setdefault(key, []).append(at)
+    return [
+        list(dict.fromkeys(at for key in own for at in index.get(key, []))) for own in keys(panel)
+    ]
+
+
+def _evidence_of_frequency(trained: Floats, seen: Floats) -> float:
+    """Return the log likelihood ratio that a file counts the model's allele, not the other."""
+    if not seen.any() or (seen == seen[::-1]).all():
+        return 0.0
+    if (seen == trained).all() or (seen == trained[::-1]).all():
+        return 2 * _DECISIVE if (seen == trained).all() else -2 * _DECISIVE
+    expected, observed = (counts @ [0, 0.5, 1] / counts.sum() for counts in (trained, seen))
+    variance = _DRIFT**2 + 0.25 / (2 * seen.sum()) + 0.25 / (2 * trained.sum())
+    return float(2 * (expected - 0.5) * (observed - 0.5) / variance)
+
+
+class _Aligner:
+    def __init__(self, panel: Panel, source: Source) -> None:
+        self.panel, self.people = panel, len(source.people)
+        self.planes: Bits = np.zeros((len(panel.variants), *source.planes.shape[1:]), np.uint32)
+        self.swapped: dict[int, bool] = {}
+        self.unsettled: dict[int, bool] = {}  # with the reading as written
+        self.turned: dict[int, bool] = {}
+        self.clashes: dict[int, str] = {}
+        self.by_position = 0
+        for at, candidates in enumerate(_candidates(panel.variants, source.variants)):
+            self._match(at, candidates, source)
+
+    def _match(self, at: int, candidates: list[int], source: Source) -> None:
+        own, found = self.panel.variants, source.variants
+        alleles = own.counted[at], own.other[at]
+        options = [
+            (row, _readings(alleles, (found.counted[row], found.other[row]))) for row in candidates
+        ]
+        fitting = sorted(
+            (option for option in options if option[1]), key=lambda option: option[1][0][1]
+        )
+        if not fitting:
+            for row in candidates[:1]:
+                self.clashes[at] = (
+                    f"{'/'.join(alleles)} in the model and {found.counted[row]}/{found.other[row]} here"
+                )
+            return
+        row, readings = fitting[0]
+        self.planes[at] = source.planes[row]
+        self.by_position += found.ids[row] != own.ids[at]
+        if len({swapped for swapped, _ in readings}) == 1:
+            self.swapped[at] = readings[0][0]
+            if len(readings) == 1:
+                self.turned[at] = readings[0][1]
+        elif any(alleles) and (found.counted[row] or found.other[row]):
+            self.unsettled[at] = readings[0][0]
+        else:
+            self.unsettled[at] = bool(own.flipped[at])
+
+    def _evidence_of_linkage(self, at: int) -> float:
+        """Return the like for the signs of correlations with variants that are settled."""
+        strongest = 0.0
+        for marker, proxy, trained in self.panel.links:
+            other = marker + proxy - at
+            if at in (marker, proxy) and other in self.swapped:
+                pair = self.planes[[at, other]]
+                both = unpack(np.bitwise_or.reduce(pair, axis=1), self.people).all(axis=0)
+                calls = allele_counts(pair, self.people)[:, both]
+                if both.sum() > 3 and calls.std(axis=1).all():
+                    seen = np.corrcoef(calls)[0, 1] * (-1 if self.swapped[other] else 1)
+                    strongest = max(
+                        strongest, 2 * trained * seen / (0.03 + 1 / both.sum()), key=abs
+                    )
+        return strongest
+
+    def settle(self, source: Source) -> None:
+        """Decide what alleles leave open, by frequency and linkage or else by the file's habits."""
+        counts = genotype_counts(self.planes, np.ones((1, self.people)))[:, 0]
+        for _ in range(2):
+            for at in list(self.unsettled):
+                evidence = _evidence_of_frequency(
+                    self.panel.counts[at], counts[at]
+                ) + self._evidence_of_linkage(at)
+                if abs(evidence) >= _DECISIVE:
+                    self.swapped[at] = evidence < 0
+        decided = [
+            self.swapped[at] != self.unsettled.pop(at)
+            for at in list(self.unsettled)
+            if at in self.swapped
+        ]
+        named = [
+            bool(variants.counted.any() or variants.other.any())
+            for variants in (self.panel.variants, source.variants)
+        ]
+        habits = list(self.turned.values()) if all(named) else decided
+        # Two tables of bare counts are taken to count alike, unless the data say otherwise.
+        enough = len(habits) >= _LEAST_WITNESSES or not (any(named) or any(habits))
+        if enough and len(set(habits)) <= 1:
+            for at in list(self.unsettled):
+                self.swapped[at] = self.unsettled.pop(at) != any(habits)
+
+
+def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Notes) -> Bits:
+    """Return planes of the panel's variants. What cannot be found or matched is missing."""
+    aligner, ids = _Aligner(panel, source), panel.variants.ids
+    aligner.settle(source)
+    lacking = [
+        at
+        for at in range(panel.markers)
+        if at not in aligner.swapped and at not in aligner.unsettled
+    ]
+    if lacking and (absent == "stop" or len(lacking) == panel.markers):
+        listed = [
+            ids[at] + (f" (its alleles are {aligner.clashes[at]})" if at in aligner.clashes else "")
+            for at in lacking
+        ]
+        remedy = "Use a file that has them" + (
+            ", or set absent=fill to estimate them." if len(lacking) < panel.markers else "."
+        )
+        raise InputError(
+            f"The input lacks {len(lacking)} of the model's {panel.markers} markers, by id and by position: {some(listed, 20)}. {remedy}"
+        )
+    doubtful = [at for at in aligner.unsettled if at < panel.markers]
+    if doubtful and ambiguous == "stop":
+        raise InputError(
+            f"It cannot be told which allele the input counts at {some(ids[doubtful], 20)}: the alleles are A/T, C/G "
+            "or not given, and neither frequency nor linkage settles it. If the input is on the training "
+            "file's strand and coding, set ambiguous=as_written; ambiguous=fill treats them as missing."
+        )
+    swapped = aligner.swapped | (aligner.unsettled if ambiguous == "as_written" else {})
+    planes = np.zeros_like(aligner.planes)
+    for at, swap in swapped.items():
+        planes[at] = aligner.planes[at, ::-1] if swap else aligner.planes[at]
+    tally = Counter(
+        {
+            "count the other allele": sum(swapped.values()),
+            "are on the other strand": sum(aligner.turned.values()),
+        }
+    )
+    tally["have another id"] = aligner.by_position
+    details = "".join(f"; {count} {what}" for what, count in tally.items() if count)
+    notes.add(
+        f"Matched {len(swapped)} of the model's {len(ids)} variants (its markers, and those that help with them){details}."
+    )
+    if filled := [ids[at] for at in range(panel.markers) if at not in swapped]:
+        notes.add(f"Estimated in everyone, since they are absent or ambiguous: {some(filled, 20)}.")
+    return planes

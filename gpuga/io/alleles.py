@@ -1,0 +1,54 @@
+"""Genotypes written as two alleles."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from gpuga.cohort.cohort import MISSING, Texts, Variants
+from gpuga.cohort.planes import Bits, Indices, one_hot
+from gpuga.io.source import MULTIALLELIC, Request, with_names
+
+NO_ALLELE = frozenset({"0", "N", "-", ".", "", "NA", "?", "-9"})
+
+
+def allele_numbers(alleles: Texts, absent: frozenset[str] = NO_ALLELE) -> tuple[Indices, Texts]:
+    """Number alleles in any letter case, with -1 for the `absent`; also return their names."""
+    upper = [allele.upper() for allele in alleles]
+    known = sorted(set(upper) - absent)
+    number = {allele: at for at, allele in enumerate(known)}
+    return np.array([number.get(allele, MISSING) for allele in upper], np.int32), np.array(
+        [*known, ""], object
+    )
+
+
+def from_allele_pairs(
+    sites: Variants, first: Indices, second: Indices, alleles: Texts, request: Request
+) -> Iterator[tuple[Variants, Bits]]:
+    """Yield the chosen variants of sites, from [site, person] allele numbers. Half a call is none."""
+    absent = (first < 0) | (second < 0)
+    first, second = np.where(absent, MISSING, first), np.where(absent, MISSING, second)
+    counted = np.maximum(first, second).max(axis=1)
+    other = np.where(absent, counted[:, None], np.minimum(first, second)).min(axis=1)
+    further = np.zeros(len(sites), bool)
+    for each in first, second:
+        further |= ((each > other[:, None]) & (each < counted[:, None])).any(axis=1)
+    other[other == counted] = MISSING
+
+    site_of, counted_of = [np.flatnonzero(~further)], [counted[~further]]
+    for site in np.flatnonzero(further):
+        copies = np.bincount(np.r_[first[site], second[site]] + 1)[1:]
+        other[site] = copies.argmax()
+        counted_of.append(np.setdiff1d(np.flatnonzero(copies), other[site]))
+        site_of.append(np.full(len(counted_of[-1]), site))
+    order = np.argsort(np.concatenate(site_of), kind="stable")
+    site, allele = np.concatenate(site_of)[order], np.concatenate(counted_of)[order]
+    variants = with_names(replace(sites[site], counted=alleles[allele], other=alleles[other[site]]))
+    split = further[site] & (variants.ids == sites.ids[site])
+    variants.ids[split] += ":" + variants.counted[split]
+    request.tallies[MULTIALLELIC] += int(further.sum())
+
+    chosen = request.choose(variants)
+    site, allele = site[chosen], allele[chosen, None]
+    calls = (first[site] == allele).astype(np.int8) + (second[site] == allele)
+    yield variants[chosen], one_hot(np.where(absent[site], MISSING, calls))

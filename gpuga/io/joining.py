@@ -1,0 +1,85 @@
+"""Side tables, such as phenotypes and covariates, joined to people by id."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from gpuga.cohort.cohort import Notes, People, Texts
+from gpuga.cohort.planes import Indices
+from gpuga.errors import InputError
+from gpuga.io import names
+from gpuga.io.formats import check_distinct, full_ids
+from gpuga.io.genotype_table import people_of
+from gpuga.io.table import find_layout, read_table
+
+
+def _spellings(people: People) -> list[list[object]]:
+    """Return the ids as (FID, IID), as IID alone, and as the FID_IID that PLINK exports."""
+    joined = people.iids if people.fids is None else people.fids + "_" + people.iids
+    return [list(full_ids(people)), list(people.iids), list(joined)]
+
+
+def match(people: People, others: People, label: object) -> Indices:
+    """Return each person's row among `others`, or -1, by the spelling of ids that matches most."""
+    best, ambiguous = np.full(len(people), -1), None
+    for own, theirs in zip(_spellings(people), _spellings(others), strict=True):
+        row_of = {name: at for at, name in enumerate(theirs)}
+        rows = np.array([row_of.get(name, -1) for name in own])
+        if len(row_of) < len(theirs) or len(set(own)) < len(own):
+            ambiguous = ambiguous or (rows >= 0).any()
+        elif (rows >= 0).sum() > (best >= 0).sum():
+            best = rows
+    if (best < 0).all():
+        own, theirs = (" ".join(full_ids(each)[0]).strip() for each in (people, others))
+        raise InputError(
+            f"{label}: ids repeat between families, so both files need an FID column."
+            if ambiguous
+            else f"{label}: no id matches the input's. It has {theirs!r} where the input has ids "
+            f"such as {own!r}. Make them the same, leading zeros included."
+        )
+    return best
+
+
+def read_side_table(path: Path, people: People) -> People:
+    """Read a table of people. Without a header it holds [FID] IID and then values, as in PLINK."""
+    first, known = find_layout(path).first_row, set(people.iids)
+    known |= set(_spellings(people)[2])
+    headed = any(names.key(cell) in names.PERSON for cell in first)
+    table = read_table(path, header=headed or not (known & set(first[:2]) or len(first) == 1))
+    if not any(table.names):
+        width = len(table.names)
+        with_family = (
+            width > 1
+            and np.isin(table.column(1), people.iids).mean()
+            >= np.isin(table.column(0), list(known)).mean()
+        )
+        ids = ["FID", "IID"] if with_family else ["IID"]
+        table = replace(table, names=ids + [f"COLUMN{at + 1}" for at in range(len(ids), width)])
+    elif table.first_of(names.PERSON) is None:
+        matches = [
+            len(known.intersection(table.column(at))) for at in range(min(3, len(table.names)))
+        ]
+        at = int(np.argmax(matches))
+        table = replace(table, names=[*table.names[:at], "IID", *table.names[at + 1 :]])
+    others = people_of(table, range(len(table.names)))
+    check_distinct(others, path)
+    return others
+
+
+def joined_columns(path: Path, people: People, notes: Notes) -> tuple[dict[str, Texts], Indices]:
+    """Return a side table's columns in the order of `people`, blank for those whom it lacks.
+
+    Also returns those people's indices.
+    """
+    others = read_side_table(path, people)
+    rows = match(people, others, path)
+    matched = np.count_nonzero(rows >= 0)
+    notes.add(
+        f"{path.name}: matched {matched:,} people by id; {len(people) - matched:,} are not in it, "
+        f"and {len(others) - matched:,} of its rows match no one."
+    )
+    columns = {
+        name: np.where(rows >= 0, values[rows], "") for name, values in others.columns.items()
+    }
+    return columns, np.flatnonzero(rows < 0)

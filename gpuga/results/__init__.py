@@ -1,0 +1,1 @@
+"""Results and models: their fields, their files, their summary and their report."""

@@ -1,0 +1,85 @@
+"""The JSON and TSV files of a result."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from gpuga.atomic import replacing
+from gpuga.errors import InputError
+from gpuga.io.text import open_text
+
+Stored = TypeVar("Stored")
+
+_FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!(?:\d+\.?\d*|\.\d+)?(?:[eE][+-]?\d+)?$))")
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Write dataclasses and plain values as JSON."""
+    with replacing(path) as stream:
+        stream.write(
+            msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda array: array.tolist()))
+            + b"\n"
+        )
+
+
+def read_versioned(path: Path, kind: type[Stored], newest: int, what: str) -> Stored:
+    """Read a JSON file with a `format` number, refusing one from a later release."""
+    with open_text(path) as stream:
+        text = stream.read()
+    try:
+        content = json.loads(text)
+        if (
+            isinstance(content, dict)
+            and isinstance(version := content.get("format"), int)
+            and version > newest
+        ):
+            raise InputError(
+                f"{path} has format {version}, and this gpuga reads up to {newest}. Upgrade gpuga."
+            )
+        return msgspec.convert(content, kind)
+    except (json.JSONDecodeError, msgspec.ValidationError) as error:
+        raise InputError(f"{path} is not a whole gpuga {what}: {error}.") from None
+
+
+def _text_columns(table: pd.DataFrame) -> list[str]:
+    return [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]  # type: ignore[misc]
+
+
+def _escaped(cell: Any) -> Any:
+    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _unescaped(cell: Any) -> Any:
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a TSV file. Text that a spreadsheet would run as a formula gains an apostrophe."""
+    safe = table.assign(**{name: table[name].map(_escaped) for name in _text_columns(table)})
+    with replacing(path) as stream:
+        safe.rename(columns=_escaped).to_csv(
+            stream, sep="\t", index=False, float_format="%.8g", lineterminator="\n"
+        )
+
+
+def read_table(path: Path, text_columns: list[str]) -> pd.DataFrame:
+    """Undo `write_table`."""
+    with open_text(path) as stream:
+        kinds = {_escaped(name): str for name in text_columns}
+        table = pd.read_csv(stream, sep="\t", dtype=kinds, keep_default_na=False).rename(
+            columns=_unescaped
+        )
+    for name in _text_columns(table):
+        cells = table[name].map(_unescaped)
+        table[name] = cells if name in text_columns else pd.to_numeric(cells.replace("", np.nan))
+    return table
+
+
+def text_columns(tables: dict[str, pd.DataFrame]) -> dict[str, list[str]]:
+    """Return what `read_table` must know about each table."""
+    return {name: _text_columns(table) for name, table in tables.items()}

@@ -1,0 +1,50 @@
+"""`sweep.tsv`: one row for each finished run in a folder."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gpuga.results.files import write_table
+from gpuga.results.records import Record
+from gpuga.results.result import RESULT_FILE, load_record
+
+CAUTION = "Picking the best row of a sweep is itself optimistic: confirm that choice on new people."
+
+
+def _figures(result: Record) -> dict[str, Any]:
+    held, scan = result.held_out, result.pair_scan
+    low, high = held.ci if held and held.ci else (None, None)
+    return {
+        "signal": result.signal,
+        "held_out": held and held.balanced_accuracy,
+        "ci_low": low,
+        "ci_high": high,
+        "search_score": result.search_score and result.search_score.balanced_accuracy,
+        "permutation_p": result.permutation_p,
+        "loci": None if result.loci is None else len(result.loci),
+        "significant_pairs": scan and scan.significant,
+        "markers": result.markers and " ".join(result.markers),
+    }
+
+
+def compare_runs(folder: Path) -> str | None:
+    """Write `sweep.tsv`, and return it as text to print, or None if no run has finished."""
+    runs = {
+        path.parent.name: load_record(path)[0] for path in sorted(folder.glob(f"*/{RESULT_FILE}"))
+    }
+    if not runs:
+        return None
+    settings = pd.DataFrame(
+        [each.provenance.settings if each.provenance else {} for each in runs.values()], list(runs)
+    )
+    settings = settings.drop(columns="out").map(
+        lambda value: " ".join(value) if isinstance(value, list) else value
+    )
+    varied = settings.loc[:, settings.nunique(dropna=False) > 1]
+    figures = pd.DataFrame(map(_figures, runs.values()), list(runs)).dropna(axis=1, how="all")
+    table = varied.join(figures.drop(columns=varied.columns, errors="ignore"))
+    table = table.sort_values(list(varied.columns)).reset_index(names="run")
+    write_table(folder / "sweep.tsv", table.assign(caution=CAUTION))
+    text = table.to_string(index=False, float_format="{:.3g}".format, na_rep="")
+    return f"{text}\n\n{CAUTION}\nThe table is in {folder / 'sweep.tsv'}."

@@ -1,0 +1,1 @@
+"""What keeps answers honest: outer folds, permutations, baselines and the verdict."""

@@ -1,0 +1,111 @@
+"""Simpler methods, given the same outer folds and weights as the search."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga import progress
+from gpuga.cohort.confounders import Status, logistic_fit
+from gpuga.cohort.planes import Bits, Floats, Indices, allele_counts
+from gpuga.cohort.tasks import Stream, Task, generator
+from gpuga.hardware import thread_count
+from gpuga.validation.nested import Nested
+
+CANDIDATES = 200
+"""Baselines choose among this many of the training set's best single variants."""
+_TREES, _MOST_PER_TREE = 60, 5000
+_LIBLINEAR = threading.Lock()
+"""Its random numbers are global, so two fits at once would not be repeatable."""
+ADDITIVE = "markers_added_together"
+
+Calls = NDArray[np.uint8]
+
+
+def _balanced(status: Status, weights: Floats) -> Floats:
+    return np.asarray(weights / np.bincount(status, weights, 2)[status] * len(status) / 2)
+
+
+def _one_hot(calls: Calls) -> Floats:
+    return np.c_[np.ones(len(calls)), calls == 1, calls == 2]
+
+
+def additive(train: Calls, status: Status, weights: Floats, test: Calls) -> Floats:
+    """Return the log odds of a model in which each genotype acts alone."""
+    return _one_hot(test) @ logistic_fit(_one_hot(train), status, weights, ridge=1.0)
+
+
+def trees(
+    forest: bool, size: int, train: Calls, status: Status, weights: Floats, test: Calls, seed: int
+) -> Floats:
+    """Fit CART or a forest, refit it on its `size` most important variants, and return risk - 1/2."""
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    shape = {
+        "min_samples_leaf": max(5, min(len(status), _MOST_PER_TREE) // 100),
+        "random_state": seed,
+    }
+    model: Any = DecisionTreeClassifier(**shape)
+    if forest:
+        model = RandomForestClassifier(
+            _TREES, max_samples=min(len(status), _MOST_PER_TREE), **shape
+        )
+    chosen = np.argsort(-model.fit(train, status, weights).feature_importances_, kind="stable")[
+        :size
+    ]
+    return np.asarray(
+        model.fit(train[:, chosen], status, weights).predict_proba(test[:, chosen])[:, 1] - 0.5
+    )
+
+
+def _lasso(train: Calls, status: Status, weights: Floats, test: Calls, variants: int) -> Floats:
+    """Penalise by half of what the best noise variant would gain, which needs no tuning."""
+    from sklearn.linear_model import LogisticRegression
+
+    mean, spread = train.mean(axis=0), train.std(axis=0).clip(1e-6)
+    penalty = 0.25 * np.sqrt(2 * np.log(variants + 1) * (weights**2).sum())
+    model = LogisticRegression(
+        C=1 / penalty, l1_ratio=1, solver="liblinear", tol=1e-3, random_state=0
+    )
+    with _LIBLINEAR:
+        model.fit((train - mean) / spread, status, weights)
+    return np.asarray(model.decision_function((test - mean) / spread))
+
+
+def _one_fold(
+    planes: Bits, task: Task, candidates: Indices, markers: list[int], held: Indices
+) -> dict[str, Floats]:
+    training = np.flatnonzero(task.inside)
+    status = task.status[training]
+    weights = _balanced(status, task.weights[training])
+    calls, own = (allele_counts(planes[loci], len(task.status)).T for loci in (candidates, markers))
+    train, test = calls[training], calls[held]
+    seed = int(generator(Stream.BASELINES, *task.key).integers(2**31))
+    return {
+        "cart": trees(False, len(markers), train, status, weights, test, seed),
+        "random_forest": trees(True, len(markers), train, status, weights, test, seed),
+        "logistic_regression": _lasso(train, status, weights, test, len(planes)),
+        "best_single_snp": additive(train[:, :1], status, weights, test[:, :1]),
+        ADDITIVE: additive(own[training], status, weights, own[held]),
+    }
+
+
+def baseline_decisions(planes: Bits, nested: Nested, folds: Indices) -> dict[str, Floats]:
+    """Return each baseline's held-out decision values, by name."""
+    held = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+
+    def run(fold: int) -> dict[str, Floats]:
+        task, tests = nested.posed.problems[fold].task, nested.posed.tests[fold]
+        return _one_fold(
+            planes, task, tests.best(CANDIDATES), nested.searches[fold].best, held[fold]
+        )
+
+    decisions: dict[str, Floats] = {}
+    with progress.stage("Fitting baselines"), ThreadPoolExecutor(thread_count()) as pool:
+        for people, found in zip(held, pool.map(run, range(len(held))), strict=True):
+            for name, values in found.items():
+                decisions.setdefault(name, np.full(len(folds), np.nan))[people] = values
+    return decisions

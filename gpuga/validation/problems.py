@@ -1,0 +1,99 @@
+"""Everything that reads status before a search starts, done within each training set."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuga.cohort.confounders import Flags, Status
+from gpuga.cohort.folds import cross_validation
+from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.resident import Resident
+from gpuga.cohort.study import Study
+from gpuga.errors import InputError
+from gpuga.ifga.search import Problem
+from gpuga.ifga.seeds import PAIRS_SCANNED, SINGLES, Seeds
+from gpuga.scans.pair_plan import Coverage, Groups, PairPlan, affordable
+from gpuga.scans.pairs import scan_pairs
+from gpuga.scans.single import (
+    SingleTests,
+    differential_missingness,
+    independent_loci,
+    test_variants,
+)
+from gpuga.settings import Covariates, Searching
+from gpuga.work import Runner
+
+
+def examine(
+    study: Study, status: Status, inside: Flags, weights: Floats, settings: Covariates
+) -> SingleTests:
+    """Test each variant among the people `inside`, setting aside those missing by status."""
+    usable = np.ones(len(study.cohort.variants), bool)
+    if study.filled.planes is not study.cohort.planes:
+        usable = (
+            differential_missingness(study.cohort.planes, status, inside) >= settings.missingness_p
+        )
+    if not usable.any():
+        raise InputError(
+            "Every variant's share of missing calls differs between cases and controls, which "
+            "would pass for a signal. Drop poorly called people with qc.mind, or set "
+            "covariates.missingness_p=0 to go on without that protection."
+        )
+    design_effect = study.confounders.design_effect(status, weights)
+    return test_variants(
+        study.filled.planes, status, weights, usable, design_effect, study.genome_wide
+    )
+
+
+class Posed(NamedTuple):
+    """A problem for each training set, with what was learnt in posing it."""
+
+    problems: list[Problem]
+    tests: list[SingleTests]
+    coverage: Coverage | None  # of the last problem's pair scan
+
+
+def pose(
+    study: Study,
+    genotypes: Resident,
+    status: Status,
+    folds: Indices,
+    keys: dict[int | None, tuple[int, ...]],
+    settings: Searching,
+    runner: Runner,
+    checkpoint: str,
+) -> Posed:
+    """Pose a problem for each entry of `keys`: the fold to hold out (or None), and a random key."""
+    confounders, linkage = study.confounders, study.filled.linkage
+    groups = confounders.groups if settings.validation.group_inner_folds else None
+    insides = [np.ones(len(status), bool) if fold is None else folds != fold for fold in keys]
+    tasks, tests = [], []
+    for inside, key in zip(insides, keys.values(), strict=True):
+        weights = confounders.weights(status, inside)
+        tasks.append(
+            cross_validation(status, settings.validation.folds, key, groups=groups, weights=weights)
+        )
+        tests.append(examine(study, status, inside, weights, settings.covariates))
+    loci = [independent_loci(each, linkage) for each in tests]
+
+    seeds: list[Seeds | None] = [None] * len(tasks)
+    coverage = None
+    if settings.ga.seeds:
+        allowed = np.array([each.usable for each in tests])
+        for row, (_, followers) in zip(allowed, loci, strict=True):
+            row[followers] = False
+        wanted = affordable(tests, len(status), settings.scan.max_work, genotypes.on_gpu)
+        counting = Groups.of(status, confounders.strata, folds - folds.min(), insides)
+        kept = min(PAIRS_SCANNED, 4 * allowed.shape[1]) * (settings.ga.max_size > 1)
+        plan = PairPlan(counting, "joint", kept, True, allowed, wanted & (kept > 0))
+        pairs = scan_pairs(genotypes, plan, runner, checkpoint)
+        coverage = plan.coverage() if kept else None
+        seeds = [
+            Seeds.of(each.best(20 * SINGLES), pairs.of_task(at), linkage)
+            for at, each in enumerate(tests)
+        ]
+    problems = [
+        Problem(task, np.flatnonzero(each.usable), leads, seeded)
+        for task, each, (leads, _), seeded in zip(tasks, tests, loci, seeds, strict=True)
+    ]
+    return Posed(problems, tests, coverage)

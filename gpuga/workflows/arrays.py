@@ -1,0 +1,252 @@
+"""Genotypes that are already in memory: as a cohort, or scored directly."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga.backends.base import NO_LOCUS, Batch
+from gpuga.backends.choice import GPU_BACKENDS, make_backend, resolve
+from gpuga.cohort.cohort import (
+    MISSING,
+    Cohort,
+    Notes,
+    People,
+    Variants,
+    check_classes,
+    numbered,
+    texts,
+)
+from gpuga.cohort.folds import cross_validation
+from gpuga.cohort.planes import Bits, Floats, Indices, blocks, one_hot, word_count
+from gpuga.cohort.qc import clean_variants
+from gpuga.cohort.resident import Resident
+from gpuga.errors import InputError
+from gpuga.hardware import thread_limit
+from gpuga.ifga.operators import repeats
+from gpuga.settings import MAX_SAMPLES, MAX_SET_SIZE, Qc, SetScoring, build
+
+_SETS_PER_BATCH = 1 << 20
+
+
+def on_host(values: Any) -> Any:
+    """Return a CuPy array or a cuDF object as its NumPy or pandas twin, and anything else as it is."""
+    if hasattr(values, "to_pandas"):
+        return values.to_pandas()
+    return values.get() if hasattr(values, "__cuda_array_interface__") else values
+
+
+def as_matrix(genotypes: Any) -> Any:
+    """Return (people, variants) numbers as a NumPy array, or leave a CuPy array on its device."""
+    if not (hasattr(genotypes, "__cuda_array_interface__") and hasattr(genotypes, "get")):
+        genotypes = on_host(genotypes)
+        try:
+            if hasattr(genotypes, "isna") and genotypes.isna().to_numpy().any():
+                genotypes = genotypes.to_numpy(np.float32, na_value=np.nan)
+            genotypes = (
+                np.ma.filled(genotypes.astype(np.float32), np.nan)
+                if np.ma.isMA(genotypes)
+                else np.asarray(genotypes)
+            )
+            if genotypes.dtype.kind not in "biuf":
+                genotypes = genotypes.astype(np.float32)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"genotypes takes a matrix of 0, 1 and 2 ({error}).") from None
+    if genotypes.ndim != 2 or 0 in genotypes.shape or len(genotypes) > MAX_SAMPLES:
+        raise InputError(
+            f"genotypes takes a (people, variants) matrix of up to {MAX_SAMPLES:,} people; received shape {genotypes.shape}."
+        )
+    return genotypes
+
+
+def to_planes(matrix: Any, columns: Indices, missing_allowed: bool) -> Bits:
+    """Check and pack some columns of a matrix. Missing calls are NaN, -1 or -9."""
+    planes = np.empty((len(columns), 3, word_count(len(matrix))), np.uint32)
+    for block in blocks(len(columns), len(matrix)):
+        calls = np.ascontiguousarray(on_host(matrix[:, columns[block]]).T)
+        bad = (calls != 0) & (calls != 1) & (calls != 2)
+        if missing_allowed and bad.any():
+            bad &= ~(np.isnan(calls) | (calls == MISSING) | (calls == -9))
+        if bad.any():
+            column, row = np.argwhere(bad)[0]
+            allowed = (
+                "0, 1 or 2, or NaN or -1 for a missing call"
+                if missing_allowed
+                else "0, 1 or 2; fill missing calls first"
+            )
+            raise InputError(
+                f"genotypes[{row}, {columns[block][column]}] is {calls[column, row]}; expected {allowed}."
+            )
+        planes[block] = one_hot(calls)
+    return planes
+
+
+def _per_person(values: Any, people: int, name: str) -> NDArray[Any]:
+    array = np.asarray(on_host(values))
+    if array.shape != (people,):
+        raise InputError(
+            f"{name} takes one value for each of the {people:,} people; received shape {array.shape}."
+        )
+    return array
+
+
+def as_status(status: Any, people: int) -> NDArray[np.int8]:
+    """Check a status of 0 and 1."""
+    labels = _per_person(status, people, "status")
+    if len(bad := np.flatnonzero((labels != 0) & (labels != 1))):
+        raise InputError(
+            f"status[{bad[0]}] is {labels[bad[0]]}; expected 1 for a case or 0 for a control."
+        )
+    check_classes(labels.astype(np.int8), "status")
+    return labels.astype(np.int8)
+
+
+def as_groups(groups: Any, people: int) -> Indices:
+    """Number families. A person whose family is NaN or None is alone."""
+    if groups is None:
+        return np.arange(people)
+    labels = _per_person(groups, people, "groups").tolist()
+    return numbered(
+        [
+            (at,) if str(label) in ("nan", "None", "<NA>") else label
+            for at, label in enumerate(labels)
+        ]
+    )
+
+
+def as_weights(weights: Any, people: int) -> Floats:
+    """Check weights."""
+    if weights is None:
+        return np.ones(people)
+    values = _per_person(weights, people, "weights").astype(np.float64)
+    if not ((values >= 0) & (values <= 1000)).all() or not values.any():
+        raise InputError(
+            "weights takes numbers from 0 to 1,000, near 1 on average and not all zero."
+        )
+    return values
+
+
+def from_arrays(
+    genotypes: Any,
+    status: Any,
+    *,
+    groups: Any = None,
+    markers: Sequence[str] | None = None,
+    columns: Any = None,
+) -> Cohort:
+    """Make a cohort from arrays or frames, on the host or on a GPU.
+
+    Args:
+        genotypes: (people, variants) allele counts, with NaN or -1 for a missing call.
+        status: 1 for each case and 0 for each control.
+        groups: each person's family.
+        markers: the variants' names. The default is a frame's column names, or x0, x1 and so on.
+        columns: a frame or dict of other values by person, which `covariates.columns` can name.
+    """
+    matrix, notes = as_matrix(genotypes), Notes()
+    people, variants = matrix.shape
+    default = on_host(getattr(genotypes, "columns", [f"x{at}" for at in range(variants)]))
+    ids = texts(default if markers is None else markers)
+    if len(set(ids)) != variants or len(ids) != variants:
+        raise InputError(f"markers takes {variants:,} different names; received {len(set(ids)):,}.")
+    labels = as_status(status, people)
+    others = {
+        str(name): texts(
+            "" if str(value) in ("None", "<NA>") else value
+            for value in _per_person(values, people, str(name))
+        )
+        for name, values in ({} if columns is None else on_host(columns)).items()
+    }
+    planes = to_planes(matrix, np.arange(variants), missing_allowed=True)
+    planes, kept = clean_variants(
+        planes, Variants.of(ids), people, Qc(), np.zeros(variants, bool), None, notes
+    )
+    return Cohort(
+        planes,
+        kept,
+        People(None, texts(range(1, people + 1)), others),
+        labels,
+        as_groups(groups, people),
+        tuple(notes),
+    )
+
+
+def _checked_sets(marker_sets: Iterable[Any], variants: int) -> NDArray[np.int32]:
+    sets = on_host(marker_sets)
+    sets = sets.tolist() if isinstance(sets, np.ndarray) else [on_host(each) for each in sets]
+    try:
+        sizes = np.fromiter(map(len, sets), np.int64, len(sets))
+        loci = np.array([locus for each in sets for locus in each])
+    except (TypeError, ValueError):
+        raise InputError(
+            "marker_sets takes sequences of column indices, such as [[0, 3], [2]]."
+        ) from None
+    if len(bad := np.flatnonzero((sizes < 1) | (sizes > MAX_SET_SIZE))):
+        raise InputError(
+            f"marker_sets[{bad[0]}] has {sizes[bad[0]]} markers; a set takes 1 to {MAX_SET_SIZE}."
+        )
+    if loci.size and (
+        loci.dtype.kind not in "iu" or loci.ndim != 1 or loci.min() < 0 or loci.max() >= variants
+    ):
+        raise InputError(f"marker_sets takes column indices from 0 to {variants - 1}.")
+    rows = np.full((len(sets), sizes.max(initial=1)), NO_LOCUS, np.int32)
+    rows[np.arange(rows.shape[1]) < sizes[:, None]] = loci
+    rows.sort(axis=1)
+    if len(bad := np.flatnonzero(repeats(rows).any(axis=1))):
+        raise InputError(f"marker_sets[{bad[0]}] repeats a column. List each once.")
+    return rows
+
+
+def score_sets(
+    genotypes: Any,
+    status: Any,
+    marker_sets: Iterable[Any],
+    *,
+    groups: Any = None,
+    weights: Any = None,
+    **settings: Any,
+) -> NDArray[Any]:
+    """Cross-validate BoostMode-SVM on each set of columns. Nothing is cached.
+
+    Args:
+        genotypes: (people, variants) of 0, 1 and 2.
+        status: 1 for each case and 0 for each control.
+        marker_sets: sequences of 1 to 20 column indices.
+        groups: each person's family, which stays in one fold.
+        weights: each person's weight, near 1 on average.
+        **settings: `backend`, `seed`, `threads`, `folds` and `svm`.
+
+    Returns:
+        (sets, 4) true positives, false negatives, true negatives and false positives, summed over
+        the folds: integers, or sums of weights if those are given.
+
+    Example:
+        >>> genotypes = np.random.default_rng(0).integers(3, size=(200, 5))
+        >>> status = genotypes[:, 3] > 0
+        >>> score_sets(genotypes, status, [[3], [1, 3]], backend="cpu")[:, [1, 3]].tolist()
+        [[0, 0], [0, 0]]
+    """
+    chosen, matrix = build(SetScoring, settings), as_matrix(genotypes)
+    people, name = len(matrix), resolve(chosen.backend)
+    labels, sets = as_status(status, people), _checked_sets(marker_sets, matrix.shape[1])
+    task = cross_validation(
+        labels,
+        chosen.folds,
+        (chosen.seed, 0),
+        groups=as_groups(groups, people),
+        weights=as_weights(weights, people),
+    )
+    listed = sets != NO_LOCUS
+    used = np.bincount(sets[listed], minlength=1) > 0
+    sets[listed] = (used.cumsum() - 1)[sets[listed]]
+    counts = np.empty((len(sets), 4))
+    with thread_limit(chosen.threads):
+        planes = to_planes(matrix, np.flatnonzero(used), missing_allowed=False)
+        backend = make_backend(name, Resident(planes, name in GPU_BACKENDS), chosen.svm)
+        for start in range(0, len(sets), _SETS_PER_BATCH):
+            part = sets[start : start + _SETS_PER_BATCH]
+            counts[start : start + len(part)] = backend.score(
+                Batch([task], np.zeros(len(part), np.int32), part)
+            )
+    return counts.round().astype(np.int64) if weights is None else counts

@@ -1,0 +1,102 @@
+"""`doctor`: what is installed, which backends work, and whether they agree with the reference."""
+
+import importlib
+import platform
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuga.backends.base import calls_case
+from gpuga.backends.choice import GPU_BACKENDS, make_backend, obstacle
+from gpuga.cohort.folds import cross_validation
+from gpuga.cohort.planes import Floats, one_hot
+from gpuga.cohort.resident import Resident
+from gpuga.hardware import GIB, free_memory, thread_count, versions
+from gpuga.settings import BACKENDS, Svm
+
+LEAST_AGREEMENT = 0.995
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    """What `doctor` found.
+
+    Attributes:
+        versions: of gpuga and the libraries that are installed.
+        devices: the CPU, and any GPU.
+        agreement: for each backend that ran, the share of its predictions that equal the reference's.
+        obstacles: for each that did not, why.
+        healthy: whether every backend that should work does, and agrees.
+    """
+
+    versions: dict[str, str]
+    devices: list[str]
+    agreement: dict[str, float]
+    obstacles: dict[str, str]
+    healthy: bool
+
+    def __repr__(self) -> str:
+        lines = [
+            ", ".join(f"{name} {version}" for name, version in self.versions.items()),
+            *self.devices,
+            "",
+        ]
+        for name, share in self.agreement.items():
+            state = "works" if share >= LEAST_AGREEMENT else "DISAGREES"
+            detail = (
+                "it is the oracle"
+                if name == "reference"
+                else f"{share:.2%} of its predictions equal the reference's"
+            )
+            lines.append(f"{name:<10} {state}; {detail}")
+        return "\n".join(
+            lines + [f"{name:<10} cannot run: {reason}" for name, reason in self.obstacles.items()]
+        )
+
+
+def _devices() -> list[str]:
+    import llvmlite.binding
+
+    features = llvmlite.binding.get_host_cpu_features()
+    vectors = next(
+        (name for name in ("avx512vpopcntdq", "avx512f", "avx2", "neon") if features.get(name)),
+        "no wide vectors",
+    )
+    devices = [
+        f"CPU: {platform.machine()} with {vectors}, {thread_count()} cores, {free_memory() / GIB:.1f} GiB free"
+    ]
+    if obstacle("cuda") is None:
+        runtime = importlib.import_module("cupy").cuda.runtime
+        for number in range(runtime.getDeviceCount()):
+            gpu = runtime.getDeviceProperties(number)
+            devices.append(
+                f"GPU {number}: {gpu['name'].decode()}, compute capability {gpu['major']}.{gpu['minor']}, "
+                f"{gpu['totalGlobalMem'] / GIB:.0f} GiB, driver for CUDA {runtime.driverGetVersion() // 1000}"
+            )
+    return devices
+
+
+def _decisions(name: str) -> Floats:
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, rng.uniform(0.1, 0.5, (10, 1)), (10, 300))
+    status = (rng.random(300) < 0.2 + 0.2 * calls[0]).astype(np.int8)
+    backend = make_backend(name, Resident(one_hot(calls), name in GPU_BACKENDS), Svm())
+    task = cross_validation(status, 10, (0, 0))
+    return np.concatenate(
+        [backend.held_out_decisions(task, range(size)) for size in (1, 2, 3, 5, 7, 10)]
+    )
+
+
+def doctor() -> Diagnosis:
+    """Report versions and devices, and check each usable backend against the reference."""
+    expected, agreement, obstacles, healthy = _decisions("reference"), {"reference": 1.0}, {}, True
+    for name in (name for name in BACKENDS if name not in ("auto", "reference")):
+        if reason := obstacle(name):
+            obstacles[name] = reason
+            continue
+        try:
+            agreement[name] = float(np.mean(calls_case(_decisions(name)) == calls_case(expected)))
+        except Exception as error:  # whatever breaks, the diagnosis must say so and go on
+            obstacles[name], healthy = f"it failed with {type(error).__name__}: {error}", False
+    healthy &= min(agreement.values()) >= LEAST_AGREEMENT
+    return Diagnosis(versions(), _devices(), agreement, obstacles, healthy)

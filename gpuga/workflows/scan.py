@@ -1,0 +1,113 @@
+"""`scan`: test every variant and every pair."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gpuga.backends.choice import GPU_BACKENDS, resolve
+from gpuga.cohort.resident import Resident
+from gpuga.cohort.study import Study, cohort_weights
+from gpuga.results.records import PairScan
+from gpuga.results.result import Result
+from gpuga.results.summary import not_covered
+from gpuga.runner.cluster import open_runner
+from gpuga.scans.pair_plan import Groups, PairPlan, affordable
+from gpuga.scans.pairs import Pairs, scan_pairs
+from gpuga.scans.single import ALPHA
+from gpuga.scans.statistics import DEGREES_OF_FREEDOM
+from gpuga.settings import Scanning, build
+from gpuga.validation.problems import examine
+from gpuga.work import Checkpoints, Runner
+from gpuga.workflows.read import split_source
+from gpuga.workflows.running import run_verb
+from gpuga.workflows.studying import add_single_scan, base_result, open_study
+
+CLOSE_BASES = 1_000_000
+CORRELATED_R2 = 0.05
+
+
+def _pair_table(study: Study, pairs: Pairs, statistic: str, correction: float) -> pd.DataFrame:
+    first, second = study.cohort.variants[pairs.first], study.cohort.variants[pairs.second]
+    r2 = study.filled.linkage.r2(pairs.first, pairs.second[:, None])[:, 0]
+    placed = (
+        (first.chromosomes == second.chromosomes) & (first.positions > 0) & (second.positions > 0)
+    )
+    close = placed & (abs(first.positions - second.positions) <= CLOSE_BASES)
+    correlated = r2 > max(CORRELATED_R2, 16 / len(study.cohort.status))
+    cautions = np.array(
+        ["", "close together", "correlated", "close together and correlated"], object
+    )
+    return pd.DataFrame(
+        {
+            "variant_1": first.ids,
+            "variant_2": second.ids,
+            "statistic": pairs.score / correction,
+            "p": special.chdtrc(DEGREES_OF_FREEDOM[statistic], pairs.score / correction),
+            "r2": r2,
+            "caution": cautions[close + 2 * correlated],
+        }
+    )
+
+
+def _scan(data: Any, settings: Scanning, runner: Runner) -> Result:
+    study, notes = open_study(data, settings)
+    status, wanted = study.cohort.status, settings.scan
+    weights = cohort_weights(study.confounders, status, notes)
+    tests = examine(study, status, np.ones(len(status), bool), weights, settings.covariates)
+    result = base_result("scan", study, weights, settings.backend, notes)
+    add_single_scan(result, study, tests, notes)
+    if not wanted.top:
+        return result
+
+    genotypes, started = (
+        Resident(study.filled.planes, settings.backend in GPU_BACKENDS),
+        time.monotonic(),
+    )
+    groups = Groups.of(
+        status, study.confounders.strata, (weights == 0).astype(np.int64), [weights > 0]
+    )
+    anchors = affordable([tests], len(status), wanted.max_work, genotypes.on_gpu)
+    plan = PairPlan(groups, wanted.statistic, wanted.top, False, tests.usable[None], anchors)
+    pairs = scan_pairs(genotypes, plan, runner, "pairs")
+    seconds, coverage = time.monotonic() - started, plan.coverage()
+    # `joint` includes the main effects, and with them whatever inflates those.
+    correction = (
+        tests.correction
+        if wanted.statistic == "joint"
+        else study.confounders.design_effect(status, weights)
+    )
+    table = result.tables["pairs"] = _pair_table(study, pairs, wanted.statistic, correction)
+    # Anchors are picked for their single effects, which `joint` counts again.
+    threshold = ALPHA / max(
+        1, coverage.possible if wanted.statistic == "joint" else coverage.scanned
+    )
+    result.pair_scan = PairScan(
+        wanted.statistic, *coverage, threshold, int((table["p"] < threshold).sum()), seconds
+    )
+    if coverage.scanned < coverage.possible:
+        notes.add(f"Not covered: {not_covered(*coverage)}.")
+    return result
+
+
+def scan(data: Any = None, **settings: Any) -> Result:
+    """Test every variant alone and every pair; the results are in `tables["variants"]` and `tables["pairs"]`.
+
+    Args:
+        data: a cohort, or whatever `gpuga.read` takes.
+        **settings: as on the command line, nested: `scan={"statistic": "joint", "top": 100}`.
+    """
+    data, settings = split_source(data, settings)
+    chosen = build(Scanning, settings)
+    chosen = replace(chosen, backend=resolve(chosen.backend))
+
+    def work(checkpoints: Checkpoints) -> Result:
+        with open_runner(
+            chosen.cluster, chosen.backend in GPU_BACKENDS, chosen.threads, checkpoints
+        ) as runner:
+            return _scan(data, chosen, runner)
+
+    return run_verb("scan", chosen, {"input": data}, work)

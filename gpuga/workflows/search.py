@@ -1,0 +1,113 @@
+"""`search`: the main job."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpuga.backends.choice import GPU_BACKENDS, resolve
+from gpuga.cohort.cohort import Notes
+from gpuga.cohort.resident import Resident
+from gpuga.cohort.study import Study, cohort_weights
+from gpuga.errors import SettingsError
+from gpuga.ifga.fitness import balanced_accuracy
+from gpuga.results.model import store_svm
+from gpuga.results.records import Fold, PairScan
+from gpuga.results.result import Result
+from gpuga.results.summary import not_covered
+from gpuga.runner.cluster import open_runner
+from gpuga.settings import Searching, build
+from gpuga.validation.baselines import ADDITIVE, baseline_decisions
+from gpuga.validation.held_out import Figures, Judge, outer_folds
+from gpuga.validation.nested import Nested, nested_search
+from gpuga.validation.permutation import permutation_test, statistic
+from gpuga.work import Checkpoints, Runner
+from gpuga.workflows.read import split_source
+from gpuga.workflows.running import run_verb
+from gpuga.workflows.studying import add_marker_evidence, add_single_scan, base_result, open_study
+
+
+def _add_held_out(
+    result: Result, study: Study, nested: Nested, judge: Judge, baselines: bool
+) -> None:
+    result.held_out, result.roc = judge.figures(nested.decisions), judge.roc(nested.decisions)
+    result.signal = result.held_out.signal
+    result.folds = [
+        Fold(
+            study.cohort.variants.ids[search.best].tolist(),
+            float(balanced_accuracy(search.best_counts)),
+            float(balanced_accuracy(judge.counts(nested.decisions, judge.folds == fold))),
+        )
+        for fold, search in enumerate(nested.searches[:-1])
+    ]
+    if baselines:
+        decisions = baseline_decisions(study.filled.planes, nested, judge.folds)
+        result.baselines = {name: judge.figures(values) for name, values in decisions.items()}
+        result.gain_over_additive = judge.gain(nested.decisions, decisions[ADDITIVE])
+
+
+def search_study(study: Study, settings: Searching, runner: Runner, notes: Notes) -> Result:
+    """Search a prepared study on the resolved backend."""
+    status, validation, groups = study.cohort.status, settings.validation, study.confounders.groups
+    if settings.ga.min_size > len(study.cohort.variants):
+        raise SettingsError(
+            f"ga.min_size={settings.ga.min_size} is more than the {len(study.cohort.variants)} variants. Lower it."
+        )
+    weights, folds = (
+        cohort_weights(study.confounders, status, notes),
+        np.zeros(len(status), np.int64),
+    )
+    if validation.outer_folds:
+        folds = outer_folds(
+            status, groups, weights, validation.outer_folds, settings.seed, "validation.outer_folds"
+        )
+    genotypes = Resident(study.filled.planes, settings.backend in GPU_BACKENDS)
+    nested = nested_search(study, genotypes, status, folds, settings, runner)
+    problem, tests, best = nested.posed.problems[-1], nested.posed.tests[-1], nested.searches[-1]
+
+    result = base_result("search", study, weights, settings.backend, notes)
+    result.search_score, result.history = Figures.of_counts(best.best_counts), best.history.tolist()
+    result.model = store_svm(study, best.best, nested.model)
+    add_single_scan(result, study, tests, notes)
+    winners = [search.best for search in nested.searches[:-1]]
+    add_marker_evidence(result, study, tests, nested.backend, problem.task, best.best, winners)
+    if coverage := nested.posed.coverage:
+        result.pair_scan = PairScan("joint", *coverage)
+        if coverage.scanned < coverage.possible:
+            notes.add(f"Not covered: {not_covered(*coverage)}.")
+    if validation.outer_folds:
+        _add_held_out(
+            result, study, nested, Judge(status, weights, groups, folds), validation.baselines
+        )
+    if validation.permutations:
+        result.permutations = permutation_test(
+            study, genotypes, statistic(problem, best), settings, runner
+        )
+        result.permutation_p = result.permutations.p
+    return result
+
+
+def search(data: Any = None, **settings: Any) -> Result:
+    """Find the marker set that best predicts status, and measure how well it does on new people.
+
+    Args:
+        data: a cohort, or whatever `gpuga.read` takes.
+        **settings: as on the command line, nested: `seed=1, ga={"max_size": 5}`. With `out`, the
+            run is saved there, and resumed if it was interrupted.
+
+    Returns:
+        The result. `signal` is the verdict and `held_out` the figure to quote; `markers` are a
+        finding only if `signal` is true.
+    """
+    data, settings = split_source(data, settings)
+    chosen = build(Searching, settings)
+    chosen = replace(chosen, backend=resolve(chosen.backend))
+
+    def work(checkpoints: Checkpoints) -> Result:
+        with open_runner(
+            chosen.cluster, chosen.backend in GPU_BACKENDS, chosen.threads, checkpoints
+        ) as runner:
+            study, notes = open_study(data, chosen)
+            return search_study(study, chosen, runner, notes)
+
+    return run_verb("search", chosen, {"input": data}, work)

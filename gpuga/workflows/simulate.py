@@ -1,0 +1,139 @@
+"""`simulate` and `demo`: cohorts with a known answer."""
+
+import json
+import logging
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga import progress
+from gpuga.atomic import replacing, writing_to
+from gpuga.cohort.cohort import Cohort, Notes, numbered, some
+from gpuga.cohort.planes import one_hot
+from gpuga.cohort.qc import clean_variants
+from gpuga.cohort.simulate import Simulation, Truth
+from gpuga.errors import OutputError
+from gpuga.io.plink import write_bed
+from gpuga.io.source import empty_planes
+from gpuga.results.result import Result
+from gpuga.settings import Demonstrating, Qc, Simulating, build
+from gpuga.workflows.search import search
+
+_FILES = ("cohort.bed", "cohort.bim", "cohort.fam", "truth.json")
+
+
+@dataclass(frozen=True, repr=False)
+class Simulated:
+    """A simulated cohort: `truth` names its causal variants, and `bed` its file if it was written."""
+
+    simulation: Simulation
+    bed: Path | None
+
+    @property
+    def truth(self) -> Truth:
+        """The causal variants."""
+        return self.simulation.truth
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        """The cohort, as `gpuga.read` would return it."""
+        made, people = self.simulation, len(self.simulation.status)
+        room = empty_planes("The simulated cohort", people, len(made.variants))
+        planes = np.concatenate([one_hot(calls) for calls in made.calls()], out=room)
+        planes, variants = clean_variants(
+            planes, made.variants, people, Qc(), np.zeros(len(planes), bool), None, Notes()
+        )
+        return Cohort(planes, variants, made.people, made.status, numbered(made.people.fids))
+
+    def __repr__(self) -> str:
+        settings, truth = self.simulation.settings, self.truth
+        cases = int(self.simulation.status.sum())
+        return "\n".join(
+            [
+                f"Simulated {cases:,} cases and {settings.samples - cases:,} controls at {settings.variants:,} variants"
+                + (f", in {self.bed}." if self.bed else "."),
+                f"Interactions: {some([' x '.join(each) for each in truth.interactions], 10) or 'none'}",
+                f"Main effects: {some(truth.main_effects, 20) or 'none'}",
+            ]
+        )
+
+
+def _shown(simulation: Simulation) -> Iterator[NDArray[np.int8]]:
+    with progress.stage("Simulating") as update:
+        done = 0
+        for calls in simulation.calls():
+            yield calls
+            update(done := done + len(calls), simulation.settings.variants)
+
+
+def _write(simulation: Simulation, folder: Path) -> None:
+    settings = {name: value for name, value in asdict(simulation.settings).items() if name != "out"}
+    truth = json.dumps(
+        {"markers": simulation.truth.markers, **asdict(simulation.truth), "settings": settings},
+        indent=2,
+    ).encode()
+    own = (folder / "truth.json").is_file() and (folder / "truth.json").read_bytes() == truth
+    taken = [name for name in _FILES if (folder / name).exists()]
+    if taken and not own:
+        raise OutputError(
+            f"{folder} already holds {some(taken)}, which is never overwritten. Choose another out=."
+        )
+    if len(taken) < len(_FILES):
+        with replacing(folder / "truth.json") as stream:
+            stream.write(truth)
+        with (
+            writing_to(folder),
+            tempfile.TemporaryDirectory(dir=folder, prefix=".partial") as partial,
+        ):
+            write_bed(
+                Path(partial, "cohort"),
+                simulation.people,
+                simulation.status,
+                simulation.variants,
+                _shown(simulation),
+            )
+            for name in _FILES[:3]:
+                Path(partial, name).replace(folder / name)
+
+
+def simulate(**settings: Any) -> Simulated:
+    """Simulate a cohort. With `out`, write `cohort.bed`, `.bim`, `.fam` and `truth.json` there.
+
+    Example:
+        >>> made = simulate(samples=400, variants=50, main_effects=1)
+        >>> made.cohort, len(made.truth.markers)
+        (<Cohort: 200 cases, 200 controls, 50 variants>, 3)
+    """
+    chosen = build(Simulating, settings)
+    simulation = Simulation(chosen)
+    if chosen.out is None:
+        return Simulated(simulation, None)
+    folder = Path(chosen.out).expanduser()
+    _write(simulation, folder)
+    return Simulated(simulation, folder / "cohort.bed")
+
+
+def demo(**settings: Any) -> Result:
+    """Plant a pair that has no single-SNP effect among 2,000 variants, and search for it."""
+    chosen = build(Demonstrating, settings)
+    planted = {
+        "seed": chosen.seed,
+        "samples": 1500,
+        "variants": 2000,
+        "missing": 0.01,
+        "case_fraction": 0.4,
+    }
+    made = simulate(**planted, out=chosen.out and str(Path(chosen.out, "cohort")))
+    logging.getLogger("gpuga").info(
+        "Planted %s, which have no effect alone.", " x ".join(made.truth.interactions[0])
+    )
+    out = chosen.out and str(Path(chosen.out, "search"))
+    result = search(made.bed or made.cohort, **asdict(chosen) | {"out": out})
+    result.planted = made.truth.markers
+    return result
