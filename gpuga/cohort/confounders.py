@@ -15,6 +15,8 @@ Flags = NDArray[np.bool_]
 Status = NDArray[np.int8]
 
 _STRATA = 4
+_LEFT_OVER = 0.05
+"""Strata are split no further once they leave this share of the covariates' variance."""
 _LEAST_STRATUM = 30
 _LEAST_OVERLAP = 2.0
 
@@ -48,6 +50,10 @@ def logistic_fit(
             step /= 2
         beta += step
     return beta
+
+
+def _spread(points: Floats) -> float:
+    return float(points.var(axis=0).sum() * len(points))
 
 
 def _split_in_two(points: Floats) -> Flags:
@@ -128,21 +134,23 @@ class Confounders:
         return weights
 
     @cached_property
+    def strong_columns(self) -> Floats:
+        """An intercept, and every covariate that is not faint."""
+        return self._columns(self.faint)
+
+    @cached_property
     def strata(self) -> Indices:
         """A few groups of people with similar covariates, formed without looking at status."""
-        points = self._columns(self.faint)
+        points = self.strong_columns
         strata = np.zeros(len(points), np.int64)
-        spread = {0: 1.0} if points.shape[1] > 1 else {}
-        while spread and strata.max() + 1 < _STRATA:
-            widest = max(spread, key=spread.__getitem__)
-            del spread[widest]
+        spreads = {0: _spread(points)}
+        while strata.max() + 1 < _STRATA and sum(spreads.values()) > _LEFT_OVER * _spread(points):
+            widest = max(spreads, key=spreads.__getitem__)
+            del spreads[widest]
             members = np.flatnonzero(strata == widest)
             if (moved := _split_in_two(points[members])).any():
-                strata[members[moved]] = strata.max() + 1
-                for part in widest, int(strata.max()):
-                    spread[part] = float(
-                        points[strata == part].var(axis=0).sum() * (strata == part).sum()
-                    )
+                strata[members[moved]] = new = int(strata.max()) + 1
+                spreads |= {part: _spread(points[strata == part]) for part in (widest, new)}
         return strata
 
     def design_effect(self, status: Status, weights: Floats) -> float:

@@ -29,13 +29,15 @@ class Problem:
     Attributes:
         task: the people and folds that score a set.
         usable: the variants that it may use.
-        free: the variants that are significant alone, best first. They carry no size cost.
+        leads: variants with evidence of their own, best first, one for each locus.
+        credits: the share of a marker's size cost that each lead is spared.
         seeds: promising variants and pairs, if any.
     """
 
     task: Task
     usable: Indices
-    free: Indices
+    leads: Indices
+    credits: Floats
     seeds: Seeds | None
 
 
@@ -85,6 +87,9 @@ class Search:
         self.sizes = np.arange(min(ga.min_size, self.width), self.width + 1)
         self.population = min(ga.population, sum(math.comb(variants, size) for size in self.sizes))
         self.costs = ga.size_cost * size_costs(problem.task, variants, self.width)
+        order = np.argsort(problem.leads)
+        self._credited = np.r_[problem.leads[order], NO_LOCUS]
+        self._credits = np.r_[problem.credits[order], 0]
         odds = 0.6**self.sizes if ga.resize else np.ones(len(self.sizes))
         self._size_limits = np.cumsum(odds)[:-1] / odds.sum()
 
@@ -94,10 +99,10 @@ class Search:
 
     def fitness(self, sets: Sets, counts: Floats) -> Floats:
         """Return the fitness of sets with these counts."""
-        charged = sizes_of(sets)
-        if len(self.problem.free):
-            charged = charged - np.isin(sets, self.problem.free).sum(axis=1)
-        return np.asarray(METRICS[self.ga.metric](counts) - self.costs[charged])
+        at = np.searchsorted(self._credited, sets)
+        charged = sizes_of(sets) - ((self._credited[at] == sets) * self._credits[at]).sum(axis=1)
+        costs = np.interp(charged, np.arange(len(self.costs)), self.costs)
+        return np.asarray(METRICS[self.ga.metric](counts) - costs)
 
     def ask(self, progress: Progress) -> Sets:
         """Return the next generation: the best set, its children and newcomers, all distinct."""
@@ -132,11 +137,11 @@ class Search:
         return operators.repaired(sets, self._draw(rng))
 
     def _founders(self, rng: Generator) -> Sets:
-        """Return the seeds, after the sets of the best one, two, three... significant variants."""
+        """Return the seeds, after the sets of the best one, two, three... leads."""
         if self.problem.seeds is None:
             return np.zeros((0, self.width), np.int32)
-        free = self.problem.free[: self.width].astype(np.int32)
-        leading = np.where(np.tri(len(free), dtype=bool), free, NO_LOCUS)
+        leads = self.problem.leads[: self.width].astype(np.int32)
+        leading = np.where(np.tri(len(leads), dtype=bool), leads, NO_LOCUS)
         return np.vstack(
             [self._fitted(rng, unions(part)) for part in (leading, self.problem.seeds.units)]
         )

@@ -100,7 +100,7 @@ def read_vcf(files: list[Path], request: Request) -> Source:
     _check_complete(path)
     cyvcf2.cyvcf2.set_htslib_log_level(0)
     try:
-        reader = cyvcf2.VCF(str(path.resolve()), lazy=True)
+        reader = cyvcf2.VCF(str(path.resolve()))
     except Exception:  # cyvcf2 raises nothing narrower
         raise InputError(
             f"{path} has no valid VCF header: expected a first line ##fileformat=VCFv4, and a "

@@ -38,6 +38,8 @@ from gpuga.kernels.team import (
 
 TILE = 32
 TILE_PAIRS = TILE * TILE
+PITCH = TILE_PAIRS + 32
+"""From one kind of a tile's counts to the next. The gap keeps them in different cache sets."""
 STRIP = 8
 TILE_LANES = 128
 _TINY = np.float32(1e-6)
@@ -85,9 +87,9 @@ def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array
             n11, n12 = n11 + popcount(ones & one), n12 + popcount(twos & one)
             n21, n22 = n21 + popcount(ones & two), n22 + popcount(twos & two)
         store(counts, at, to_float(n11))
-        store(counts, at + TILE_PAIRS, to_float(n12))
-        store(counts, at + 2 * TILE_PAIRS, to_float(n21))
-        store(counts, at + 3 * TILE_PAIRS, to_float(n22))
+        store(counts, at + PITCH, to_float(n12))
+        store(counts, at + 2 * PITCH, to_float(n21))
+        store(counts, at + 3 * PITCH, to_float(n22))
 
 
 def _of_row(facts: Array, kind: int, at: int) -> Pack:
@@ -105,11 +107,11 @@ def _table(
     n11 = n12 = n21 = n22 = spread(ZERO)
     groups = len(weights) >> 1
     for group in range(label * groups, (label + 1) * groups):
-        weight, start = weights[np.uint32(group)], 4 * TILE_PAIRS * group + at
+        weight, start = weights[np.uint32(group)], 4 * PITCH * group + at
         n11 = fma(load(counts, start), weight, n11)
-        n12 = fma(load(counts, start + TILE_PAIRS), weight, n12)
-        n21 = fma(load(counts, start + 2 * TILE_PAIRS), weight, n21)
-        n22 = fma(load(counts, start + 3 * TILE_PAIRS), weight, n22)
+        n12 = fma(load(counts, start + PITCH), weight, n12)
+        n21 = fma(load(counts, start + 2 * PITCH), weight, n21)
+        n22 = fma(load(counts, start + 3 * PITCH), weight, n22)
     margin = CASES * label
     n10, n20 = _of_row(rows, margin + 1, at) - n11 - n12, _of_row(rows, margin + 2, at) - n21 - n22
     n01 = _of_column(columns, margin + 1, at) - n11 - n21
@@ -170,20 +172,24 @@ def _let_pass(passed: Passed, task: int, first: int, second: int, counts: Array)
         pair = passed.pairs[slot]
         pair[0], pair[1], pair[2] = task, first, second
         for cell in range(passed.counts.shape[1]):
-            passed.counts[slot, cell] = counts[cell * TILE_PAIRS]
+            passed.counts[slot, cell] = counts[cell * PITCH]
 
 
-def _screen_tile(
-    screen: Screen, passed: Passed, counts: Array, task: int, row_block: int, column_block: int
+def _screen_pack(
+    screen: Screen,
+    passed: Passed,
+    counts: Array,
+    task: int,
+    row_block: int,
+    column_block: int,
+    at: int,
 ) -> None:
-    weights, floor = screen.weights[task], screen.floors[task]
     rows, columns = screen.facts[task, row_block], screen.facts[task, column_block]
-    for at in strided(0, TILE_PAIRS, PACK):
-        controls = _table(counts, weights, rows, columns, 0, at)
-        cases = _table(counts, weights, rows, columns, 1, at)
-        needed = floor + maximum(_of_column(columns, HANDICAP, at), _of_row(rows, HANDICAP, at))
-        if not flag_bits(_table_sum(False, cases, controls, rows, columns, at) >= needed):
-            continue
+    controls = _table(counts, screen.weights[task], rows, columns, 0, at)
+    cases = _table(counts, screen.weights[task], rows, columns, 1, at)
+    handicap = maximum(_of_column(columns, HANDICAP, at), _of_row(rows, HANDICAP, at))
+    needed = screen.floors[task] + handicap
+    if flag_bits(_table_sum(False, cases, controls, rows, columns, at) >= needed):
         first, second = row_block * TILE + (at >> 5), column_block * TILE + (at & 31)
         wanted = _of_column(columns, WANTED, at) + _of_row(rows, WANTED, at) > ZERO
         reached = _table_sum(True, cases, controls, rows, columns, at) >= needed
@@ -212,8 +218,9 @@ def screen_strips(
             rows, columns = screen.tiles[row_block], screen.tiles[column_block]
             for group in range(len(screen.starts) - 1):
                 first, last = screen.starts[group], screen.starts[group + 1]
-                count_tile(rows, columns, first, last, counts[4 * TILE_PAIRS * group :])
+                count_tile(rows, columns, first, last, counts[4 * PITCH * group :])
             sync()
-            for task in range(len(screen.floors)):
-                _screen_tile(screen, passed, counts, task, row_block, column_block)
+            for at in strided(0, TILE_PAIRS, PACK):
+                for task in range(len(screen.floors)):
+                    _screen_pack(screen, passed, counts, task, row_block, column_block, at)
             sync()

@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 
 from gpuga.kernels.cuda_api import INT, cuda, device, extending, instruction, types
-from gpuga.kernels.pairs import TILE, TILE_PAIRS
+from gpuga.kernels.pairs import PITCH, TILE
 from gpuga.kernels.team import Array
 
 WORDS = 8
@@ -89,9 +89,9 @@ def _accumulate(row: Any, columns: Any, sums: Any) -> Any:
 def _store_row(counts: Array, at: int, sums: Any) -> None:
     a, b, c, d = sums
     _store_four(counts, at, (a[0], b[0], a[1], b[1]))
-    _store_four(counts, at + TILE_PAIRS, (c[0], d[0], c[1], d[1]))
-    _store_four(counts, at + 2 * TILE_PAIRS, (a[2], b[2], a[3], b[3]))
-    _store_four(counts, at + 3 * TILE_PAIRS, (c[2], d[2], c[3], d[3]))
+    _store_four(counts, at + PITCH, (c[0], d[0], c[1], d[1]))
+    _store_four(counts, at + 2 * PITCH, (a[2], b[2], a[3], b[3]))
+    _store_four(counts, at + 3 * PITCH, (c[2], d[2], c[3], d[3]))
 
 
 def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array) -> None:

@@ -8,7 +8,16 @@ import numpy as np
 from gpuga import progress
 from gpuga.cohort.planes import Floats, Indices
 from gpuga.cohort.resident import Resident
-from gpuga.kernels.pairs import STRIP, TILE, TILE_LANES, TILE_PAIRS, Passed, Strips, screen_strips
+from gpuga.kernels.pairs import (
+    PITCH,
+    STRIP,
+    TILE,
+    TILE_LANES,
+    TILE_PAIRS,
+    Passed,
+    Strips,
+    screen_strips,
+)
 from gpuga.scans.pair_plan import PAIR_OVERHEAD, PairPlan, Staged, stage
 from gpuga.scans.statistics import pair_statistic
 from gpuga.work import Runner
@@ -93,7 +102,7 @@ def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats)
         lambda scratch: (screen, strips, passed, scratch),
         jobs=strips.stop - strips.start,
         lanes=TILE_LANES,
-        scratch=[((4 * groups * TILE_PAIRS,), np.int32)],
+        scratch=[((4 * groups * PITCH,), np.int32)],
     )
     if (total := int(passed.total[0])) > room:
         return None

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from gpuga.cohort.confounders import Status, effective_size
+from gpuga.cohort.confounders import Confounders, Status, effective_size
 from gpuga.cohort.ld import PRUNED_R2, Linkage
-from gpuga.cohort.planes import Bits, Floats, Indices, genotype_counts
+from gpuga.cohort.planes import Bits, Floats, Indices, blocks, genotype_counts
 from gpuga.scans.statistics import association, beyond_trend
 
 ALPHA = 0.05
@@ -70,18 +70,43 @@ class SingleTests:
         return usable[np.lexsort((-self.genotypic[usable], self.p[usable]))][:count]
 
 
+def _unexplained(planes: Bits, status: Status, weights: Floats, covariates: Floats) -> Floats:
+    """Return the share of each variant's variance that the covariates leave.
+
+    The weights balance the covariates exactly, so only that share can differ between the classes
+    by chance, and a test that ignored this would lose power.
+    """
+    leverage = weights / np.bincount(status, weights, 2)[status]
+    basis, strengths, _ = np.linalg.svd(leverage[:, None] * covariates, full_matrices=False)
+    directions = (leverage[:, None] * basis[:, strengths > 1e-6 * strengths[0]]).T
+    signed = np.vstack([leverage**2, directions.clip(0), (-directions).clip(0)])
+    shares = np.empty(len(planes))
+    for block in blocks(len(planes), 3 * len(signed)):
+        counts = genotype_counts(planes[block], signed)
+        above, below = np.split(counts[:, 1:] @ [0, 1, 2], 2, axis=1)
+        squares, mean = counts[:, 0] @ [0, 1, 4], counts[:, 0] @ [0, 1, 2] / signed[0].sum()
+        total = squares - mean**2 * signed[0].sum()
+        shares[block] = (squares - ((above - below) ** 2).sum(axis=1)) / total.clip(1e-300)
+    return shares.clip(0.2, 1)
+
+
 def test_variants(
     planes: Bits,
     status: Status,
     weights: Floats,
     usable: NDArray[np.bool_],
-    design_effect: float = 1.0,
+    confounders: Confounders | None = None,
     genomic_control: bool = False,
 ) -> SingleTests:
-    """Test every variant, dividing by `design_effect` or, if it is larger, the genomic inflation."""
+    """Test every variant, dividing by the families' design effect or, if larger, the inflation."""
     tables = genotype_counts(planes, class_weights(status, weights))
-    genotypic = association(tables)
-    trend = (genotypic - beyond_trend(tables)).clip(0)
+    departure = beyond_trend(tables)
+    trend, design_effect = (association(tables) - departure).clip(0), 1.0
+    if confounders:
+        design_effect = confounders.design_effect(status, weights)
+        if confounders.strong_columns.shape[1] > 1:
+            trend /= _unexplained(planes, status, weights, confounders.strong_columns)
+    genotypic = trend + departure
     measured = inflation(trend[usable])
     controlled = measured if genomic_control and measured > _NEGLIGIBLE_INFLATION else 1.0
     correction = max(design_effect, controlled)
@@ -92,14 +117,17 @@ def test_variants(
     )
 
 
-def independent_loci(tests: SingleTests, linkage: Linkage) -> tuple[Indices, Indices]:
+def independent_loci(
+    tests: SingleTests, linkage: Linkage, leniency: float = 1
+) -> tuple[Indices, Indices]:
     """Return the lead variant of each significant locus, best first, and the leads' followers.
 
     A significant variant follows a lead if they are in LD, or if they are correlated beyond chance
-    and it would not be significant given the lead.
+    and it would not be significant given the lead. `leniency` multiplies the threshold.
     """
-    significant = tests.best(min(np.count_nonzero(tests.p < tests.threshold), _MOST_SIGNIFICANT))
-    z, needed = -special.ndtri(tests.p[significant] / 2), -special.ndtri(tests.threshold / 2)
+    threshold = min(tests.threshold * leniency, ALPHA)
+    significant = tests.best(min(np.count_nonzero(tests.p < threshold), _MOST_SIGNIFICANT))
+    z, needed = -special.ndtri(tests.p[significant] / 2), -special.ndtri(threshold / 2)
     waiting, leads = np.arange(len(significant)), list[int]()
     while len(waiting) and len(leads) < MOST_LOCI:
         lead, waiting = waiting[0], waiting[1:]

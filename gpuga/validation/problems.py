@@ -10,6 +10,7 @@ from gpuga.cohort.planes import Floats, Indices
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.study import Study
 from gpuga.errors import InputError
+from gpuga.ifga.fitness import LENIENCY, credits
 from gpuga.ifga.search import Problem
 from gpuga.ifga.seeds import PAIRS_SCANNED, SINGLES, Seeds
 from gpuga.scans.pair_plan import Coverage, Groups, PairPlan, affordable
@@ -39,9 +40,8 @@ def examine(
             "would pass for a signal. Drop poorly called people with qc.mind, or set "
             "covariates.missingness_p=0 to go on without that protection."
         )
-    design_effect = study.confounders.design_effect(status, weights)
     return test_variants(
-        study.filled.planes, status, weights, usable, design_effect, study.genome_wide
+        study.filled.planes, status, weights, usable, study.confounders, study.genome_wide
     )
 
 
@@ -74,7 +74,7 @@ def pose(
             cross_validation(status, settings.validation.folds, key, groups=groups, weights=weights)
         )
         tests.append(examine(study, status, inside, weights, settings.covariates))
-    loci = [independent_loci(each, linkage) for each in tests]
+    loci = [independent_loci(each, linkage, LENIENCY) for each in tests]
 
     seeds: list[Seeds | None] = [None] * len(tasks)
     coverage = None
@@ -93,7 +93,9 @@ def pose(
             for at, each in enumerate(tests)
         ]
     problems = [
-        Problem(task, np.flatnonzero(each.usable), leads, seeded)
+        Problem(
+            task, np.flatnonzero(each.usable), leads, credits(each.p[leads], each.threshold), seeded
+        )
         for task, each, (leads, _), seeded in zip(tasks, tests, loci, seeds, strict=True)
     ]
     return Posed(problems, tests, coverage)
