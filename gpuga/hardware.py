@@ -2,13 +2,12 @@
 
 import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import metadata
 from pathlib import Path
-
-import psutil
 
 from gpuga import __version__
 from gpuga.errors import ResourceError
@@ -47,11 +46,18 @@ def versions() -> dict[str, str]:
     return {"gpuga": __version__, "python": platform.python_version(), **found}
 
 
+def _bytes_in(file: str, key: str) -> int:
+    """Return an entry of one of Linux's memory reports."""
+    return 1024 * int(Path(file).read_text().partition(key + ":")[2].split()[0])
+
+
 def free_memory() -> int:
     """Return the bytes that can still be allocated, minding a container's limit."""
-    free = int(psutil.virtual_memory().available)
+    if sys.platform != "linux":
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    free = _bytes_in("/proc/meminfo", "MemAvailable")
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        free = min(free, int(limit) - psutil.Process().memory_info().rss)
+        free = min(free, int(limit) - _bytes_in("/proc/self/status", "VmRSS"))
     return free
 
 

@@ -11,8 +11,6 @@ from gpuga.cohort.tasks import Task
 
 LEAST_STEP = 1.2
 """In standard errors."""
-LENIENCY = 20
-"""A variant's credit runs out at this many times the threshold, which one noise variant reaches."""
 
 
 def accuracy(counts: Floats) -> Floats:
@@ -34,17 +32,12 @@ def standard_error(task: Task) -> float:
     return 0.25 * math.sqrt(sum(1 / size for size in sizes))
 
 
-def size_costs(task: Task, variants: int, most: int) -> Floats:
-    """Return, for k from 0, about what the best of all sets of up to k noise variants gains.
+def size_costs(variants: int, most: int) -> Floats:
+    """Return, for k from 0, the standard errors that the best set of up to k noise variants gains.
 
     That gain levels off once a set holds a good part of few variants, but a true set can still be
-    padded with lucky ones, so each marker after the first costs at least `LEAST_STEP`.
+    padded with lucky ones, so each marker costs at least `LEAST_STEP`.
     """
     sets = itertools.accumulate(math.comb(variants, size) for size in range(most + 1))
     steps = np.diff(np.sqrt([2 * math.log(count) for count in sets])).clip(LEAST_STEP)
-    return standard_error(task) * np.r_[0, steps.cumsum()]
-
-
-def credits(p: Floats, threshold: float) -> Floats:
-    """Return the share of its size cost that a variant is spared: all, if it is significant alone."""
-    return np.asarray(1 - np.log(p / threshold) / np.log(LENIENCY)).clip(0, 1)
+    return np.asarray(np.r_[0, steps.cumsum()])

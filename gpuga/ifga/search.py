@@ -11,7 +11,8 @@ from gpuga.backends.base import NO_LOCUS
 from gpuga.cohort.planes import Floats, Indices
 from gpuga.cohort.tasks import Stream, Task, generator
 from gpuga.ifga import operators
-from gpuga.ifga.fitness import METRICS, size_costs
+from gpuga.ifga.evidence import Evidence
+from gpuga.ifga.fitness import METRICS, size_costs, standard_error
 from gpuga.ifga.operators import Sets, sizes_of
 from gpuga.ifga.seeds import Seeds, unions
 from gpuga.settings import Ga
@@ -29,15 +30,13 @@ class Problem:
     Attributes:
         task: the people and folds that score a set.
         usable: the variants that it may use.
-        leads: variants with evidence of their own, best first, one for each locus.
-        credits: the share of a marker's size cost that each lead is spared.
+        evidence: the terms that likelihood tests support.
         seeds: promising variants and pairs, if any.
     """
 
     task: Task
     usable: Indices
-    leads: Indices
-    credits: Floats
+    evidence: Evidence
     seeds: Seeds | None
 
 
@@ -86,10 +85,8 @@ class Search:
         self.width = min(ga.max_size, variants)
         self.sizes = np.arange(min(ga.min_size, self.width), self.width + 1)
         self.population = min(ga.population, sum(math.comb(variants, size) for size in self.sizes))
-        self.costs = ga.size_cost * size_costs(problem.task, variants, self.width)
-        order = np.argsort(problem.leads)
-        self._credited = np.r_[problem.leads[order], NO_LOCUS]
-        self._credits = np.r_[problem.credits[order], 0]
+        self._costs = size_costs(variants, self.width)
+        self._cost_unit = ga.size_cost * standard_error(problem.task)
         odds = 0.6**self.sizes if ga.resize else np.ones(len(self.sizes))
         self._size_limits = np.cumsum(odds)[:-1] / odds.sum()
 
@@ -99,9 +96,10 @@ class Search:
 
     def fitness(self, sets: Sets, counts: Floats) -> Floats:
         """Return the fitness of sets with these counts."""
-        at = np.searchsorted(self._credited, sets)
-        charged = sizes_of(sets) - ((self._credited[at] == sets) * self._credits[at]).sum(axis=1)
-        costs = np.interp(charged, np.arange(len(self.costs)), self.costs)
+        evidence = self.problem.evidence
+        held, sizes = evidence.held_by(sets), sizes_of(sets)
+        priced = self._costs[sizes - held @ evidence.new] + (held * evidence.prices).sum(axis=1)
+        costs = self._cost_unit * np.minimum(priced, self._costs[sizes])
         return np.asarray(METRICS[self.ga.metric](counts) - costs)
 
     def ask(self, progress: Progress) -> Sets:
@@ -137,14 +135,13 @@ class Search:
         return operators.repaired(sets, self._draw(rng))
 
     def _founders(self, rng: Generator) -> Sets:
-        """Return the seeds, after the sets of the best one, two, three... leads."""
+        """Return the unions of the strongest one, two, three... terms, the terms, and the seeds."""
         if self.problem.seeds is None:
             return np.zeros((0, self.width), np.int32)
-        leads = self.problem.leads[: self.width].astype(np.int32)
-        leading = np.where(np.tri(len(leads), dtype=bool), leads, NO_LOCUS)
-        return np.vstack(
-            [self._fitted(rng, unions(part)) for part in (leading, self.problem.seeds.units)]
-        )
+        terms = self.problem.evidence.terms
+        leading = np.where(np.tri(len(terms), dtype=bool)[:, :, None], terms, NO_LOCUS).reshape(len(terms), terms.size)
+        parts = leading, terms, self.problem.seeds.units
+        return np.vstack([self._fitted(rng, unions(part)) for part in parts])
 
     def _bred(self, progress: Progress) -> Sets:
         rng, ga, seeds, draw = progress.rng, self.ga, self.problem.seeds, self._draw(progress.rng)

@@ -19,7 +19,7 @@ from gpuga.kernels.pairs import (
     screen_strips,
 )
 from gpuga.scans.pair_plan import PAIR_OVERHEAD, PairPlan, Staged, stage
-from gpuga.scans.statistics import pair_statistic
+from gpuga.scans.statistics import PAIR_STATISTICS
 from gpuga.work import Runner
 
 UNIT_WORK = {False: 2e12, True: 5e14}
@@ -51,7 +51,7 @@ class Pairs(NamedTuple):
         return np.where(counts == keep, np.r_[-np.inf, self.score][counts.cumsum()], -np.inf)
 
 
-_NO_PAIRS = Pairs(*(np.zeros(0, dtype) for dtype in (np.int64, np.int64, np.int64, np.float64)))
+NO_PAIRS = Pairs(*(np.zeros(0, dtype) for dtype in (np.int64, np.int64, np.int64, np.float64)))
 
 
 class _Unit(NamedTuple):
@@ -79,7 +79,7 @@ def _refit(plan: PairPlan, staged: Staged, found: Indices, counts: Floats) -> Pa
         staged.margins[second, task, :, 1:] - tables[:, :, 1, 1:] - tables[:, :, 2, 1:]
     )
     tables[..., 0] = staged.margins[first, task] - tables[..., 1] - tables[..., 2]
-    statistic = pair_statistic(np.where(tables > 1e-7, tables, 0).reshape(-1, 2, 9), plan.statistic)
+    statistic = PAIR_STATISTICS[plan.statistic](np.where(tables > 1e-7, tables, 0).reshape(-1, 2, 9))
     handicap = np.maximum(staged.handicaps[first, task], staged.handicaps[second, task])
     return Pairs(task, first, second, (statistic - handicap).round(6))
 
@@ -116,7 +116,7 @@ def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats)
 
 def _scan_band(genotypes: Resident, plan: PairPlan, unit: _Unit) -> tuple[int, Pairs]:
     """Scan in launches that grow as the floors rise, so that few pairs pass in each."""
-    best, start, size = _NO_PAIRS, 0, max(1, 3 * unit.strips_seen)
+    best, start, size = NO_PAIRS, 0, max(1, 3 * unit.strips_seen)
     while start < unit.band.stop:
         strips = unit.band._replace(start=start, stop=min(start + size, unit.band.stop))
         floors = np.maximum(unit.floors, best.floors(len(unit.floors), plan.keep))
@@ -145,7 +145,7 @@ def scan_pairs(genotypes: Resident, plan: PairPlan, runner: Runner, key: str) ->
     """Return each task's best pairs, resuming from the checkpoint under `key`."""
     bands = list(_bands(plan, UNIT_WORK[genotypes.on_gpu]))
     sizes = np.array([band.stop for band in bands], np.int64)
-    best, done = _NO_PAIRS, np.zeros(len(bands), bool)
+    best, done = NO_PAIRS, np.zeros(len(bands), bool)
     if saved := runner.checkpoints.restore(key):
         best, done = Pairs(*(saved[name] for name in Pairs._fields)), saved["done"]
 

@@ -6,8 +6,6 @@ from gpuga.cohort.planes import Floats
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.deviance import fit_tables
 
-_ONE_HOT = np.eye(3)[:, 1:]
-_MAIN_EFFECTS = np.c_[np.ones(9), np.repeat(_ONE_HOT, 3, axis=0), np.tile(_ONE_HOT, (3, 1))]
 DEGREES_OF_FREEDOM = {"joint": 8, "interaction": 4}
 
 
@@ -35,6 +33,12 @@ def beyond_trend(tables: Floats) -> Floats:
     return _deviance(np.c_[np.ones(3), np.arange(3)], tables)
 
 
-def pair_statistic(tables: Floats, statistic: str) -> Floats:
-    """Test nine-cell tables for any association (`joint`) or for one beyond both main effects."""
-    return association(tables) if statistic == "joint" else _deviance(_MAIN_EFFECTS, tables)
+def interaction(tables: Floats) -> Floats:
+    """Test the tables of two or three variants for an effect that no fewer of them have."""
+    design, orders = np.ones((1, 1)), np.zeros(1)
+    while len(design) < tables.shape[-1]:
+        design, orders = np.kron(design, np.c_[np.ones(3), np.eye(3)[:, 1:]]), np.add.outer(orders, [0, 1, 1]).ravel()
+    return _deviance(design[:, orders < orders.max()], tables)
+
+
+PAIR_STATISTICS = {"joint": association, "interaction": interaction}

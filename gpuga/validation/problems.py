@@ -10,17 +10,18 @@ from gpuga.cohort.planes import Floats, Indices
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.study import Study
 from gpuga.errors import InputError
-from gpuga.ifga.fitness import LENIENCY, credits
+from gpuga.ifga.evidence import CANDIDATES, LENIENCY, Evidence
 from gpuga.ifga.search import Problem
 from gpuga.ifga.seeds import PAIRS_SCANNED, SINGLES, Seeds
 from gpuga.scans.pair_plan import Coverage, Groups, PairPlan, affordable
-from gpuga.scans.pairs import scan_pairs
+from gpuga.scans.pairs import NO_PAIRS, scan_pairs
 from gpuga.scans.single import (
     SingleTests,
     differential_missingness,
     independent_loci,
     test_variants,
 )
+from gpuga.scans.triples import best_triples
 from gpuga.settings import Covariates, Searching
 from gpuga.work import Runner
 
@@ -76,26 +77,24 @@ def pose(
         tests.append(examine(study, status, inside, weights, settings.covariates))
     loci = [independent_loci(each, linkage, LENIENCY) for each in tests]
 
-    seeds: list[Seeds | None] = [None] * len(tasks)
-    coverage = None
-    if settings.ga.seeds:
-        allowed = np.array([each.usable for each in tests])
-        for row, (_, followers) in zip(allowed, loci, strict=True):
-            row[followers] = False
+    allowed = np.array([each.usable for each in tests])
+    for row, (_, followers) in zip(allowed, loci, strict=True):
+        row[followers] = False
+    pairs, coverage = NO_PAIRS, None
+    if settings.ga.seeds and settings.ga.max_size > 1:
         wanted = affordable(tests, len(status), settings.scan.max_work, genotypes.on_gpu)
         counting = Groups.of(status, confounders.strata, folds - folds.min(), insides)
-        kept = min(PAIRS_SCANNED, 4 * allowed.shape[1]) * (settings.ga.max_size > 1)
-        plan = PairPlan(counting, "joint", kept, True, allowed, wanted & (kept > 0))
-        pairs = scan_pairs(genotypes, plan, runner, checkpoint)
-        coverage = plan.coverage() if kept else None
-        seeds = [
-            Seeds.of(each.best(20 * SINGLES), pairs.of_task(at), linkage)
-            for at, each in enumerate(tests)
-        ]
-    problems = [
-        Problem(
-            task, np.flatnonzero(each.usable), leads, credits(each.p[leads], each.threshold), seeded
-        )
-        for task, each, (leads, _), seeded in zip(tasks, tests, loci, seeds, strict=True)
-    ]
+        plan = PairPlan(counting, "joint", min(PAIRS_SCANNED, 4 * allowed.shape[1]), True, allowed, wanted)
+        pairs, coverage = scan_pairs(genotypes, plan, runner, checkpoint), plan.coverage()
+
+    problems = []
+    for at, (task, each) in enumerate(zip(tasks, tests, strict=True)):
+        seeds, candidates = None, []
+        if settings.ga.seeds:
+            seeds = Seeds.of(each.best(20 * SINGLES), pairs.of_task(at), linkage)
+            candidates.append(seeds.pairs[:CANDIDATES])
+            if settings.ga.max_size > 2:
+                candidates.append(best_triples(linkage.planes, task, allowed[at], seeds.pairs, CANDIDATES))
+        evidence = Evidence.of(task, each, loci[at][0], candidates, linkage)
+        problems.append(Problem(task, np.flatnonzero(each.usable), evidence, seeds))
     return Posed(problems, tests, coverage)

@@ -1,0 +1,120 @@
+"""On a real GPU. These need only NumPy, SciPy, scikit-learn, pytest, CuPy and numba-cuda."""
+
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+import gpuga
+from gpuga.backends.base import Batch, calls_case
+from gpuga.backends.choice import make_backend, obstacle
+from gpuga.cohort.cohort import Notes
+from gpuga.cohort.confounders import Confounders
+from gpuga.cohort.planes import one_hot
+from gpuga.cohort.resident import Resident
+from gpuga.cohort.simulate import Simulation
+from gpuga.cohort.study import prepare
+from gpuga.settings import Covariates, Searching, Simulating, Svm
+from gpuga.validation.nested import nested_search
+from gpuga.work import Runner
+from tests import naive, parity, stand_ins
+
+pytestmark = pytest.mark.skipif(obstacle("cuda") is not None, reason=f"needs a GPU: {obstacle('cuda')}")
+each_case = pytest.mark.parametrize("case", parity.CASES, ids=lambda case: case.name)
+
+
+def resident(planes, ampere=True):
+    genotypes = Resident(planes, on_gpu=True)
+    if not ampere:
+        genotypes.processor.ampere, genotypes.processor.tile_words = False, 1
+    return genotypes
+
+
+def on_gpu(name, ampere=True):
+    return lambda planes, svm: make_backend(name, resident(planes, ampere), svm)
+
+
+@each_case
+def test_cuda_parity(case):
+    parity.check_single_fits(on_gpu("cuda"), case, 300, [*range(1, 12), 20])
+    parity.check_predictions(on_gpu("cuda"), case, 400, [*range(1, 12), 20])
+
+
+@each_case
+def test_cuml_parity(case, monkeypatch):
+    if not find_spec("cuml"):
+        stand_ins.install_cuml(monkeypatch, pytest.importorskip("cupy"))
+    parity.check_single_fits(on_gpu("cuml"), case, 300, [1, 2, 4, 7, 11])
+    parity.check_predictions(on_gpu("cuml"), case, 400, [1, 4, 10])
+
+
+@pytest.mark.parametrize(("people", "size"), [(120, 3), (1000, 7), (2500, 7), (9000, 9)])
+def test_every_team_size_agrees_with_the_cpu(people, size):
+    calls, task = parity.CASES[5].build(people, folds=2)
+    calls[4:] = calls[0]  # few cells keep this quick under compute-sanitizer
+    gpu, cpu = on_gpu("cuda")(one_hot(calls), Svm()), make_backend("cpu", Resident(one_hot(calls)), Svm())
+    found, expected = (each.held_out_decisions(task, range(size))[task.inside] for each in (gpu, cpu))
+    assert np.mean(calls_case(found) == calls_case(expected)) >= parity.LEAST_AGREEMENT
+    batch = Batch.of(task, [range(size)] * 3)
+    np.testing.assert_allclose(gpu.score(batch), cpu.score(batch), atol=0.005 * people)
+
+
+@pytest.mark.parametrize("people", [1200, 4000, 50_000])
+def test_many_cells_agree_with_the_cpu(people):
+    calls, task = parity.CASES[0].build(people, folds=2)
+    gpu, cpu = on_gpu("cuda")(one_hot(calls), Svm()), make_backend("cpu", Resident(one_hot(calls)), Svm())
+    found, expected = (calls_case(each.held_out_decisions(task, range(10))) for each in (gpu, cpu))
+    assert np.mean(found == expected) >= parity.LEAST_AGREEMENT
+
+
+def test_scores_repeat_in_any_batch():
+    calls, task = parity.CASES[5].build(900)
+    rng = np.random.default_rng(0)
+    sets = [rng.choice(20, 1 + at % 12, replace=False) for at in range(6000)]
+    first = on_gpu("cuda")(one_hot(calls), Svm()).score(Batch.of(task, sets))
+    again = on_gpu("cuda")(one_hot(calls), Svm()).score(Batch.of(task, sets[::-7]))
+    np.testing.assert_array_equal(first[::-7], again)
+
+
+@pytest.mark.parametrize(("folds", "strata", "statistic"), [(0, 1, "interaction"), (3, 2, "joint")])
+def test_pair_scan_equals_naive_counts(folds, strata, statistic):
+    naive.check_pair_scan(resident, 1, 900, 45, folds, strata, statistic, 60, by_gain=folds > 0)
+
+
+def test_the_instructions_of_older_gpus():
+    parity.check_predictions(on_gpu("cuda", ampere=False), parity.CASES[0], 300, [1, 4, 9])
+    naive.check_pair_scan(lambda planes: resident(planes, ampere=False), 2, 300, 40, 0, 1, "joint", 30)
+
+
+def test_a_nested_search_finds_a_planted_pair():
+    made = Simulation(Simulating(samples=1500, variants=3000, case_fraction=0.4))
+    cohort = gpuga.from_arrays(np.vstack(list(made.calls())).T, made.status, markers=made.variants.ids)
+    study = prepare(cohort, Confounders(cohort.groups), Covariates(), Notes())
+    folds = np.arange(1500) % 5
+    nested = nested_search(study, resident(study.filled.planes), cohort.status, folds, Searching(backend="cuda"), Runner())
+    assert sorted(cohort.variants.ids[nested.searches[-1].best]) == made.truth.markers
+    assert np.mean(calls_case(nested.decisions) == cohort.status) > 0.66
+
+
+def test_cupy_arrays_and_auto():
+    import cupy
+
+    calls, task = parity.CASES[0].build(300)
+    arrays = calls.T, task.status, np.array([[0, 1], [2, 5]])
+    np.testing.assert_array_equal(gpuga.score_sets(*map(cupy.asarray, arrays)), gpuga.score_sets(*arrays, backend="cuda"))
+    diagnosis = gpuga.doctor()
+    assert diagnosis.healthy, diagnosis
+    assert "cuda" in diagnosis.agreement
+
+
+def test_running_out_of_memory_is_a_clear_error():
+    import cupy
+
+    pool = cupy.get_default_memory_pool()
+    pool.free_all_blocks()
+    pool.set_limit(pool.total_bytes() + 2**20)
+    try:
+        with pytest.raises(gpuga.ResourceError, match=r"GPU ran out of memory.*backend=cpu"):
+            on_gpu("cuda")(np.zeros((2**20, 3, 64), np.uint32), Svm())
+    finally:
+        pool.set_limit(0)

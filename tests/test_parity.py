@@ -1,0 +1,125 @@
+"""The fused kernel against the reference, and the reference against the method's definition."""
+
+import statistics
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+from gpuga.backends import staging
+from gpuga.backends.base import Batch
+from gpuga.backends.choice import make_backend
+from gpuga.backends.fused import FusedBackend
+from gpuga.cohort.folds import cross_validation
+from gpuga.cohort.planes import one_hot
+from gpuga.cohort.resident import Resident
+from gpuga.errors import BackendError
+from gpuga.hardware import thread_limit
+from gpuga.settings import Svm
+from tests import parity
+from tests.lanes import Threads
+from tests.naive import on
+
+each_case = pytest.mark.parametrize("case", parity.CASES, ids=lambda case: case.name)
+
+
+def on_cpu(planes, svm):
+    return make_backend("cpu", Resident(planes), svm)
+
+
+def on_threads(planes, svm):
+    return FusedBackend(on(Threads())(planes), svm)
+
+
+@each_case
+def test_single_fits(case):
+    parity.check_single_fits(on_cpu, case, 300, [*range(1, 12), 20])
+
+
+@each_case
+def test_cross_validated_predictions(case):
+    parity.check_predictions(on_cpu, case, 400, [*range(1, 12), 20])
+
+
+@each_case
+def test_lanes_on_threads(case):
+    parity.check_single_fits(on_threads, case, 40, [1, 4, 11])
+    parity.check_predictions(on_threads, case, 70, [1, 2, 5], folds=3)
+
+
+def by_the_book(calls, task):
+    """Return SVM2's decision values, and whether scoring was biased, with nothing vectorised."""
+    features, status = np.eye(3)[calls.T].reshape(calls.shape[1], -1), task.status
+    minority, members, bootstraps, uniforms = task.whole().sampling(0)
+    assert (status[members] == minority).all()
+    assert len(uniforms) == len(status) - 2 * len(members)
+    svm1 = SVC(gamma=0.5, tol=1e-5).fit(features, status)
+    mode = lambda values: min(statistics.multimode(values))  # noqa: E731
+    vector = [mode([mode(row[members[sample]]) for sample in bootstraps]) for row in calls]
+    biased = svm1.predict(np.eye(3)[vector].reshape(1, -1))[0] != minority
+    scores = np.ones(len(members))
+    if biased:
+        distances = svm1.decision_function(features[members]) * (1 if minority == 0 else -1)
+        scores = distances + abs(min(distances)) + 1
+    edges = np.cumsum(scores) / sum(scores)
+    rows = [*range(len(status)), *(members[np.argmax(edges > uniform)] for uniform in uniforms)]
+    return SVC(gamma=0.5, tol=1e-5).fit(features[rows], status[rows]).decision_function(features), biased
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_both_scoring_branches_follow_the_definition(backend):
+    branches = set()
+    for case in parity.CASES[:3] + parity.CASES[4:5]:
+        calls, task = case.build(300)
+        for size in 1, 3, 6:
+            expected, biased = by_the_book(calls[:size], task)
+            model = make_backend(backend, Resident(one_hot(calls)), Svm(tolerance=1e-5)).fit(task, range(size))
+            np.testing.assert_allclose(model.decision_function(calls[:size].T), expected, atol=5e-3)
+            branches.add(biased)
+    assert branches == {False, True}
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_two_cells_have_the_hand_computed_solution(backend):
+    # With K = 1/e between the cells, f = b (1 - 1/e) must reach the margin of 1.
+    calls, status = np.repeat([[0, 2]], 20, axis=1), np.repeat([0, 1], 20).astype(np.int8)
+    model = make_backend(backend, Resident(one_hot(calls)), Svm()).fit(cross_validation(status, 2, (0,)), [0])
+    np.testing.assert_allclose(model.coefficients, np.array([-1, 1]) / (1 - np.exp(-1)), atol=2e-3)
+    np.testing.assert_allclose(model.decision_function(np.array([[0], [1], [2]])), [-1, 0, 1], atol=2e-3)
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_a_free_bias_takes_the_midpoint_and_zero_means_case(backend):
+    task = cross_validation(np.tile([0, 1], 20).astype(np.int8), 10, (0,))
+    scorer = make_backend(backend, Resident(one_hot(np.ones((1, 40)))), Svm())
+    np.testing.assert_allclose(scorer.held_out_decisions(task, [0]), 0, atol=1e-6)
+    assert scorer.score(Batch.of(task, [[0]])).tolist() == [[20, 0, 0, 20]]
+
+
+def test_a_score_depends_on_neither_batch_nor_order_nor_threads():
+    calls, task = parity.CASES[5].build(900)
+    other = parity.CASES[1].build(900)[1]
+    rng = np.random.default_rng(0)
+    sets = Batch.of(task, [rng.choice(20, 1 + at % 12, replace=False) for at in range(48)]).sets
+    mixed = Batch([other, task], np.arange(96) % 2, np.repeat(sets[::-1], 2, axis=0))
+    with thread_limit(3):
+        together = on_cpu(one_hot(calls), Svm()).score(mixed)[1::2][::-1]
+    with thread_limit(1):
+        alone = [on_cpu(one_hot(calls), Svm()).score(Batch([task], np.zeros(1, int), row[None]))[0] for row in sets]
+    np.testing.assert_array_equal(together, alone)
+
+
+def test_fifty_thousand_people_with_ten_markers():
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, 0.2, (10, 50_000))
+    status = ((calls[0] > 0) ^ (rng.random(50_000) < 0.1)).astype(np.int8)
+    (counts,) = on_cpu(one_hot(calls), Svm()).score(Batch.of(cross_validation(status, 2, (0,)), [range(10)]))
+    assert counts.sum() == 50_000
+    assert 0.85 < (counts[0] + counts[2]) / 50_000 < 0.905
+
+
+def test_the_solver_is_bounded_and_says_so(monkeypatch):
+    monkeypatch.setattr(staging, "STEPS_PER_CELL", 1)
+    calls, task = parity.CASES[0].build(400)
+    with pytest.raises(BackendError, match=r"did not converge with svm\.C=1000"):
+        on_cpu(one_hot(calls), Svm(0.02, 1000)).score(Batch.of(task, [range(8)]))
