@@ -28,35 +28,82 @@ def scoring():
         genotypes, status = random_cohort(people, 835, people)
         sets = random_sets(count, 835, range(1, 11), 0)
         gpuga.score_sets(genotypes, status, sets[:10], backend="cuda")
-        seconds = timed(lambda g=genotypes, y=status, s=sets: gpuga.score_sets(g, y, s, backend="cuda"), 3 if people < 1000 else 1)[0]
+        seconds = timed(
+            lambda g=genotypes, y=status, s=sets: gpuga.score_sets(g, y, s, backend="cuda"),
+            3 if people < 1000 else 1,
+        )[0]
         yield {"people": people, "sets": count, "sets a second": count / seconds}
 
 
 def scanning():
     """Time the scan, with its refits, once the tiles are on the device."""
-    for people, variants, folds in (4096, 8000, 0), (4096, 100_000, 0), (1000, 100_000, 0), (4096, 100_000, 5):
+    for people, variants, folds in (
+        (4096, 8000, 0),
+        (4096, 100_000, 0),
+        (1000, 100_000, 0),
+        (4096, 100_000, 5),
+    ):
         made = Simulation(Simulating(samples=people, variants=variants))
-        genotypes = Resident(np.concatenate([one_hot(calls) for calls in made.calls()]), on_gpu=True)
+        genotypes = Resident(
+            np.concatenate([one_hot(calls) for calls in made.calls()]), on_gpu=True
+        )
         fold_of = np.arange(people) % max(folds, 1)
         insides = [fold_of != fold for fold in range(folds)] + [fold_of >= 0]
-        groups, everything = Groups.of(made.status, 0 * fold_of, fold_of, insides), np.ones((len(insides), variants), bool)
+        groups, everything = (
+            Groups.of(made.status, 0 * fold_of, fold_of, insides),
+            np.ones((len(insides), variants), bool),
+        )
         for statistic in ["joint"] if folds else ["interaction", "joint"]:
             plan = PairPlan(groups, statistic, 1000, folds > 0, everything, everything)
             staging = timed(lambda g=genotypes, p=plan: stage(g, p))[0]
             seconds = timed(lambda g=genotypes, p=plan: scan_pairs(g, p, Runner(), "pairs"), 3)[0]
             rate = math.comb(variants, 2) * people / seconds
-            yield {"people": people, "variants": variants, "statistic": statistic, "tasks": len(insides), "staging, s": staging, "scan, s": seconds, "pair-samples a second": rate}
+            yield {
+                "people": people,
+                "variants": variants,
+                "statistic": statistic,
+                "tasks": len(insides),
+                "staging, s": staging,
+                "scan, s": seconds,
+                "pair-samples a second": rate,
+            }
 
 
 def searching():
     """Time six searches that advance together, and the share of it spent waiting for the GPU."""
-    paper = Ga(1000, 30, mutation=0.035, crossover=0.7, resize=False, selection="fitness", size_cost=0, seeds=False)
-    for people, name, ga in (503, "the paper's", paper), (503, "default", Ga()), (5000, "default", Ga()):
+    paper = Ga(
+        1000,
+        30,
+        mutation=0.035,
+        crossover=0.7,
+        resize=False,
+        selection="fitness",
+        size_cost=0,
+        seeds=False,
+    )
+    for people, name, ga in (
+        (503, "the paper's", paper),
+        (503, "default", Ga()),
+        (5000, "default", Ga()),
+    ):
         cohort = gpuga.from_arrays(*random_cohort(people, 835, people))
         study = prepare(cohort, Confounders(cohort.groups), Covariates(), Notes())
-        genotypes, settings, waits = Resident(study.filled.planes, on_gpu=True), Searching(ga=ga), []
+        genotypes, settings, waits = (
+            Resident(study.filled.planes, on_gpu=True),
+            Searching(ga=ga),
+            [],
+        )
         keys = {fold: (0, fold + 1) for fold in range(5)} | {None: (0, 0)}
-        problems = pose(study, genotypes, cohort.status, np.arange(people) % 5, keys, settings, Runner(), "pairs").problems
+        problems = pose(
+            study,
+            genotypes,
+            cohort.status,
+            np.arange(people) % 5,
+            keys,
+            settings,
+            Runner(),
+            "pairs",
+        ).problems
 
         def to_host(array, waits=waits, fetch=genotypes.processor.to_host):
             start = time.perf_counter()
@@ -66,9 +113,17 @@ def searching():
 
         genotypes.processor.to_host = to_host
         contest = Contest(problems, ga, settings.svm, "cuda")
-        seconds, searches = timed(lambda g=genotypes, c=contest: evolve(g, c, Runner(), "search", ""))
+        seconds, searches = timed(
+            lambda g=genotypes, c=contest: evolve(g, c, Runner(), "search", "")
+        )
         generations = max(len(search.history) for search in searches)
-        yield {"people": people, "settings": name, "seconds": seconds, "ms a generation": 1e3 * seconds / generations, "GPU busy": f"{sum(waits) / seconds:.0%}"}
+        yield {
+            "people": people,
+            "settings": name,
+            "seconds": seconds,
+            "ms a generation": 1e3 * seconds / generations,
+            "GPU busy": f"{sum(waits) / seconds:.0%}",
+        }
 
 
 def main():
@@ -76,7 +131,9 @@ def main():
     resolve("cuda")
     import cupy
 
-    device = [{"GPU": cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()}]
+    device = [
+        {"GPU": cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()}
+    ]
     parts = {part.__name__: part for part in (scoring, scanning, searching)}
     report(given.json, device=device, **{name: list(parts[name]()) for name in given.parts})
 

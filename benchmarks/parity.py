@@ -53,14 +53,31 @@ def main():
     for people in given.people:
         genotypes, status = random_cohort(people, VARIANTS, people)
         planes, task = one_hot(genotypes.T), cross_validation(status, 10, (0, 0))
-        backends = {name: make_backend(name, Resident(planes, name in GPU_BACKENDS), Svm()) for name in names}
+        backends = {
+            name: make_backend(name, Resident(planes, name in GPU_BACKENDS), Svm())
+            for name in names
+        }
         for size in given.sizes:
             sets, predictions = random_sets(30_000, VARIANTS, [size], size), {}
             for name, backend in backends.items():
-                predictions[name] = np.array([calls_case(backend.held_out_decisions(task, loci)) for loci in sets[: given.compared]])
+                predictions[name] = np.array(
+                    [
+                        calls_case(backend.held_out_decisions(task, loci))
+                        for loci in sets[: given.compared]
+                    ]
+                )
                 rate, megabytes = measure(backend, task, sets, given.seconds)
                 agreement = float(np.mean(predictions[name] == predictions["reference"]))
-                rows.append({"people": people, "markers": size, "backend": name, "agreement": f"{agreement:.2%}", "sets a second": rate, "MB": megabytes})
+                rows.append(
+                    {
+                        "people": people,
+                        "markers": size,
+                        "backend": name,
+                        "agreement": f"{agreement:.2%}",
+                        "sets a second": rate,
+                        "MB": megabytes,
+                    }
+                )
     report(given.json, parity=rows)
 
 

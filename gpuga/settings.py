@@ -190,6 +190,15 @@ class Analysis(Scoring, Reading):
     out: str | None = setting(None, "folder for the results", shapes_result=False)
     covariates: Covariates = field(default_factory=Covariates)
 
+    @property
+    def least_groups(self) -> int:
+        """The families that each class needs, so that every training set can fill its folds."""
+        validation = getattr(self, "validation", Validation())
+        outer = getattr(validation, "outer_folds", 0)
+        return max(
+            outer, math.ceil(validation.folds * outer / (outer - 1)) if outer else validation.folds
+        )
+
 
 @dataclass
 class Distributed(Analysis):

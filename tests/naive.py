@@ -34,19 +34,28 @@ def interaction(counts, rounds=3000):
     for _ in range(rounds):
         before = fitted.copy()
         for axis in range(counts.ndim):
-            fitted *= counts.sum(axis, keepdims=True) / np.maximum(fitted.sum(axis, keepdims=True), 1e-300)
+            fitted *= counts.sum(axis, keepdims=True) / np.maximum(
+                fitted.sum(axis, keepdims=True), 1e-300
+            )
         if abs(fitted - before).max() < 1e-8:
             break
     return deviance(counts, fitted)
 
 
-def check_pair_scan(resident, seed, people, variants, folds, strata, statistic, keep, by_gain=False):
+def check_pair_scan(
+    resident, seed, people, variants, folds, strata, statistic, keep, by_gain=False
+):
     """Check that a scan keeps exactly the best pairs, with the statistics of naive counts."""
     rng = np.random.default_rng(seed)
     calls = rng.binomial(2, rng.uniform(0.02, 0.6, (variants, 1)), (variants, people))
     calls[-1] = np.where(rng.random(people) < 0.9, calls[0], calls[-1])
-    status = (rng.random(people) < 0.15 + 0.2 * (calls[0] == 1) + 0.3 * (calls[1] == calls[-2])).astype(np.int8)
-    fold_of, stratum_of = rng.integers(max(folds, 1), size=people), rng.integers(strata, size=people)
+    status = (
+        rng.random(people) < 0.15 + 0.2 * (calls[0] == 1) + 0.3 * (calls[1] == calls[-2])
+    ).astype(np.int8)
+    fold_of, stratum_of = (
+        rng.integers(max(folds, 1), size=people),
+        rng.integers(strata, size=people),
+    )
     insides = [fold_of != fold for fold in range(folds)] + [fold_of >= 0]
     groups = Groups.of(status, stratum_of, fold_of, insides)
     allowed, wanted = rng.random((2, len(insides), variants)) < [[[0.9]], [[0.7]]]
@@ -65,7 +74,9 @@ def check_pair_scan(resident, seed, people, variants, folds, strata, statistic, 
         pairs = list(zip(own.first.tolist(), own.second.tolist(), strict=True))
         assert len(set(pairs)) == len(pairs)
         np.testing.assert_allclose(own.score, [scores[pair] for pair in pairs], atol=slack)
-        np.testing.assert_allclose(own.score, sorted(scores.values(), reverse=True)[:keep], atol=slack)
+        np.testing.assert_allclose(
+            own.score, sorted(scores.values(), reverse=True)[:keep], atol=slack
+        )
 
 
 def on(processor):

@@ -33,7 +33,9 @@ class Case:
         calls[: self.constant] = np.arange(self.constant)[:, None] % 3
         liability = self.effect * calls[self.constant] + rng.standard_normal(people)
         status = (liability.argsort().argsort() >= (1 - self.case_share) * people).astype(np.int8)
-        weights = rng.uniform(0.2, 1.8, people) * (rng.random(people) > 0.05) if self.weighted else None
+        weights = (
+            rng.uniform(0.2, 1.8, people) * (rng.random(people) > 0.05) if self.weighted else None
+        )
         return calls, cross_validation(status, folds, (7, 0), weights=weights)
 
 
@@ -61,7 +63,9 @@ class WithoutCopies(Task):
 
 def backends(make, case, calls, **svm):
     settings = Svm(case.gamma, case.C, **svm)
-    return make(one_hot(calls), settings), make_backend("reference", Resident(one_hot(calls)), settings)
+    return make(one_hot(calls), settings), make_backend(
+        "reference", Resident(one_hot(calls)), settings
+    )
 
 
 def check_single_fits(make, case, people, sizes):
@@ -74,8 +78,13 @@ def check_single_fits(make, case, people, sizes):
     for fitted, svm in (WithoutCopies(**vars(task)), {}), (task, {"tolerance": 1e-5}):
         tested, reference = backends(make, case, calls, **svm)
         for size in sizes:
-            found, expected = (each.fit(fitted, range(size)).decision_function(calls[:size].T) for each in (tested, reference))
-            np.testing.assert_allclose(found, expected, atol=DECISION_TOLERANCE, err_msg=f"{size} loci")
+            found, expected = (
+                each.fit(fitted, range(size)).decision_function(calls[:size].T)
+                for each in (tested, reference)
+            )
+            np.testing.assert_allclose(
+                found, expected, atol=DECISION_TOLERANCE, err_msg=f"{size} loci"
+            )
 
 
 def check_predictions(make, case, people, sizes, folds=10):
@@ -83,9 +92,15 @@ def check_predictions(make, case, people, sizes, folds=10):
     calls, task = case.build(people, folds)
     tested, reference = backends(make, case, calls)
     sets = [list(range(size)) for size in sizes]
-    found, expected = (np.array([each.held_out_decisions(task, loci) for loci in sets]) for each in (tested, reference))
+    found, expected = (
+        np.array([each.held_out_decisions(task, loci) for loci in sets])
+        for each in (tested, reference)
+    )
     assert (np.isnan(found) == ~task.inside).all()
     assert (calls_case(found) == calls_case(expected))[:, task.inside].mean() >= LEAST_AGREEMENT
     outcomes = [(1, True), (1, False), (0, False), (0, True)]
-    counts = [((calls_case(found) == called) & (task.status == label)) @ task.weights for label, called in outcomes]
+    counts = [
+        ((calls_case(found) == called) & (task.status == label)) @ task.weights
+        for label, called in outcomes
+    ]
     np.testing.assert_allclose(tested.score(Batch.of(task, sets)), np.transpose(counts), atol=1e-3)

@@ -31,12 +31,18 @@ def install_cuml(monkeypatch, xp):
             def __init__(self, **options):
                 calls.append((name, "__init__", 0, set(options)))
                 assert options["output_type"] == "cupy"
-                self._host = estimator(**{key: value for key, value in options.items() if key not in own_options})
+                self._host = estimator(
+                    **{key: value for key, value in options.items() if key not in own_options}
+                )
 
             def fit(self, features, labels, **options):
                 calls.append((name, "fit", 2, set(options)))
                 weights = options.get("sample_weight")
-                self._host.fit(from_device(features, 2), from_device(labels, 1), None if weights is None else from_device(weights, 1))
+                self._host.fit(
+                    from_device(features, 2),
+                    from_device(labels, 1),
+                    None if weights is None else from_device(weights, 1),
+                )
                 for attribute in attributes:
                     setattr(self, attribute, xp.asarray(getattr(self._host, attribute)))
                 return self
@@ -85,7 +91,11 @@ def install_cudf(monkeypatch):
         assert len(options["sep"]) == len(options["lineterminator"]) == 1
         cells = pd.read_csv(source, **options)
         # cuDF reads an empty field as a null.
-        return DeviceFrame(cells.apply(lambda column: column.cat.remove_categories({""} & set(column.cat.categories))))
+        return DeviceFrame(
+            cells.apply(
+                lambda column: column.cat.remove_categories({""} & set(column.cat.categories))
+            )
+        )
 
     install(monkeypatch, "cudf", read_csv=read_csv)
     return calls
@@ -97,10 +107,20 @@ class DeviceArray(np.ndarray):
     __cuda_array_interface__ = None
 
     def __array_ufunc__(self, ufunc, method, *inputs, **options):
-        assert not any(type(each) is np.ndarray and each.ndim for each in inputs), "host and device arrays were mixed"
+        assert not any(type(each) is np.ndarray and each.ndim for each in inputs), (
+            "host and device arrays were mixed"
+        )
         if "out" in options:
             options["out"] = tuple(each.view(np.ndarray) for each in options["out"])
-        return _on_device(getattr(ufunc, method)(*(each.view(np.ndarray) if isinstance(each, DeviceArray) else each for each in inputs), **options))
+        return _on_device(
+            getattr(ufunc, method)(
+                *(
+                    each.view(np.ndarray) if isinstance(each, DeviceArray) else each
+                    for each in inputs
+                ),
+                **options,
+            )
+        )
 
     def get(self):
         return np.array(self.view(np.ndarray))
@@ -121,7 +141,9 @@ def install_cupy(monkeypatch, free_bytes):
             array = function(*arguments, **options)
             if array.nbytes > free_bytes():
                 raise MemoryError(f"Out of memory allocating {array.nbytes:,} bytes.")
-            return _on_device(np.array(array, order="K") if isinstance(array, np.ndarray) else array)
+            return _on_device(
+                np.array(array, order="K") if isinstance(array, np.ndarray) else array
+            )
 
         return call
 

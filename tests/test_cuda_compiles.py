@@ -19,7 +19,9 @@ from gpuga.settings import Svm
 from tests import naive, parity
 
 pytest.importorskip("numba_cuda", reason="numba-cuda is not installed")
-PTXAS = shutil.which("ptxas", path=Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")) or shutil.which("ptxas")
+PTXAS = shutil.which(
+    "ptxas", path=Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")
+) or shutil.which("ptxas")
 
 
 class LaunchError(Exception):
@@ -59,15 +61,21 @@ def test_kernel_compiles(work, lanes, shared, capability, tmp_path, monkeypatch)
     from gpuga.kernels.cuda_api import cuda
 
     target = (9, 0) if capability == 9 else (7, 5)
-    monkeypatch.setattr(cuda.dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=target))
+    monkeypatch.setattr(
+        cuda.dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=target)
+    )
     with pytest.raises(LaunchError) as launch:
         work()
     kernel, arguments = launch.value.args
     variant = warp.Variant(lanes, shared, capability >= 8)
-    ptx, _ = cuda.compile_ptx(warp.bind_for_gpu(kernel, variant), tuple(map(numba.typeof, arguments)), cc=target)
+    ptx, _ = cuda.compile_ptx(
+        warp.bind_for_gpu(kernel, variant), tuple(map(numba.typeof, arguments)), cc=target
+    )
     (tmp_path / "kernel.ptx").write_text(ptx)
     flags = ["-v", "-arch=sm_{}{}".format(*target), f"-maxrregcount={variant.registers}"]
-    report = subprocess.run([PTXAS, *flags, "kernel.ptx"], cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    report = subprocess.run(
+        [PTXAS, *flags, "kernel.ptx"], cwd=tmp_path, capture_output=True, text=True, check=True
+    ).stderr
     assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", report)) == {"0"}, report
     assert ".f64" not in ptx
     assert ("mma.sync" in ptx) == (work is scanning and capability >= 8)

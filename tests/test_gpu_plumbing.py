@@ -23,7 +23,10 @@ from gpuga.settings import Svm
 from gpuga.validation.nested import check_on_cpu
 from tests import lanes, naive, parity, stand_ins
 
-QUICK = {"ga": {"population": 6, "patience": 1, "max_size": 2}, "validation": {"folds": 2, "outer_folds": 0}}
+QUICK = {
+    "ga": {"population": 6, "patience": 1, "max_size": 2},
+    "validation": {"folds": 2, "outer_folds": 0},
+}
 
 
 @pytest.fixture
@@ -36,7 +39,11 @@ def device(monkeypatch):
 
     def argument(value):
         assert type(value) is not np.ndarray, "a host array reached a kernel"
-        return type(value)(*map(argument, value)) if isinstance(value, tuple) else getattr(value, "memory", value)
+        return (
+            type(value)(*map(argument, value))
+            if isinstance(value, tuple)
+            else getattr(value, "memory", value)
+        )
 
     class Kernel:
         signatures = ()
@@ -49,7 +56,9 @@ def device(monkeypatch):
             assert threads == self.variant.lanes
             assert shared <= 48 * 1024
             state.launches.append((teams, self.variant))
-            return lambda *arguments: lanes.launch(self.source, teams, list(map(argument, arguments)))
+            return lambda *arguments: lanes.launch(
+                self.source, teams, list(map(argument, arguments))
+            )
 
     def view(array, sync):
         assert array.flags.c_contiguous
@@ -80,12 +89,19 @@ def test_each_class_of_set_size_gets_its_own_team_and_memory(device):
     status = calls[0].astype(np.int8)
     counts = gpuga.score_sets(calls.T, status, [[0], range(9), range(7)], backend="cuda", folds=2)
     assert counts.tolist() == [[4500, 0, 4500, 0]] * 3
-    assert [variant[:2] for _, variant in device.launches] == [(384, False), (128, False), (32, True)]
+    assert [variant[:2] for _, variant in device.launches] == [
+        (384, False),
+        (128, False),
+        (32, True),
+    ]
 
 
 def test_fewer_teams_run_when_memory_is_short(device):
     calls, task = parity.CASES[0].build(40, folds=2)
-    backend, batch = on_gpu("cuda")(one_hot(calls), Svm()), Batch.of(task, [[at] for at in range(6)])
+    backend, batch = (
+        on_gpu("cuda")(one_hot(calls), Svm()),
+        Batch.of(task, [[at] for at in range(6)]),
+    )
     roomy = backend.score(batch)
     device.free = 60_000
     np.testing.assert_array_equal(backend.score(batch), roomy)
@@ -96,7 +112,9 @@ def test_fewer_teams_run_when_memory_is_short(device):
 
 
 def test_pair_scan_launches(device):
-    naive.check_pair_scan(lambda planes: Resident(planes, on_gpu=True), 0, 80, 34, 0, 1, "joint", 20)
+    naive.check_pair_scan(
+        lambda planes: Resident(planes, on_gpu=True), 0, 80, 34, 0, 1, "joint", 20
+    )
 
 
 def test_a_wrong_gpu_score_stops_the_run(device):
@@ -117,14 +135,19 @@ def test_cuml_body(device, monkeypatch, case):
 
 
 def table_with_gaps():
-    made = gpuga.simulate(samples=60, variants=6, interactions=0, main_effects=1, odds_ratio=20, missing=0.05)
+    made = gpuga.simulate(
+        samples=60, variants=6, interactions=0, main_effects=1, odds_ratio=20, missing=0.05
+    )
     frame = pd.DataFrame(made.cohort.genotypes(), columns=made.cohort.variants.ids).astype("Int8")
     return frame.mask(frame < 0).assign(status=made.cohort.status), made
 
 
 def rapids_run(device, monkeypatch, tmp_path):
     """Search a table and explain it with cuML and cuDF; return the results and the libraries' calls."""
-    by_cuml, by_cudf = stand_ins.install_cuml(monkeypatch, device.cupy), stand_ins.install_cudf(monkeypatch)
+    by_cuml, by_cudf = (
+        stand_ins.install_cuml(monkeypatch, device.cupy),
+        stand_ins.install_cudf(monkeypatch),
+    )
     monkeypatch.setattr(formats, "LARGE_TABLE_BYTES", 100)
     table_with_gaps()[0].to_csv(tmp_path / "cohort.csv", index=False)
     results = {
@@ -139,7 +162,11 @@ def rapids_run(device, monkeypatch, tmp_path):
 
 def test_rapids_gives_the_results_of_pandas_and_scikit_learn(device, monkeypatch, tmp_path):
     results, calls = rapids_run(device, monkeypatch, tmp_path)
-    assert {call[:2] for call in calls} >= {(None, "read_csv"), ("SVC", "fit"), ("LinearSVC", "fit")}
+    assert {call[:2] for call in calls} >= {
+        (None, "read_csv"),
+        ("SVC", "fit"),
+        ("LinearSVC", "fit"),
+    }
     (search, explanation), (on_device, explained_on_device) = results.values()
     assert on_device.markers == search.markers == table_with_gaps()[1].truth.markers
     assert on_device.search_score == search.search_score
@@ -149,8 +176,14 @@ def test_rapids_gives_the_results_of_pandas_and_scikit_learn(device, monkeypatch
 def test_calls_fit_the_real_packages(device, monkeypatch, tmp_path):
     if not (root := os.environ.get("GPUGA_RAPIDS_SOURCE")):
         pytest.skip("set GPUGA_RAPIDS_SOURCE to a folder with the cuml and cudf packages")
-    homes = {"SVC": "cuml/svm/svc.py", "LinearSVC": "cuml/svm/linear_svc.py", None: "cudf/io/csv.py"}
-    calls = {(*call[:3], frozenset(call[3])) for call in rapids_run(device, monkeypatch, tmp_path)[1]}
+    homes = {
+        "SVC": "cuml/svm/svc.py",
+        "LinearSVC": "cuml/svm/linear_svc.py",
+        None: "cudf/io/csv.py",
+    }
+    calls = {
+        (*call[:3], frozenset(call[3])) for call in rapids_run(device, monkeypatch, tmp_path)[1]
+    }
     assert len(calls) >= 6
     for owner, name, positional, keywords in calls:
         scope = ast.parse(Path(root, homes[owner]).read_text())
@@ -166,13 +199,18 @@ def test_the_api_takes_device_arrays_and_frames(device):
     calls, status = made.cohort.genotypes(), made.cohort.status
     for cohort in (
         gpuga.read(stand_ins.DeviceFrame(frame)),
-        gpuga.from_arrays(stand_ins.DeviceFrame(frame.drop(columns="status")), stand_ins.DeviceFrame(frame["status"])),
+        gpuga.from_arrays(
+            stand_ins.DeviceFrame(frame.drop(columns="status")),
+            stand_ins.DeviceFrame(frame["status"]),
+        ),
         gpuga.from_arrays(device.cupy.asarray(calls), device.cupy.asarray(status)),
     ):
         np.testing.assert_array_equal(cohort.genotypes(), calls)
     on_host = calls.clip(0), status, np.array([[0, 1], [2, 4]])
     expected = gpuga.score_sets(*on_host, backend="cpu")
-    np.testing.assert_array_equal(gpuga.score_sets(*map(device.cupy.asarray, on_host), backend="cpu"), expected)
+    np.testing.assert_array_equal(
+        gpuga.score_sets(*map(device.cupy.asarray, on_host), backend="cpu"), expected
+    )
 
 
 def test_the_gpu_check_needs_no_reader_or_hydra():
@@ -183,5 +221,10 @@ sys.modules.update(dict.fromkeys({blocked.split()}))
 import benchmarks.gpu, benchmarks.parity, gpuga, tests.gpu.test_cuda
 print(gpuga.score_sets([[0], [1]] * 10, [0, 1] * 10, [[0]], backend="cpu").tolist())
 """
-    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=Path(__file__).parents[1])
+    ran = subprocess.run(
+        [sys.executable, "-c", script],
+        capture_output=True,
+        text=True,
+        cwd=Path(__file__).parents[1],
+    )
     assert ran.stdout == "[[10, 0, 10, 0]]\n", ran.stderr

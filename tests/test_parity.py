@@ -63,7 +63,9 @@ def by_the_book(calls, task):
         scores = distances + abs(min(distances)) + 1
     edges = np.cumsum(scores) / sum(scores)
     rows = [*range(len(status)), *(members[np.argmax(edges > uniform)] for uniform in uniforms)]
-    return SVC(gamma=0.5, tol=1e-5).fit(features[rows], status[rows]).decision_function(features), biased
+    return SVC(gamma=0.5, tol=1e-5).fit(features[rows], status[rows]).decision_function(
+        features
+    ), biased
 
 
 @pytest.mark.parametrize("backend", ["reference", "cpu"])
@@ -73,7 +75,9 @@ def test_both_scoring_branches_follow_the_definition(backend):
         calls, task = case.build(300)
         for size in 1, 3, 6:
             expected, biased = by_the_book(calls[:size], task)
-            model = make_backend(backend, Resident(one_hot(calls)), Svm(tolerance=1e-5)).fit(task, range(size))
+            model = make_backend(backend, Resident(one_hot(calls)), Svm(tolerance=1e-5)).fit(
+                task, range(size)
+            )
             np.testing.assert_allclose(model.decision_function(calls[:size].T), expected, atol=5e-3)
             branches.add(biased)
     assert branches == {False, True}
@@ -83,9 +87,13 @@ def test_both_scoring_branches_follow_the_definition(backend):
 def test_two_cells_have_the_hand_computed_solution(backend):
     # With K = 1/e between the cells, f = b (1 - 1/e) must reach the margin of 1.
     calls, status = np.repeat([[0, 2]], 20, axis=1), np.repeat([0, 1], 20).astype(np.int8)
-    model = make_backend(backend, Resident(one_hot(calls)), Svm()).fit(cross_validation(status, 2, (0,)), [0])
+    model = make_backend(backend, Resident(one_hot(calls)), Svm()).fit(
+        cross_validation(status, 2, (0,)), [0]
+    )
     np.testing.assert_allclose(model.coefficients, np.array([-1, 1]) / (1 - np.exp(-1)), atol=2e-3)
-    np.testing.assert_allclose(model.decision_function(np.array([[0], [1], [2]])), [-1, 0, 1], atol=2e-3)
+    np.testing.assert_allclose(
+        model.decision_function(np.array([[0], [1], [2]])), [-1, 0, 1], atol=2e-3
+    )
 
 
 @pytest.mark.parametrize("backend", ["reference", "cpu"])
@@ -105,7 +113,10 @@ def test_a_score_depends_on_neither_batch_nor_order_nor_threads():
     with thread_limit(3):
         together = on_cpu(one_hot(calls), Svm()).score(mixed)[1::2][::-1]
     with thread_limit(1):
-        alone = [on_cpu(one_hot(calls), Svm()).score(Batch([task], np.zeros(1, int), row[None]))[0] for row in sets]
+        alone = [
+            on_cpu(one_hot(calls), Svm()).score(Batch([task], np.zeros(1, int), row[None]))[0]
+            for row in sets
+        ]
     np.testing.assert_array_equal(together, alone)
 
 
@@ -113,7 +124,9 @@ def test_fifty_thousand_people_with_ten_markers():
     rng = np.random.default_rng(0)
     calls = rng.binomial(2, 0.2, (10, 50_000))
     status = ((calls[0] > 0) ^ (rng.random(50_000) < 0.1)).astype(np.int8)
-    (counts,) = on_cpu(one_hot(calls), Svm()).score(Batch.of(cross_validation(status, 2, (0,)), [range(10)]))
+    (counts,) = on_cpu(one_hot(calls), Svm()).score(
+        Batch.of(cross_validation(status, 2, (0,)), [range(10)])
+    )
     assert counts.sum() == 50_000
     assert 0.85 < (counts[0] + counts[2]) / 50_000 < 0.905
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.cohort.planes import Bits, Indices, allele_counts, select_people, unpack
+from gpuga.cohort.planes import Bits, Indices, calls_of, select_people
 from gpuga.errors import InputError
 from gpuga.settings import suggestion
 
@@ -86,6 +86,14 @@ class Variants:
     def __getitem__(self, which: Any) -> Self:
         return type(self)(*(getattr(self, each.name)[which] for each in fields(self)))
 
+    def flip(self, which: NDArray[np.bool_]) -> Self:
+        """Return these variants with the other allele counted at some."""
+        counted, other = (
+            np.where(which, self.other, self.counted),
+            np.where(which, self.counted, self.other),
+        )
+        return replace(self, counted=counted, other=other, flipped=self.flipped ^ which)
+
     def chromosome_numbers(self) -> Indices:
         """Number the chromosomes in their order of appearance."""
         return numbered(self.chromosomes)
@@ -113,11 +121,6 @@ def check_classes(status: NDArray[np.int8], label: str) -> None:
             f"{label} has {cases:,} cases and {len(status) - cases:,} controls, and needs both. "
             "Check the status column, pheno.case and pheno.control."
         )
-
-
-def status_checksum(status: NDArray[np.int8]) -> str:
-    """Return a short digest of everyone's status, in order."""
-    return hashlib.sha256(status.tobytes()).hexdigest()[:8]
 
 
 def numbered(labels: Any) -> Indices:
@@ -174,9 +177,7 @@ class Cohort:
     def genotypes(self, markers: Sequence[str] | None = None) -> NDArray[np.int8]:
         """Return (people, markers) minor-allele counts, with -1 for a missing call."""
         planes = self.planes if markers is None else self.planes[self.variants.find(markers)]
-        calls = allele_counts(planes, len(self.status)).view(np.int8)
-        calls[unpack(np.bitwise_or.reduce(planes, axis=1), len(self.status)) == 0] = MISSING
-        return calls.T
+        return calls_of(planes, len(self.status)).T
 
     def with_people(self, people: Indices) -> "Cohort":
         """Return the cohort of some of these people."""

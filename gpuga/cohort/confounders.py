@@ -26,6 +26,11 @@ def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum())
 
 
+def balanced(status: Status, weights: Floats) -> Floats:
+    """Scale weights so that each class has half of their total."""
+    return np.asarray(weights * (weights.sum() / 2 / np.bincount(status, weights, 2))[status])
+
+
 def logistic_fit(
     design: Floats, status: Status, weights: Floats | None = None, ridge: float = 1e-4
 ) -> Floats:

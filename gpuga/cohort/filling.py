@@ -77,10 +77,14 @@ class Filled:
     def _fill(self, update: progress.Update) -> None:
         linkage = Linkage(self.planes, self._people)
         width = len(self.planes) if len(self.planes) <= EVERYWHERE else 2 * WINDOW
+        changed = np.zeros(len(self.planes), bool)
+        for rules in self._known:
+            changed[rules.variants[:, 0]] = True
         self._known = []
         for block in blocks(len(self._gappy), 4 * max(width, PROXIES**2)):
             rules = self._learn(linkage, self._gappy[block])
-            self._known.append(Rules(*(part[rules.variants[:, 1] >= 0] for part in rules)))
+            needed = (rules.variants[:, 1] >= 0) | changed[rules.variants[:, 0]]
+            self._known.append(Rules(*(part[needed] for part in rules)))
             update(block.stop, len(self._gappy))
         for rules in self._known:
             self.planes[rules.variants[:, 0]] = apply_rules(self._raw, self._people, rules)

@@ -56,6 +56,12 @@ def allele_counts(planes: Bits, people: int) -> NDArray[np.uint8]:
     return np.asarray(unpack(planes[:, 1], people) + 2 * unpack(planes[:, 2], people))
 
 
+def calls_of(planes: Bits, people: int) -> NDArray[np.int8]:
+    """Return (variants, people) allele counts, with -1 for a missing call."""
+    called = unpack(np.bitwise_or.reduce(planes, axis=1), people)
+    return np.asarray(allele_counts(planes, people) + called).view(np.int8) - 1
+
+
 def wide(words: Bits) -> NDArray[np.uint64]:
     """Return rows of bits as the 64-bit words that the CPU's counting kernels take."""
     return np.ascontiguousarray(words).view(np.uint64)

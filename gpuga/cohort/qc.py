@@ -1,7 +1,5 @@
 """Quality control that needs no status, and recoding to minor alleles."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
@@ -95,7 +93,7 @@ def clean_variants(
         if dropped := np.count_nonzero(keep & fails):
             keep &= ~fails
             notes.add(f"{reason}: dropped {dropped:,} variants; {keep.sum():,} remain.")
-    if not keep.any():
+    if len(keep) and not keep.any():
         reasons = "; ".join(reason for reason, fails in failures.items() if fails.any())
         raise InputError(f"No variant is left ({reasons}). Check the input, or loosen the filters.")
 
@@ -110,10 +108,4 @@ def clean_variants(
         notes.add(f"Recoded {len(flipped):,} variants to count the minor allele.")
     if missing := people * len(kept) - int(called[keep].sum()):
         notes.add(f"{missing:,} calls are missing ({missing / people / len(kept):.2%}).")
-    oriented = replace(
-        variants,
-        counted=np.where(flip, variants.other, variants.counted),
-        other=np.where(flip, variants.counted, variants.other),
-        flipped=flip,
-    )
-    return planes[: len(kept)], oriented[kept]
+    return planes[: len(kept)], variants.flip(flip)[kept]

@@ -28,7 +28,7 @@ class Truth:
 
     @property
     def markers(self) -> list[str]:
-        """All of them, sorted."""
+        """All of them, sorted as text."""
         return sorted([*itertools.chain(*self.interactions), *self.main_effects])
 
 

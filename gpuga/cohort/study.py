@@ -12,7 +12,7 @@ from gpuga.cohort.ancestry import (
     unlinked_variants,
     with_relatives,
 )
-from gpuga.cohort.cohort import Cohort, Notes, some
+from gpuga.cohort.cohort import Cohort, Notes, some, texts
 from gpuga.cohort.confounders import Confounders, Status, effective_size
 from gpuga.cohort.filling import Filled
 from gpuga.cohort.planes import Floats
@@ -36,15 +36,37 @@ class Study:
     genome_wide: bool
 
 
+def with_usable_groups(
+    confounders: Confounders, status: Status, least: int, notes: Notes
+) -> Confounders:
+    """Adjust for the groups instead of keeping them whole, if either class has fewer than `least`.
+
+    So few groups are sites or cohorts more often than families. Groups that are mostly of one
+    class cannot be adjusted for, and stay for the folds to refuse.
+    """
+    groups = confounders.groups
+    by_class = np.array([np.bincount(groups, status == label) for label in (0, 1)])
+    if (np.count_nonzero(by_class, axis=1) >= np.minimum(least, by_class.sum(axis=1))).all():
+        return confounders
+    alone = replace(confounders, groups=np.arange(len(groups)))
+    if np.count_nonzero(by_class) == 2:
+        notes.add("The family column only repeats the status, so it names no families.")
+        return alone
+    if (2 * by_class[:, by_class.all(axis=0)].sum(axis=1) < by_class.sum(axis=1)).any():
+        return confounders
+    notes.add(
+        f"The {groups.max() + 1} families are too few to fill the folds, so they are adjusted for as a covariate instead."
+    )
+    return replace(alone, categorical=confounders.categorical | {"(group)": texts(groups + 1)})
+
+
 def prepare(cohort: Cohort, confounders: Confounders, settings: Covariates, notes: Notes) -> Study:
     """Fill missing calls, and add undeclared relatives and ancestry to the confounders."""
     people = len(cohort.status)
     filled = Filled(cohort.planes, cohort.variants, people)
-    if filled.planes is not cohort.planes:
-        notes.add(
-            "Filled missing calls from correlated variants, or with the mode where there are none."
-        )
     components = None
+    if not len(cohort.variants):
+        return Study(cohort, filled, confounders, components, genome_wide=False)
     with progress.stage("Measuring ancestry and kinship"):
         unlinked = unlinked_variants(filled.linkage, cohort.variants)
         if settings.find_relatives:
@@ -57,9 +79,8 @@ def prepare(cohort: Cohort, confounders: Confounders, settings: Covariates, note
                 )
             else:
                 merged = confounders.groups.max() - groups.max()
-                notes.add(
-                    f"Undeclared relatives (kinship of {least:.2f} or more): joined {merged:,} to a family."
-                )
+                found = f"{merged:,} found, and grouped with their kin" if merged else "none found"
+                notes.add(f"Undeclared relatives (kinship of {least:.2f} or more): {found}.")
             confounders = replace(confounders, groups=groups)
         genome_wide = len(unlinked) >= LEAST_FOR_COMPONENTS
         # With few people, ten components would tell the classes apart by chance.

@@ -44,7 +44,14 @@ class Evidence:
     prices: Floats
 
     @classmethod
-    def of(cls, task: Task, tests: SingleTests, leads: Indices, candidates: list[Indices], linkage: Linkage) -> "Evidence":
+    def of(
+        cls,
+        task: Task,
+        tests: SingleTests,
+        leads: Indices,
+        candidates: list[Indices],
+        linkage: Linkage,
+    ) -> "Evidence":
         """Weigh the leads of loci, and arrays of candidate pairs and triples."""
         found = [(tests.p[lead] / tests.threshold, [lead]) for lead in leads.tolist()]
         for sets in candidates:
@@ -60,13 +67,18 @@ class Evidence:
                 continue
             # Leads are independent of each other already; any other term may echo one in LD.
             others = [locus for term in terms for locus in term if len(term) + len(loci) > 2]
-            if others and (linkage.r2(np.array(fresh), np.array(others)) * linkage.people > 16).any():
+            if (
+                others
+                and (linkage.r2(np.array(fresh), np.array(others)) * linkage.people > 16).any()
+            ):
                 continue
             terms.append(loci)
             new.append(len(fresh))
             ratios.append(ratio)
             covered += fresh
-        padded = np.array([loci + [NO_LOCUS] * (3 - len(loci)) for loci in terms], np.int32).reshape(-1, 3)
+        padded = np.array(
+            [loci + [NO_LOCUS] * (3 - len(loci)) for loci in terms], np.int32
+        ).reshape(-1, 3)
         prices = (_AT_THRESHOLD + np.log(ratios)).clip(-_MOST_BONUS)
         # A search must end on some set, and the strongest term is a better bet than the luckiest.
         prices[:1] = prices[:1].clip(max=-_LEADER_BONUS)
@@ -79,7 +91,9 @@ class Evidence:
     def _flags(self, sets: Sets) -> NDArray[np.uint64]:
         at = np.searchsorted(self._loci, sets)
         known = (self._loci[at] == sets) & (sets != NO_LOCUS)
-        return np.asarray(np.bitwise_or.reduce(known.astype(np.uint64) << at.astype(np.uint64), axis=1))
+        return np.asarray(
+            np.bitwise_or.reduce(known.astype(np.uint64) << at.astype(np.uint64), axis=1)
+        )
 
     def held_by(self, sets: Sets) -> NDArray[np.bool_]:
         """Return, for each set and term, whether the set has all of the term's loci."""

@@ -139,7 +139,9 @@ class Search:
         if self.problem.seeds is None:
             return np.zeros((0, self.width), np.int32)
         terms = self.problem.evidence.terms
-        leading = np.where(np.tri(len(terms), dtype=bool)[:, :, None], terms, NO_LOCUS).reshape(len(terms), terms.size)
+        leading = np.where(np.tri(len(terms), dtype=bool)[:, :, None], terms, NO_LOCUS).reshape(
+            len(terms), terms.size
+        )
         parts = leading, terms, self.problem.seeds.units
         return np.vstack([self._fitted(rng, unions(part)) for part in parts])
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.cohort.cohort import People, Texts, Variants, some, texts
+from gpuga.cohort.cohort import MISSING, People, Texts, Variants, some, texts
 from gpuga.cohort.planes import Bits, Floats, Indices, blocks, one_hot
 from gpuga.errors import InputError
 from gpuga.io import names
@@ -49,7 +49,8 @@ class _Cells:
     def __init__(self, vocabulary: Texts) -> None:
         self.numbers: Floats = as_numbers(vocabulary)
         self.kinds = np.full(len(vocabulary), _ELSE, np.int8)
-        self.kinds[is_missing(vocabulary)] = _ABSENT
+        words = np.flatnonzero(np.isnan(self.numbers))
+        self.kinds[words[is_missing(vocabulary[words])]] = _ABSENT
         halves = np.full((len(vocabulary), 2), "", object)
         for at in np.flatnonzero(np.isnan(self.numbers) & (self.kinds == _ELSE)):
             if call := _VCF_CALL.fullmatch(vocabulary[at]):
@@ -64,8 +65,9 @@ class _Cells:
         distance = abs(self.numbers[within] - self.numbers[within].round())
         inexact = np.where(distance <= 0.1 + 1e-6, _NEARLY, _BETWEEN)
         self.kinds[within] = np.where(distance == 0, _ZERO + self.numbers[within], inexact)
-        numbers, self.alleles = allele_numbers(halves.ravel())
-        self.halves = numbers.reshape(-1, 2)
+        numbers, self.alleles = allele_numbers(halves[words].ravel())
+        self.halves = np.full(halves.shape, MISSING, np.int32)
+        self.halves[words] = numbers.reshape(-1, 2)
 
 
 def _check_cells(table: Table, cells: _Cells, columns: Indices, bad: Flags, expected: str) -> None:
@@ -79,48 +81,47 @@ def _check_cells(table: Table, cells: _Cells, columns: Indices, bad: Flags, expe
         )
 
 
+def _numeric_columns(headings: list[str], tally: Indices, leeway: Floats, mixed: bool) -> Flags:
+    """Flag the columns of allele counts, given how many cells of each kind they hold."""
+    present, counts = tally[_ZERO:].sum(axis=0), tally[_ZERO:_BETWEEN].sum(axis=0)
+    all_three = tally[_ZERO:_NEARLY].all(axis=0)
+    shapes = [re.sub(r"\d+", "#", name) for name in headings]
+    like_rsid = np.array([shape.lower().startswith("rs#") for shape in shapes], bool) & (counts > 0)
+    if mixed:
+        numbered = np.array(["#" in shape for shape in shapes], bool)
+        return np.asarray(like_rsid | (numbered & all_three & (counts == present)))
+    # Imputed dosages cluster at whole numbers, which tells them from measurements below 2.
+    numeric = (present - counts - tally[_BETWEEN] <= leeway) & (2 * counts >= present)
+    # A yes/no column lacks the homozygotes that its frequency would bring, and a marker's name.
+    two_valued = tally[_ONE] + tally[[_ZERO, _TWO]].max(axis=0) == present
+    two_valued &= tally[_ONE] ** 2 > 20 * present
+    if 2 * np.count_nonzero(two_valued & numeric) < numeric.sum():
+        usual = {shape for shape, plain in zip(shapes, numeric & all_three, strict=True) if plain}
+        numeric &= ~two_valued | np.array([shape in usual for shape in shapes], bool)
+    return np.asarray(numeric | like_rsid)
+
+
 def _genotype_columns(
-    table: Table, cells: _Cells, candidates: Indices, certain: bool
+    table: Table, cells: _Cells, candidates: Indices, sure: Flags, mixed: bool
 ) -> tuple[Indices, bool]:
     """Return the columns that hold genotypes, and whether they are letters."""
     tally = np.zeros((8, len(candidates)), np.int64)
     for block in blocks(len(candidates), len(table)):
         kinds = cells.kinds[table.codes(candidates[block])]
         tally[:, block] = [np.count_nonzero(kinds == kind, axis=0) for kind in range(8)]
-    present, whole = len(table) - tally[_ABSENT], tally[_ZERO:_NEARLY].sum(axis=0)
+    present = len(table) - tally[_ABSENT]
     leeway = np.where(present > 2, np.maximum(1, 0.1 * present), 0)
     lettered = (tally[_PAIR] > 0) & (present - tally[_PAIR] - tally[_ZERO] <= leeway)
-    if (
-        lettered.any()
-        and lettered.sum() >= (tally[_ZERO:_NEARLY].all(axis=0) & (whole == present)).sum()
-    ):
+    found = _numeric_columns([table.names[at] for at in candidates], tally, leeway, mixed)
+    letters = lettered.sum() >= max(1, np.count_nonzero(found & tally[_ZERO:_NEARLY].all(axis=0)))
+    if letters:
+        found, expected = lettered, "two alleles such as AG"
         bad = ~np.isin(np.arange(8), (_ABSENT, _ZERO, _PAIR))
-        _check_cells(
-            table,
-            cells,
-            candidates[lettered & tally[bad].any(axis=0)],
-            bad,
-            "two alleles such as AG",
-        )
-        return candidates[lettered], True
-
-    # Imputed dosages cluster at whole numbers, which tells them from measurements below 2.
-    counts = whole + tally[_NEARLY]
-    numeric = (present - counts - tally[_BETWEEN] <= leeway) & (2 * counts >= present)
-    # A yes/no column lacks the homozygotes that its frequency would bring.
-    two_valued = (tally[_ONE] + tally[[_ZERO, _TWO]].max(axis=0) == present) & (
-        tally[_ONE] ** 2 > 20 * present
-    )
-    worded = np.array([not any(map(str.isdigit, table.names[at])) for at in candidates], bool)
-    if 2 * np.count_nonzero(two_valued & numeric) < numeric.sum():
-        numeric &= ~(two_valued & worded)
-    like_rsid = np.array(
-        [re.match(r"rs\d+", table.keys[at]) is not None for at in candidates], bool
-    )
-    numeric |= certain | (like_rsid & (counts > 0))
-    bad = np.arange(8) >= _PAIR
-    _check_cells(table, cells, candidates[numeric & tally[bad].any(axis=0)], bad, "0, 1 or 2")
-    return candidates[numeric], False
+    else:
+        expected, bad = "0, 1 or 2", np.arange(8) >= _PAIR
+    found |= sure
+    _check_cells(table, cells, candidates[found & tally[bad].any(axis=0)], bad, expected)
+    return candidates[found], bool(letters)
 
 
 def from_allele_columns(table: Table, sites: Variants, pairs: Indices, request: Request) -> Parts:
@@ -180,15 +181,13 @@ def read_genotype_table(table: Table, request: Request) -> Source:
     """Tell a table's genotype columns from its others, and read them."""
     raw = table.keys[:6] == _RAW_COLUMNS
     excluded = {names.key(name) for name in request.not_genotypes}
-    eligible = [not names.is_no_marker(key) and key not in excluded for key in table.keys]
-    candidates = np.flatnonzero(eligible)
+    sure = np.array([name in request.surely_genotypes for name in table.names])
+    eligible = sure | [not (names.is_no_marker(key) or key in excluded) for key in table.keys]
     if raw:
-        candidates = np.array(
-            [at for at in candidates if not table.names[at].endswith("_HET")], np.int64
-        )
-    if 2 * sum(table.keys[at] in ("0", "1", "2", "na") for at in candidates) > max(
-        len(candidates), 6
-    ):
+        eligible &= [not name.endswith("_HET") for name in table.names]
+    candidates = np.flatnonzero(eligible)
+    like_genotypes = sum(table.keys[at] in ("0", "1", "2", "na") for at in candidates)
+    if 2 * like_genotypes > max(len(candidates), 6):
         raise InputError(
             f"{table.label}: the line above line {table.lines[0]} holds genotypes, not names. "
             f"Add a header with {len(table.names):,} names, one for each column."
@@ -198,7 +197,9 @@ def read_genotype_table(table: Table, request: Request) -> Source:
         parts = from_allele_columns(table, Variants.of(ids), columns, request)
     else:
         cells = _Cells(table.vocabulary)
-        columns, letters = _genotype_columns(table, cells, candidates, raw)
+        columns, letters = _genotype_columns(
+            table, cells, candidates, sure[candidates] | raw, request.mixed
+        )
         headings = [table.names[at] for at in columns]
         if letters:
             parts = _from_letters(table, cells, columns, request)
@@ -207,12 +208,12 @@ def read_genotype_table(table: Table, request: Request) -> Source:
             parts = _from_counts(table, cells, columns, variants, request)
     others = np.setdiff1d(np.arange(len(table.names)), columns).tolist()
     listed = some([table.names[at] or f"column {at + 1}" for at in others], 30)
-    if not columns.size:
+    if not (columns.size or request.mixed):
         raise InputError(
             f"{table.label} has no column of genotypes (0, 1 and 2, or letter pairs such as AG). "
             f"It needs a row for each person and a column for each variant, and has: {listed}."
         )
-    if others:
+    if others and not request.mixed:
         request.notes.add(f"Columns that are not genotypes, and are not searched: {listed}.")
     return Source(
         people_of(table, others), *collected(table.label, len(table), parts), from_plink=raw

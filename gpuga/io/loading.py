@@ -167,12 +167,11 @@ def request_for(settings: Reading, frames: ModuleType = pd) -> Request:
     return request
 
 
-def load_cohort(settings: Reading, frame: Any = None, frames: ModuleType = pd) -> Cohort:
+def load_cohort(settings: Reading, frame: Any, request: Request) -> Cohort:
     """Read a cohort from a data frame, or else from `settings.input`."""
-    request = request_for(settings, frames)
     source, label = read_source(settings, frame, request)
     request.notes.add(f"Read {len(source.people):,} people and {len(source.variants):,} variants.")
-    if not len(source.variants):
+    if not (len(source.variants) or request.mixed):
         raise InputError(
             f"No variant was read from {', '.join(settings.input) or label}. Check the file and select.*."
         )

@@ -15,14 +15,15 @@ STATUS = (
 )
 SEX = ("sex", "gender", "male", "female")
 ROW_NUMBER = ("", "index", "row", "rownumber", "rowname", "rownames", "unnamed0")
+PARENTS = ("pat", "mat", "pid", "mid", "father", "fatherid", "mother", "motherid")
 HEADINGS = ("iid", "fid", "id", "sampleid", "status")
 """A row with one of these is the header, whatever stands above it."""
 
 _OTHER = re.compile(
-    r"pat|mat|pid|mid|sid|father(id)?|mother(id)?|age.*|bmi|height|weight|smok.*|group|"
+    r"sid|age.*|bmi|height|weight|smok.*|group|"
     r"(pc|batch|plate|site|cent(er|re)|cohort|stage|pheno|cov|covar|covariate|visit)\d*"
 )
-_KNOWN = frozenset((*PERSON, *FAMILY, *STATUS, *SEX, *ROW_NUMBER))
+_KNOWN = frozenset((*PERSON, *FAMILY, *STATUS, *SEX, *ROW_NUMBER, *PARENTS))
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 

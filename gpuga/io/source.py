@@ -32,12 +32,16 @@ class Request:
     Attributes:
         choose: picks the variants to read. It may be called on a part of them at a time.
         not_genotypes: columns of a table that the settings give another role.
+        surely_genotypes: columns of a table that must be genotypes.
+        mixed: whether a table may be mostly other columns, so that only plain genotypes count.
         frames: pandas, or cuDF for large tables.
         tallies: counts of special cases, keyed by a sentence with a place for the count.
     """
 
     choose: Choose = lambda variants: np.ones(len(variants), bool)
     not_genotypes: frozenset[str] = frozenset()
+    surely_genotypes: frozenset[str] = frozenset()
+    mixed: bool = False
     frames: ModuleType = pd
     notes: Notes = field(default_factory=Notes)
     tallies: Counter[str] = field(default_factory=Counter)

@@ -38,8 +38,10 @@ def is_missing(cells: Texts) -> NDArray[np.bool_]:
 
 def as_numbers(cells: Texts) -> Floats:
     """Read numbers, with a point or a decimal comma; anything else, or missing, gives NaN."""
-    pointed = pd.Series([cell.replace(",", ".") for cell in cells], dtype=object)
-    numbers = pd.to_numeric(pointed, errors="coerce").to_numpy(np.float64)
+    numbers = pd.to_numeric(cells, errors="coerce").astype(np.float64)
+    others = np.flatnonzero(np.isnan(numbers))
+    pointed = texts(cell.replace(",", ".") for cell in cells[others])
+    numbers[others] = pd.to_numeric(pointed, errors="coerce")
     return np.where(np.isfinite(numbers) & (numbers != -9), numbers, np.nan)
 
 

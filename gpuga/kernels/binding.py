@@ -1,5 +1,6 @@
 """Turn a kernel's plain source into a function for one target."""
 
+import dis
 import hashlib
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -14,6 +15,10 @@ Function = Callable[..., Any]
 def _source_digest() -> str:
     sources = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def _globals_of(function: Function) -> set[str]:
+    return {step.argval for step in dis.get_instructions(function) if step.opname == "LOAD_GLOBAL"}
 
 
 def bind(
@@ -32,9 +37,9 @@ def bind(
 
     def copy(function: Function) -> Function:
         scope = dict(function.__globals__)
-        for name in function.__code__.co_names:
+        for name in _globals_of(function):
             value = scope.get(name)
-            if name in primitives and name in scope:
+            if name in primitives:
                 scope[name] = primitives[name]
             elif isinstance(value, FunctionType):
                 if value not in helpers:

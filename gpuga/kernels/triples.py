@@ -25,7 +25,9 @@ def _gain(table: Array, x_log_x: Array) -> float:
 
 def _summed(table: Array, x_log_x: Array, at: int, step: int) -> float:
     controls = table[0, at] + table[0, at + step] + table[0, at + 2 * step]
-    return _log_likelihood(x_log_x, controls, table[1, at] + table[1, at + step] + table[1, at + 2 * step])
+    return _log_likelihood(
+        x_log_x, controls, table[1, at] + table[1, at + step] + table[1, at + 2 * step]
+    )
 
 
 def extend_pairs(
@@ -48,7 +50,9 @@ def extend_pairs(
         for cell in range(18):
             size = 0
             for word in range(words):
-                cells[cell, word] = classes[cell // 9, word] & first[cell // 3 % 3, word] & second[cell % 3, word]
+                cells[cell, word] = (
+                    classes[cell // 9, word] & first[cell // 3 % 3, word] & second[cell % 3, word]
+                )
                 size += popcount(cells[cell, word])
             table[2, cell] = size
         for third in range(jobs[job, 2], len(planes)):

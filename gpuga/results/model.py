@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from gpuga.backends.base import Model
-from gpuga.cohort.cohort import Variants, status_checksum
-from gpuga.cohort.filling import Rules
+from gpuga.cohort.cohort import Variants
+from gpuga.cohort.filling import PROXIES, Rules
 from gpuga.cohort.planes import Bits, genotype_counts
 from gpuga.cohort.study import Study
 from gpuga.io.alignment import Panel, strand_witnesses
 from gpuga.io.text import existing
 from gpuga.results.files import read_versioned
 from gpuga.subgroups.explainer import Explainer
+from gpuga.validation.held_out import Figures
 
 MODEL_FORMAT = 1
 
@@ -40,6 +42,14 @@ class FillRule:
     covariances: list[list[float]]
     mode: int
 
+    def fits(self, variants: int) -> bool:
+        """Say whether the rule is safe to hand to a kernel, which checks no index."""
+        sizes = {
+            len(part) for part in (self.variants, self.means, self.covariances, *self.covariances)
+        }
+        in_range = all(-1 <= at < variants for at in self.variants) and self.mode in (0, 1, 2)
+        return sizes == {PROXIES + 1} and in_range and self.variants[0] >= 0
+
 
 @dataclass(frozen=True)
 class CellSvm:
@@ -62,37 +72,40 @@ class StoredModel:
     format: int
     markers: list[str]
     variants: list[StoredVariant]
-    training_checksum: str
     filling: list[FillRule] | None = None
     svm: CellSvm | None = None
     explainer: Explainer | None = None
+    held_out: Figures | None = None  # of the run that fitted it
+
+    def __post_init__(self) -> None:
+        rules = self.filling or []
+        if self.explainer is not None:
+            width = 1 + sum(len(scorer.headings) for scorer in self.explainer.scorers)
+            whole = {len(plane) for plane in self.explainer.planes.values()} == {width}
+        else:
+            whole = (
+                self.svm is not None
+                and len(rules) == len(self.markers) <= len(self.variants)
+                and {len(cell) for cell in self.svm.cells} <= {len(self.markers)}
+                and len(self.svm.cells) == len(self.svm.coefficients)
+                and all(rule.fits(len(self.variants)) for rule in rules)
+            )
+        if not whole:
+            raise ValueError("its parts do not fit together")
+
+    def was_trained_on(self, planes: Bits, people: int) -> bool:
+        """Say whether planes that start with the markers have the training cohort's counts."""
+        counts = genotype_counts(planes[: len(self.markers)], np.ones((1, people)))[:, 0]
+        return counts.tolist() == [
+            each.genotype_counts for each in self.variants[: len(self.markers)]
+        ]
 
     def panel(self) -> Panel:
         """Return the variants, as alignment takes them."""
-        columns = [
-            [getattr(each, name) for each in self.variants]
-            for name in ("id", "chromosome", "position", "counted", "other")
-        ]
-        variants = Variants.of(*columns)
-        variants.flipped[:] = [each.flipped for each in self.variants]
-        counts = np.array([each.genotype_counts for each in self.variants], np.float64).reshape(
-            -1, 3
+        leading = sum(
+            each.id == marker for each, marker in zip(self.variants, self.markers, strict=False)
         )
-        links = [
-            (
-                rule.variants[0],
-                proxy,
-                covariance / np.sqrt(rule.covariances[0][0] * rule.covariances[at][at]),
-            )
-            for rule in self.filling or []
-            for at, (proxy, covariance) in enumerate(
-                zip(rule.variants, rule.covariances[0], strict=True)
-            )
-            if at and proxy >= 0
-        ]
-        return Panel(
-            variants, counts, int(np.isin(variants.ids, self.markers).cumprod().sum()), links
-        )
+        return panel_of(self.variants, leading, self.filling or [])
 
     def rules(self) -> Rules:
         """Return the rules that fill the markers."""
@@ -103,6 +116,25 @@ class StoredModel:
             np.array([rule.covariances for rule in rules], np.float32),
             np.array([rule.mode for rule in rules], np.int64),
         )
+
+
+def panel_of(stored: list[StoredVariant], markers: int, filling: list[FillRule]) -> Panel:
+    """Return stored variants, of which the first are `markers`, as alignment takes them."""
+    described = ("id", "chromosome", "position", "counted", "other")
+    variants = Variants.of(*([getattr(each, name) for each in stored] for name in described))
+    variants.flipped[:] = [each.flipped for each in stored]
+    counts = np.array([each.genotype_counts for each in stored], np.float64).reshape(-1, 3)
+    links = [
+        (
+            rule.variants[0],
+            proxy,
+            rule.covariances[0][at] / np.sqrt(rule.covariances[0][0] * rule.covariances[at][at]),
+        )
+        for rule in filling
+        for at, proxy in enumerate(rule.variants)
+        if at and proxy >= 0
+    ]
+    return Panel(variants, counts, markers, links)
 
 
 def stored_variants(
@@ -126,7 +158,7 @@ def stored_variants(
     ]
 
 
-def store_svm(study: Study, loci: list[int], model: Model) -> StoredModel:
+def store_svm(study: Study, loci: list[int], model: Model, held_out: Figures | None) -> StoredModel:
     """Return the stored form of an SVM on the ascending `loci`."""
     cohort, rules = study.cohort, study.filled.rules_for(np.array(loci))
     rows = list(dict.fromkeys([*loci, *rules.variants[rules.variants >= 0].tolist()]))
@@ -140,9 +172,9 @@ def store_svm(study: Study, loci: list[int], model: Model) -> StoredModel:
         MODEL_FORMAT,
         cohort.variants.ids[loci].tolist(),
         stored_variants(cohort.variants, cohort.planes, len(cohort.status), rows),
-        status_checksum(cohort.status),
         filling,
         CellSvm(model.gamma, model.bias, cells, model.coefficients.tolist()),
+        held_out=held_out,
     )
 
 
@@ -150,6 +182,14 @@ def svm_model(svm: CellSvm, markers: int) -> Model:
     """Undo `store_svm`."""
     cells = np.array([[*map(int, cell)] for cell in svm.cells], np.uint8).reshape(-1, markers)
     return Model(cells, np.array(svm.coefficients), svm.bias, svm.gamma)
+
+
+def given_model(settings: dict[str, Any]) -> tuple[StoredModel | None, dict[str, Any]]:
+    """Take a model, or a result's model, out of the settings. A path stays in them."""
+    given = getattr(settings.get("model"), "model", settings.get("model"))
+    return (
+        (given, settings | {"model": None}) if isinstance(given, StoredModel) else (None, settings)
+    )
 
 
 def model_path(name: str | Path) -> Path:

@@ -129,6 +129,17 @@ class Contribution:
     reference: str
     spread: float  # the contribution's standard deviation over folds
     levels: dict[str, float] | None = None  # a category's weight for each level
+    counted: str | None = None  # the allele that a SNP's score counts
+
+
+@dataclass(frozen=True)
+class Range:
+    """A marker's values within a subgroup, in their original units."""
+
+    words: str
+    low: float | None = None
+    high: float | None = None
+    shares: dict[str, float] | None = None  # of each value, where there are few
 
 
 @dataclass(frozen=True)
@@ -143,7 +154,7 @@ class Subgroup:
     purity: float
     held_out_purity: float | None
     case_fraction: float
-    ranges: dict[str, str]
+    ranges: dict[str, Range]
     description: str
 
 

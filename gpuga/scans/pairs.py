@@ -79,7 +79,9 @@ def _refit(plan: PairPlan, staged: Staged, found: Indices, counts: Floats) -> Pa
         staged.margins[second, task, :, 1:] - tables[:, :, 1, 1:] - tables[:, :, 2, 1:]
     )
     tables[..., 0] = staged.margins[first, task] - tables[..., 1] - tables[..., 2]
-    statistic = PAIR_STATISTICS[plan.statistic](np.where(tables > 1e-7, tables, 0).reshape(-1, 2, 9))
+    statistic = PAIR_STATISTICS[plan.statistic](
+        np.where(tables > 1e-7, tables, 0).reshape(-1, 2, 9)
+    )
     handicap = np.maximum(staged.handicaps[first, task], staged.handicaps[second, task])
     return Pairs(task, first, second, (statistic - handicap).round(6))
 

@@ -37,7 +37,10 @@ def interaction(tables: Floats) -> Floats:
     """Test the tables of two or three variants for an effect that no fewer of them have."""
     design, orders = np.ones((1, 1)), np.zeros(1)
     while len(design) < tables.shape[-1]:
-        design, orders = np.kron(design, np.c_[np.ones(3), np.eye(3)[:, 1:]]), np.add.outer(orders, [0, 1, 1]).ravel()
+        design, orders = (
+            np.kron(design, np.c_[np.ones(3), np.eye(3)[:, 1:]]),
+            np.add.outer(orders, [0, 1, 1]).ravel(),
+        )
     return _deviance(design[:, orders < orders.max()], tables)
 
 

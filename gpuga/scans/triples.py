@@ -17,7 +17,9 @@ MAX_WORK = 3e9
 _EXTENDED = 10
 
 
-def best_triples(planes: Bits, task: Task, allowed: NDArray[np.bool_], pairs: Indices, count: int) -> Indices:
+def best_triples(
+    planes: Bits, task: Task, allowed: NDArray[np.bool_], pairs: Indices, count: int
+) -> Indices:
     """Return the triples that gain most over their best pair, counting people without weights.
 
     `pairs` are the ones to extend, best first, if there are too many triples to try.
@@ -28,10 +30,15 @@ def best_triples(planes: Bits, task: Task, allowed: NDArray[np.bool_], pairs: In
         jobs = np.c_[first, second, second + 1]
     else:
         jobs = np.c_[pairs[:_EXTENDED], np.zeros(len(pairs[:_EXTENDED]), np.int64)]
-    classes, people = wide(pack((task.status == [[0], [1]]) & task.inside)), np.arange(len(task.status) + 1)
+    classes, people = (
+        wide(pack((task.status == [[0], [1]]) & task.inside)),
+        np.arange(len(task.status) + 1),
+    )
     thirds, gains = np.zeros(len(jobs), np.int64), np.full(len(jobs), 1e-6)
     arguments = wide(planes), classes, allowed, jobs, special.xlogy(people, people), thirds, gains
     least = max(1, 20_000 // len(planes))
-    run_on_rows(extend_pairs, len(jobs), *arguments, work=(21, max(27, classes.shape[1])), least=least)
+    run_on_rows(
+        extend_pairs, len(jobs), *arguments, work=(21, max(27, classes.shape[1])), least=least
+    )
     best = np.argsort(-gains, kind="stable")[:count]
     return np.sort(np.c_[jobs[best, :2], thirds[best]][gains[best] > 1e-6], axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga import progress
-from gpuga.cohort.confounders import Status, logistic_fit
+from gpuga.cohort.confounders import Status, balanced, logistic_fit
 from gpuga.cohort.planes import Bits, Floats, Indices, allele_counts
 from gpuga.cohort.tasks import Stream, Task, generator
 from gpuga.hardware import thread_count
@@ -22,10 +22,6 @@ _LIBLINEAR = threading.Lock()
 ADDITIVE = "markers_added_together"
 
 Calls = NDArray[np.uint8]
-
-
-def _balanced(status: Status, weights: Floats) -> Floats:
-    return np.asarray(weights / np.bincount(status, weights, 2)[status] * len(status) / 2)
 
 
 def _one_hot(calls: Calls) -> Floats:
@@ -80,7 +76,7 @@ def _one_fold(
 ) -> dict[str, Floats]:
     training = np.flatnonzero(task.inside)
     status = task.status[training]
-    weights = _balanced(status, task.weights[training])
+    weights = balanced(status, task.weights[training])
     calls, own = (allele_counts(planes[loci], len(task.status)).T for loci in (candidates, markers))
     train, test = calls[training], calls[held]
     seed = int(generator(Stream.BASELINES, *task.key).integers(2**31))

@@ -84,7 +84,9 @@ def pose(
     if settings.ga.seeds and settings.ga.max_size > 1:
         wanted = affordable(tests, len(status), settings.scan.max_work, genotypes.on_gpu)
         counting = Groups.of(status, confounders.strata, folds - folds.min(), insides)
-        plan = PairPlan(counting, "joint", min(PAIRS_SCANNED, 4 * allowed.shape[1]), True, allowed, wanted)
+        plan = PairPlan(
+            counting, "joint", min(PAIRS_SCANNED, 4 * allowed.shape[1]), True, allowed, wanted
+        )
         pairs, coverage = scan_pairs(genotypes, plan, runner, checkpoint), plan.coverage()
 
     problems = []
@@ -94,7 +96,9 @@ def pose(
             seeds = Seeds.of(each.best(20 * SINGLES), pairs.of_task(at), linkage)
             candidates.append(seeds.pairs[:CANDIDATES])
             if settings.ga.max_size > 2:
-                candidates.append(best_triples(linkage.planes, task, allowed[at], seeds.pairs, CANDIDATES))
+                candidates.append(
+                    best_triples(linkage.planes, task, allowed[at], seeds.pairs, CANDIDATES)
+                )
         evidence = Evidence.of(task, each, loci[at][0], candidates, linkage)
         problems.append(Problem(task, np.flatnonzero(each.usable), evidence, seeds))
     return Posed(problems, tests, coverage)

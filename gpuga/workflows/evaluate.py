@@ -61,7 +61,7 @@ def _evaluate(data: Any, settings: Evaluating) -> Result:
     )
     result.signal = result.held_out.signal
     add_marker_evidence(result, study, tests, backend, task, loci, [])
-    result.model = store_svm(study, loci, backend.fit(task, loci))
+    result.model = store_svm(study, loci, backend.fit(task, loci), result.held_out)
     return result
 
 

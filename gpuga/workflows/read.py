@@ -13,7 +13,7 @@ from gpuga.backends.choice import GPU_BACKENDS
 from gpuga.cohort.cohort import Cohort
 from gpuga.errors import InputError
 from gpuga.io import formats
-from gpuga.io.loading import load_cohort
+from gpuga.io.loading import load_cohort, request_for
 from gpuga.settings import Reading, build
 
 
@@ -51,4 +51,5 @@ def read(data: Any, **settings: Any) -> Cohort:
         InputError: naming the file, the place and the remedy.
     """
     frame, settings = split_source(data, settings)
-    return frame if isinstance(frame, Cohort) else load_cohort(build(Reading, settings), frame)
+    chosen = build(Reading, settings)
+    return frame if isinstance(frame, Cohort) else load_cohort(chosen, frame, request_for(chosen))

@@ -67,7 +67,6 @@ def search_study(study: Study, settings: Searching, runner: Runner, notes: Notes
 
     result = base_result("search", study, weights, settings.backend, notes)
     result.search_score, result.history = Figures.of_counts(best.best_counts), best.history.tolist()
-    result.model = store_svm(study, best.best, nested.model)
     add_single_scan(result, study, tests, notes)
     winners = [search.best for search in nested.searches[:-1]]
     add_marker_evidence(result, study, tests, nested.backend, problem.task, best.best, winners)
@@ -79,6 +78,7 @@ def search_study(study: Study, settings: Searching, runner: Runner, notes: Notes
         _add_held_out(
             result, study, nested, Judge(status, weights, groups, folds), validation.baselines
         )
+    result.model = store_svm(study, best.best, nested.model, result.held_out)
     if validation.permutations:
         result.permutations = permutation_test(
             study, genotypes, statistic(problem, best), settings, runner

@@ -11,12 +11,12 @@ from gpuga.backends.base import Backend, Batch
 from gpuga.cohort.cohort import Cohort, Notes, check_classes, texts
 from gpuga.cohort.confounders import Confounders, Status, effective_size
 from gpuga.cohort.planes import Floats, allele_counts
-from gpuga.cohort.study import Study, prepare
+from gpuga.cohort.study import Study, prepare, with_usable_groups
 from gpuga.cohort.tasks import Task
 from gpuga.errors import InputError
 from gpuga.ifga.fitness import balanced_accuracy
 from gpuga.io.covariates import covariate_columns, to_confounders
-from gpuga.io.loading import load_cohort
+from gpuga.io.loading import load_cohort, request_for
 from gpuga.results.records import (
     AncestryMap,
     Data,
@@ -56,20 +56,20 @@ def _with_variants_as_columns(cohort: Cohort, wanted: list[str], notes: Notes) -
 
 def open_study(data: Any, settings: Analysis) -> tuple[Study, Notes]:
     """Read the cohort unless it is given, and prepare it."""
-    cohort = (
-        data
-        if isinstance(data, Cohort)
-        else load_cohort(settings, data, frame_library(settings, settings.backend))
-    )
+    cohort = data
+    if not isinstance(data, Cohort):
+        cohort = load_cohort(
+            settings, data, request_for(settings, frame_library(settings, settings.backend))
+        )
     notes, wanted = Notes(cohort.notes), settings.covariates
     cohort = _with_variants_as_columns(cohort, [*wanted.columns, *wanted.categorical], notes)
     columns, present = covariate_columns(cohort.people, wanted, cohort.required_covariates, notes)
     if len(present) < len(cohort.status):
         check_classes(cohort.status[present], f"The part of the cohort in {wanted.file}")
         cohort = cohort.with_people(present)
-    return prepare(
-        cohort, to_confounders(columns, cohort.groups, wanted, notes), wanted, notes
-    ), notes
+    confounders = to_confounders(columns, cohort.groups, wanted, notes)
+    confounders = with_usable_groups(confounders, cohort.status, settings.least_groups, notes)
+    return prepare(cohort, confounders, wanted, notes), notes
 
 
 def describe_data(
@@ -114,6 +114,8 @@ def _ancestry_map(study: Study) -> AncestryMap | None:
 def base_result(verb: str, study: Study, weights: Floats, backend: str, notes: Notes) -> Result:
     """Return a result that describes the study."""
     cohort = study.cohort
+    if verb != "explain" and study.filled.planes is not cohort.planes:
+        notes.add("Missing calls are filled from correlated variants, or else with the mode.")
     data = describe_data(
         cohort.status,
         len(cohort.variants),

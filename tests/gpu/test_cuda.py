@@ -19,7 +19,9 @@ from gpuga.validation.nested import nested_search
 from gpuga.work import Runner
 from tests import naive, parity, stand_ins
 
-pytestmark = pytest.mark.skipif(obstacle("cuda") is not None, reason=f"needs a GPU: {obstacle('cuda')}")
+pytestmark = pytest.mark.skipif(
+    obstacle("cuda") is not None, reason=f"needs a GPU: {obstacle('cuda')}"
+)
 each_case = pytest.mark.parametrize("case", parity.CASES, ids=lambda case: case.name)
 
 
@@ -52,8 +54,13 @@ def test_cuml_parity(case, monkeypatch):
 def test_every_team_size_agrees_with_the_cpu(people, size):
     calls, task = parity.CASES[5].build(people, folds=2)
     calls[4:] = calls[0]  # few cells keep this quick under compute-sanitizer
-    gpu, cpu = on_gpu("cuda")(one_hot(calls), Svm()), make_backend("cpu", Resident(one_hot(calls)), Svm())
-    found, expected = (each.held_out_decisions(task, range(size))[task.inside] for each in (gpu, cpu))
+    gpu, cpu = (
+        on_gpu("cuda")(one_hot(calls), Svm()),
+        make_backend("cpu", Resident(one_hot(calls)), Svm()),
+    )
+    found, expected = (
+        each.held_out_decisions(task, range(size))[task.inside] for each in (gpu, cpu)
+    )
     assert np.mean(calls_case(found) == calls_case(expected)) >= parity.LEAST_AGREEMENT
     batch = Batch.of(task, [range(size)] * 3)
     np.testing.assert_allclose(gpu.score(batch), cpu.score(batch), atol=0.005 * people)
@@ -62,7 +69,10 @@ def test_every_team_size_agrees_with_the_cpu(people, size):
 @pytest.mark.parametrize("people", [1200, 4000, 50_000])
 def test_many_cells_agree_with_the_cpu(people):
     calls, task = parity.CASES[0].build(people, folds=2)
-    gpu, cpu = on_gpu("cuda")(one_hot(calls), Svm()), make_backend("cpu", Resident(one_hot(calls)), Svm())
+    gpu, cpu = (
+        on_gpu("cuda")(one_hot(calls), Svm()),
+        make_backend("cpu", Resident(one_hot(calls)), Svm()),
+    )
     found, expected = (calls_case(each.held_out_decisions(task, range(10))) for each in (gpu, cpu))
     assert np.mean(found == expected) >= parity.LEAST_AGREEMENT
 
@@ -83,15 +93,26 @@ def test_pair_scan_equals_naive_counts(folds, strata, statistic):
 
 def test_the_instructions_of_older_gpus():
     parity.check_predictions(on_gpu("cuda", ampere=False), parity.CASES[0], 300, [1, 4, 9])
-    naive.check_pair_scan(lambda planes: resident(planes, ampere=False), 2, 300, 40, 0, 1, "joint", 30)
+    naive.check_pair_scan(
+        lambda planes: resident(planes, ampere=False), 2, 300, 40, 0, 1, "joint", 30
+    )
 
 
 def test_a_nested_search_finds_a_planted_pair():
     made = Simulation(Simulating(samples=1500, variants=3000, case_fraction=0.4))
-    cohort = gpuga.from_arrays(np.vstack(list(made.calls())).T, made.status, markers=made.variants.ids)
+    cohort = gpuga.from_arrays(
+        np.vstack(list(made.calls())).T, made.status, markers=made.variants.ids
+    )
     study = prepare(cohort, Confounders(cohort.groups), Covariates(), Notes())
     folds = np.arange(1500) % 5
-    nested = nested_search(study, resident(study.filled.planes), cohort.status, folds, Searching(backend="cuda"), Runner())
+    nested = nested_search(
+        study,
+        resident(study.filled.planes),
+        cohort.status,
+        folds,
+        Searching(backend="cuda"),
+        Runner(),
+    )
     assert sorted(cohort.variants.ids[nested.searches[-1].best]) == made.truth.markers
     assert np.mean(calls_case(nested.decisions) == cohort.status) > 0.66
 
@@ -101,7 +122,9 @@ def test_cupy_arrays_and_auto():
 
     calls, task = parity.CASES[0].build(300)
     arrays = calls.T, task.status, np.array([[0, 1], [2, 5]])
-    np.testing.assert_array_equal(gpuga.score_sets(*map(cupy.asarray, arrays)), gpuga.score_sets(*arrays, backend="cuda"))
+    np.testing.assert_array_equal(
+        gpuga.score_sets(*map(cupy.asarray, arrays)), gpuga.score_sets(*arrays, backend="cuda")
+    )
     diagnosis = gpuga.doctor()
     assert diagnosis.healthy, diagnosis
     assert "cuda" in diagnosis.agreement

@@ -1,0 +1,336 @@
+"""scikit-learn estimators, over the same code as the verbs."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gpuga.backends.base import TIE
+from gpuga.backends.choice import GPU_BACKENDS, make_backend, resolve
+from gpuga.cohort.cohort import Variants, texts
+from gpuga.cohort.confounders import Status
+from gpuga.cohort.filling import Filled, apply_rules
+from gpuga.cohort.planes import Floats, allele_counts
+from gpuga.cohort.resident import Resident
+from gpuga.cohort.tasks import OUTSIDE, Task
+from gpuga.errors import InputError
+from gpuga.settings import MAX_SET_SIZE, Explaining, SetScoring, build
+from gpuga.subgroups import explainer
+from gpuga.subgroups.columns import CATEGORY, MEASUREMENT, Column, text_column
+from gpuga.subgroups.hyperplane import Solver
+from gpuga.workflows.arrays import as_matrix, as_weights, from_arrays, on_host, to_planes
+from gpuga.workflows.search import search
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+class _TwoClasses(BaseEstimator):
+    """Checks input. The second of the two sorted labels stands for the cases."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_class = False
+        return tags
+
+    def _for_fit(self, X: Any, y: Any, dtype: Any = "numeric") -> tuple[NDArray[Any], Status]:
+        X, y = validate_data(self, on_host(X), on_host(y), dtype=dtype, ensure_all_finite=False)
+        check_classification_targets(y)
+        self.classes_, status = np.unique(y, return_inverse=True)
+        if len(self.classes_) != 2:
+            found = "one class" if len(self.classes_) == 1 else f"{len(self.classes_)} classes"
+            raise InputError(f"Only binary classification is supported. y has {found}.")
+        return X, status.astype(np.int8)
+
+    def _for_prediction(self, X: Any, dtype: Any = "numeric") -> NDArray[Any]:
+        check_is_fitted(self)
+        return np.asarray(
+            validate_data(self, on_host(X), dtype=dtype, ensure_all_finite=False, reset=False)
+        )
+
+    def _names(self) -> list[str]:
+        return list(
+            getattr(self, "feature_names_in_", [f"x{at}" for at in range(self.n_features_in_)])
+        )
+
+
+class _Classifier(ClassifierMixin, _TwoClasses):
+    def _weights(self, sample_weight: Any, status: Status) -> Floats:
+        weights = as_weights(sample_weight, len(status))
+        if len(set(status[weights > 0])) < 2:
+            raise InputError("sample_weight leaves only one class with any weight.")
+        return weights
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each person's predicted label."""
+        decisions = self.decision_function(X)
+        return np.asarray(self.classes_[(decisions > 0).astype(int)])
+
+
+class MarkerSelector(SelectorMixin, _TwoClasses):
+    """Select the few SNPs that together predict the label, by `gpuga.search`.
+
+    Genotypes are 0, 1 or 2, with NaN for a missing call. A selector always selects something:
+    judge it by cross-validating the pipeline, or by `outer_folds=5` and `result_.signal`.
+
+    Args:
+        min_size: the fewest markers.
+        max_size: the most markers.
+        gamma: the RBF kernel's width.
+        C: the cost of a margin violation.
+        population: marker sets in a generation.
+        patience: generations without gain before the search stops.
+        folds: the folds that score a set.
+        outer_folds: folds that repeat the search, for a held-out figure; 0 skips them.
+        backend: `auto`, `cpu`, `cuda`, `reference` or `cuml`.
+        threads: CPU threads; 0 uses every core.
+        random_state: an integer, a `RandomState` or None.
+
+    Attributes:
+        support_: (variants,) flags of the selected columns.
+        result_: the search's `Result`.
+
+    Example:
+        >>> X = np.random.default_rng(0).integers(3, size=(300, 12))
+        >>> y = (X[:, 2] == 1) ^ (X[:, 7] == 1)
+        >>> MarkerSelector(max_size=3, random_state=0).fit(X, y).get_feature_names_out().tolist()
+        ['x2', 'x7']
+    """
+
+    def __init__(
+        self,
+        *,
+        min_size: int = 1,
+        max_size: int = 10,
+        gamma: float = 0.5,
+        C: float = 1.0,
+        population: int = 300,
+        patience: int = 40,
+        folds: int = 10,
+        outer_folds: int = 0,
+        backend: str = "auto",
+        threads: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.min_size = min_size
+        self.max_size = max_size
+        self.gamma = gamma
+        self.C = C
+        self.population = population
+        self.patience = patience
+        self.folds = folds
+        self.outer_folds = outer_folds
+        self.backend = backend
+        self.threads = threads
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search (people, variants) genotypes; `groups` are families, which stay in one fold."""
+        X, status = self._for_fit(X, y)
+        self.result_ = search(
+            from_arrays(X, status, groups=groups, markers=self._names()),
+            ga={
+                name: getattr(self, name)
+                for name in ("min_size", "max_size", "population", "patience")
+            },
+            svm={"gamma": self.gamma, "C": self.C},
+            validation={"folds": self.folds, "outer_folds": self.outer_folds},
+            backend=self.backend,
+            threads=self.threads,
+            seed=_seed(self.random_state),
+        )
+        self.support_ = np.isin(self._names(), self.result_.markers or [])
+        return self
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return self.support_
+
+
+class BoostModeSVC(_Classifier):
+    """An RBF SVM on up to 20 SNPs that over-samples the minority class (Anekboon et al. 2010).
+
+    Genotypes are 0, 1 or 2, with NaN for a missing call, which is filled from the other columns.
+
+    Args:
+        gamma: the RBF kernel's width, on one-hot genotypes.
+        C: the cost of a margin violation.
+        backend: `auto`, `cpu`, `cuda`, `reference` or `cuml`.
+        random_state: an integer, a `RandomState` or None.
+
+    Example:
+        >>> X = np.random.default_rng(0).integers(3, size=(300, 2))
+        >>> y = np.where((X[:, 0] == 1) ^ (X[:, 1] == 1), "ill", "well")
+        >>> BoostModeSVC(random_state=0).fit(X, y).predict([[1, 0], [1, 1]]).tolist()
+        ['ill', 'well']
+    """
+
+    def __init__(
+        self, *, gamma: float = 0.5, C: float = 1.0, backend: str = "auto", random_state: Any = None
+    ) -> None:
+        self.gamma = gamma
+        self.C = C
+        self.backend = backend
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on (people, markers) genotypes."""
+        settings = build(
+            SetScoring, {"svm": {"gamma": self.gamma, "C": self.C}, "backend": self.backend}
+        )
+        X, status = self._for_fit(X, y)
+        if X.shape[1] > MAX_SET_SIZE:
+            raise InputError(
+                f"BoostModeSVC takes up to {MAX_SET_SIZE} markers; received {X.shape[1]}. Put a MarkerSelector before it."
+            )
+        loci, weights, name = (
+            np.arange(X.shape[1]),
+            self._weights(sample_weight, status),
+            resolve(settings.backend),
+        )
+        filled = Filled(
+            to_planes(as_matrix(X), loci, missing_allowed=True), Variants.of(self._names()), len(X)
+        )
+        task = Task(
+            status, weights, np.where(weights > 0, 1, OUTSIDE), 1, (_seed(self.random_state), 0)
+        )
+        self.model_ = make_backend(
+            name, Resident(filled.planes, name in GPU_BACKENDS), settings.svm
+        ).fit(task, loci.tolist())
+        self.filling_ = filled.rules_for(loci)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return decision values, which are positive for `classes_[1]`."""
+        X = self._for_prediction(X)
+        planes = to_planes(as_matrix(X), np.arange(X.shape[1]), missing_allowed=True)
+        # gpuga calls zero a case, and scikit-learn only what lies above it.
+        return (
+            self.model_.decision_function(
+                allele_counts(apply_rules(planes, len(X), self.filling_), len(X)).T
+            )
+            + TIE
+        )
+
+
+class SubgroupSVC(_Classifier):
+    """A linear SVM on differences from a healthy reference, with subgroups (Kim and Kim 2001).
+
+    Columns may be numbers, labels, or genotypes such as 12/14, and may have missing values.
+    `classes_[0]` is taken to be the healthy class.
+
+    Args:
+        C: the cost of a soft margin's violation.
+        margin: `soft`, or `hard` where the classes can be separated.
+        purity: split until one class has this share.
+        min_size: the fewest people in a subgroup.
+        max_depth: the most splits above a subgroup.
+        categories: names or indices of columns whose numbers are labels.
+        use_subgroups: predict by each person's subgroup, and not by the first hyperplane alone.
+        random_state: accepted for pipelines' sake; fitting draws no random numbers.
+
+    Attributes:
+        model_: the scorers, hyperplanes and subgroups.
+        contributions_: (markers,) each weight times its score's standard deviation.
+
+    Example:
+        >>> X = np.random.default_rng(0).normal(size=(300, 3))
+        >>> model = SubgroupSVC().fit(X, X[:, 0] - 2 * X[:, 2] > 0)
+        >>> np.sign(model.contributions_[[0, 2]]).tolist(), model.predict([[1, 0, -1]]).tolist()
+        ([1.0, -1.0], [True])
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 0.1,
+        margin: str = "soft",
+        purity: float = 0.8,
+        min_size: int = 20,
+        max_depth: int = 4,
+        categories: Any = None,
+        use_subgroups: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.C = C
+        self.margin = margin
+        self.purity = purity
+        self.min_size = min_size
+        self.max_depth = max_depth
+        self.categories = categories
+        self.use_subgroups = use_subgroups
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags
+
+    def _columns(self, X: NDArray[Any], kinds: list[str | None]) -> list[Column]:
+        columns = []
+        for name, values, kind in zip(self._names(), X.T, kinds, strict=True):
+            if X.dtype.kind in "biuf" and kind != CATEGORY:
+                if np.isinf(values).any():
+                    raise InputError(f"Column {name} holds infinity; expected numbers, or NaN.")
+                columns.append(Column(name, MEASUREMENT, values.astype(np.float64)))
+            else:
+                columns.append(
+                    text_column(
+                        name,
+                        texts("" if str(each) in ("None", "<NA>") else each for each in values),
+                        kind,
+                    )
+                )
+        return columns
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on (people, markers) values."""
+        splitting = {"purity": self.purity, "min_size": self.min_size, "max_depth": self.max_depth}
+        settings = build(
+            Explaining, {"svm": {"C": self.C, "margin": self.margin}, "subgroups": splitting}
+        )
+        X, status = self._for_fit(X, y, dtype=None)
+        labelled, names = set(() if self.categories is None else self.categories), self._names()
+        if unknown := labelled - {*names, *range(len(names))}:
+            raise InputError(f"categories names {unknown.pop()!r}, which is no column of X.")
+        columns = self._columns(
+            X, [CATEGORY if labelled & {at, name} else None for at, name in enumerate(names)]
+        )
+        weights = self._weights(sample_weight, status)
+        self.model_ = explainer.fit(
+            columns,
+            status,
+            weights,
+            explainer.Knowledge(),
+            Solver(settings.svm),
+            settings.subgroups,
+        )
+        self.contributions_ = self.model_.importance(self.model_.scores(columns)[weights > 0])
+        return self
+
+    def _scores(self, X: Any) -> Floats:
+        X = self._for_prediction(X, dtype=None)
+        return self.model_.scores(self._columns(X, [scorer.kind for scorer in self.model_.scorers]))
+
+    def apply(self, X: Any) -> NDArray[np.integer[Any]]:
+        """Return each person's subgroup, as an index into `model_.leaves`."""
+        scores = self._scores(X)
+        return self.model_.subgroups(scores)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return decision values, which are positive for `classes_[1]`."""
+        scores = self._scores(X)
+        decide = (
+            self.model_.subgroup_decisions if self.use_subgroups else self.model_.decision_function
+        )
+        return decide(scores) + TIE

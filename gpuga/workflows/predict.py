@@ -1,0 +1,162 @@
+"""`predict`: apply a model to new people."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpuga.backends.base import calls_case
+from gpuga.cohort.cohort import Cohort, Notes
+from gpuga.cohort.filling import apply_rules
+from gpuga.cohort.planes import Floats, allele_counts, calls_of, select_people
+from gpuga.errors import InputError, SettingsError
+from gpuga.io.alignment import align
+from gpuga.io.loading import declared_groups, with_status
+from gpuga.io.selection import chosen_people
+from gpuga.io.source import Source
+from gpuga.results.explained import by_person, leading_contributions
+from gpuga.results.model import StoredModel, given_model, load_model, svm_model
+from gpuga.results.records import Data
+from gpuga.results.result import RESULT_FORMAT, Result
+from gpuga.settings import Pheno, Predicting, build
+from gpuga.validation.held_out import Judge
+from gpuga.workflows.markers import clinical_columns, columns_like, read_for_model
+from gpuga.workflows.read import split_source
+from gpuga.workflows.running import run_verb
+
+
+def _decide(
+    model: StoredModel, source: Source, settings: Predicting, notes: Notes
+) -> tuple[dict[str, Any], bool]:
+    """Return the columns of predictions, and whether these are the people who trained the model."""
+    panel, people, choices = (
+        model.panel(),
+        len(source.people),
+        (settings.absent, settings.ambiguous),
+    )
+    if model.svm is not None:
+        planes = align(panel, source, *choices, notes)
+        calls = allele_counts(apply_rules(planes, people, model.rules()), people).T
+        scores, more = svm_model(model.svm, panel.markers).decision_function(calls), {}
+        missing = (calls_of(planes[: panel.markers], people) < 0).sum(axis=0)
+        seen = model.was_trained_on(planes, people)
+    elif (fitted := model.explainer) is not None:
+        cells = source.people.columns | clinical_columns(settings.clinical, source.people, notes)
+        columns = columns_like(
+            source, cells, panel, {each.name: each.kind for each in fitted.scorers}, choices, notes
+        )
+        for scorer, column in zip(fitted.scorers, columns, strict=True):
+            known = {str(label).lower() for label in (*scorer.levels, scorer.reference)}
+            if scorer.levels and (new := {label.lower() for label in column.labels} - known):
+                notes.add(
+                    f"{scorer.name} has {len(new)} labels that the model never saw; they count as its reference."
+                )
+        vectors = fitted.scores(columns)
+        scores, leaves = (
+            fitted.decision_function(vectors),
+            [fitted.leaves[at] for at in fitted.subgroups(vectors)],
+        )
+        more = {
+            "subgroup": [leaf.name for leaf in leaves],
+            "subgroup_label": [leaf.label for leaf in leaves],
+        }
+        more["leading_contributions"] = leading_contributions(fitted, vectors)
+        missing, seen = np.sum([np.isnan(column.values) for column in columns], axis=0), False
+    if missing.any():
+        notes.add(
+            f"Filled {missing.sum():,} missing values of the markers, in {np.count_nonzero(missing):,} people."
+        )
+    return {
+        "score": scores,
+        "prediction": calls_case(scores).astype(np.int64),
+        **more,
+        "markers_missing": missing,
+    }, seen
+
+
+def _score(result: Result, status: Any, scores: Floats, groups: Any) -> None:
+    known = status >= 0
+    if 0 < (cases := int(np.count_nonzero(status == 1))) < known.sum():
+        judge = Judge(
+            status[known], np.ones(known.sum()), groups[known], np.zeros(known.sum(), np.int64)
+        )
+        result.held_out, result.roc = judge.figures(scores[known]), judge.roc(scores[known])
+        result.data = replace(result.data, cases=cases, controls=int(known.sum()) - cases)
+
+
+def _predict(data: Any, model: StoredModel, settings: Predicting) -> Result:
+    notes, panel = Notes(), model.panel()
+    if isinstance(data, Cohort):
+        # A table's own coding is the only clue to counts that name no allele.
+        rows = np.flatnonzero(panel.choose(data.variants))
+        planes = np.where(
+            data.variants.flipped[rows, None, None], data.planes[rows, ::-1], data.planes[rows]
+        )
+        source = Source(data.people, data.variants[rows].flip(data.variants.flipped[rows]), planes)
+    else:
+        source, label = read_for_model(settings, data, panel, model.markers[panel.markers :], notes)
+        if not (keep := chosen_people(settings.select, source.people, notes)).all():
+            if not keep.any():
+                raise InputError("select.keep and select.remove leave no one to predict.")
+            source = replace(
+                source,
+                people=source.people[keep],
+                planes=select_people(source.planes, np.flatnonzero(keep)),
+            )
+    values, seen = _decide(model, source, settings, notes)
+    result = Result(
+        RESULT_FORMAT,
+        "predict",
+        Data(len(source.people), 0, 0, len(model.markers)),
+        "cpu",
+        model.markers,
+        notes=notes,
+    )
+    result.tables["predictions"] = by_person(source.people, values)
+
+    if isinstance(data, Cohort):
+        _score(result, data.status, values["score"], data.groups)
+    else:
+        try:
+            people, status = with_status(
+                source.people, settings.pheno, source.from_plink, label, notes
+            )
+        except InputError as error:
+            if settings.pheno != Pheno():
+                raise
+            notes.add(f"The predictions are not scored: {error}")
+        else:
+            _score(
+                result,
+                status,
+                values["score"],
+                declared_groups(people, settings.groups, label, notes),
+            )
+    if result.held_out:
+        result.caution = (
+            "the model was fitted on these same people, so this score is optimistic"
+            if seen
+            else "the score is fair only if the model never saw these people, and is not adjusted for ancestry or covariates"
+        )
+    return result
+
+
+def predict(model: Any = None, data: Any = None, **settings: Any) -> Result:
+    """Predict each person's status; the predictions are in `tables["predictions"]`.
+
+    Args:
+        model: a result that has a model, or the path of `model.json` or its folder.
+        data: a cohort, or whatever `gpuga.read` takes. If it has a status, that is scored against.
+        **settings: as on the command line, nested.
+    """
+    data, settings = split_source(data, settings)
+    held, settings = given_model(settings | {"model": model})
+    chosen = build(Predicting, settings)
+    if held is None and chosen.model is None:
+        raise SettingsError(
+            "No model was given. Add model=<folder>, naming the folder of a search or an explanation."
+        )
+    loaded = held or load_model(chosen.model or "")
+    return run_verb(
+        "predict", chosen, {"input": data, "model": held}, lambda _: _predict(data, loaded, chosen)
+    )

@@ -1,0 +1,219 @@
+"""The genetic algorithm: its operators, its rules, its seeds and its fitness."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gpuga
+from gpuga.backends.base import NO_LOCUS
+from gpuga.backends.fused import FusedBackend
+from gpuga.cohort.folds import cross_validation
+from gpuga.cohort.ld import Linkage
+from gpuga.cohort.planes import one_hot
+from gpuga.ifga import evolution, operators
+from gpuga.ifga.evidence import Evidence
+from gpuga.ifga.fitness import size_costs, standard_error
+from gpuga.ifga.search import Problem, Progress, Search
+from gpuga.ifga.seeds import PER_LOCUS, Seeds
+from gpuga.scans.pairs import Pairs
+from gpuga.settings import Ga, Searching, build
+from tests.helpers import QUICK, findings
+
+TASK = cross_validation(np.repeat([0, 1], [300, 100]).astype(np.int8), 10, (0, 0))
+NO_EVIDENCE = Evidence(np.zeros((0, 3), np.int32), np.zeros(0, int), np.zeros(0))
+
+
+def as_sets(rows):
+    return [frozenset(row[row != NO_LOCUS].tolist()) for row in rows]
+
+
+def padded(*sets, width=10):
+    return np.array([sorted(each) + [NO_LOCUS] * (width - len(each)) for each in sets], np.int32)
+
+
+def drawing(rng, variants=10**6):
+    return lambda count: rng.integers(1000, 1000 + variants, size=count)
+
+
+def test_universal_sampling_gives_each_its_expected_number():
+    for seed in range(20):
+        weights = np.random.default_rng(seed).random(30)
+        drawn = np.bincount(
+            operators.universal_sample(np.random.default_rng(seed), weights, 100), minlength=30
+        )
+        assert (abs(drawn - 100 * weights / weights.sum()) < 1).all()
+
+
+def test_crossover_swaps_shuffled_tails():
+    rng, a, b = np.random.default_rng(0), {1, 2, 3, 4}, {11, 12, 13, 14, 15, 16}
+    children = as_sets(operators.crossover(rng, padded(*[a, b] * 3000), 0.8, drawing(rng)))
+    cuts, heads = Counter(), set()
+    for first, second in zip(children[::2], children[1::2], strict=True):
+        assert first | second == a | b
+        assert (len(first), len(second)) in [(4, 6), (6, 4)]
+        cuts[len(first & a)] += 1
+        heads.add(first & a)
+    np.testing.assert_allclose(
+        [cuts[cut] / 3000 for cut in (1, 2, 3, 4)], [0.8 / 3] * 3 + [0.2], atol=0.03
+    )
+    assert len(heads) == 15
+
+
+def test_crossover_of_single_loci_and_of_shared_ones():
+    rng = np.random.default_rng(0)
+    children = as_sets(
+        operators.crossover(rng, padded({1}, {2}, {1}, {5, 6, 7}, *[{1, 2}] * 200), 1, drawing(rng))
+    )
+    assert children[:2] == [{1}, {2}]
+    assert (1 in children[2], len(children[2]), len(children[3])) == (True, 3, 1)
+    assert all(len(child) == 2 for child in children[4:])
+    assert 60 < sum(max(child) >= 1000 for child in children[4:]) < 140
+
+
+@pytest.mark.parametrize(
+    ("least", "sizes"), [(None, {3: 0.3}), (1, {2: 0.1, 3: 0.1, 4: 0.1}), (3, {3: 0.2, 4: 0.1})]
+)
+def test_mutation_changes_one_locus(least, sizes):
+    rng, parent = np.random.default_rng(0), {1, 2, 3}
+    mutants = [
+        each
+        for each in as_sets(
+            operators.mutate(rng, padded(*[parent] * 6000), 0.3, least, drawing(rng), drawing(rng))
+        )
+        if each != parent
+    ]
+    assert all(len(parent - each) <= 1 >= len(each - parent) for each in mutants)
+    assert {
+        size: count / 6000 for size, count in Counter(map(len, mutants)).items()
+    } == pytest.approx(sizes, abs=0.02)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    variants=st.integers(1, 40),
+    least=st.integers(1, 4),
+    span=st.integers(0, 6),
+    population=st.integers(4, 60),
+    preset=st.sampled_from(["default", "paper_thalassemia"]),
+)
+def test_every_generation_is_valid_and_keeps_the_best(variants, least, span, population, preset):
+    ga = build(
+        Searching,
+        {
+            "preset": preset,
+            "ga": {"min_size": least, "max_size": least + span, "population": population},
+        },
+    ).ga
+    usable, rng = 3 * np.arange(variants), np.random.default_rng(0)
+    seeds = (
+        Seeds(padded({0}, width=2), padded({0, 3}, width=2)[: variants > 1]) if ga.seeds else None
+    )
+    problem = Problem(TASK, usable, NO_EVIDENCE, seeds)
+    search, state, known = Search(problem, ga), Progress.start(problem), {}
+    for generation in range(6):
+        rows = search.ask(state)
+        sets = as_sets(rows)
+        assert (np.sort(rows) == rows).all()
+        assert not operators.repeats(rows).any()
+        assert len(set(sets)) == len(sets) <= population
+        assert len(sets) == population or math.comb(variants, least) < 2 * population
+        assert all(
+            min(least, variants) <= len(each) <= least + span and each <= set(usable)
+            for each in sets
+        )
+        assert generation == 0 or sets[0] == set(state.best)
+        search.tell(
+            state,
+            rows,
+            np.array([known.setdefault(each, rng.integers(1, 100, 4)) for each in sets], float),
+        )
+    assert (np.diff(state.history) >= 0).all()
+
+
+def test_a_tie_goes_to_the_smaller_set_and_patience_counts_from_the_last_change():
+    problem = Problem(TASK, np.arange(50), NO_EVIDENCE, None)
+    search, state, counts = (
+        Search(problem, Ga(patience=2, size_cost=0)),
+        Progress.start(problem),
+        np.ones((2, 4)),
+    )
+    for sets, best, finished in [
+        (({1, 2, 3}, {4, 5, 6}), [1, 2, 3], False),
+        (({1, 2, 3}, {7, 8}), [7, 8], False),
+        (({7, 8}, {1, 2}), [7, 8], False),
+        (({7, 8}, {1, 2, 3}), [7, 8], True),
+    ]:
+        search.tell(state, padded(*sets), counts)
+        assert (state.best, search.finished(state)) == (best, finished)
+
+
+@pytest.mark.parametrize(
+    ("preset", "rates"), [("paper_crohn", (0.8, 0.001)), ("paper_thalassemia", (0.7, 0.035))]
+)
+def test_the_paper_presets(preset, rates):
+    chosen = build(Searching, {"preset": preset})
+    assert chosen.ga == Ga(1000, 300, 1, 10, *rates, False, "fitness", "accuracy", 0, False)
+    assert (
+        chosen.validation.outer_folds,
+        chosen.validation.group_inner_folds,
+        chosen.covariates.pcs,
+    ) == (5, False, 0)
+    search = Search(Problem(TASK, np.arange(103), NO_EVIDENCE, None), chosen.ga)
+    assert search.fitness(padded({1, 2, 3}), np.array([[60.0, 40, 210, 90]])) == [0.675]
+    assert build(Searching, {"preset": preset, "ga": {"patience": 7}}).ga.patience == 7
+
+
+def test_the_size_cost_and_the_prices_of_evidence():
+    error = 0.25 * math.sqrt(1 / 300 + 1 / 100)
+    assert standard_error(TASK) == pytest.approx(error)
+    expected = [
+        0,
+        math.sqrt(2 * math.log(50_001)),
+        math.sqrt(2 * math.log(1 + 50_000 + math.comb(50_000, 2))),
+    ]
+    np.testing.assert_allclose(size_costs(50_000, 2), expected)
+    np.testing.assert_allclose(np.diff(size_costs(20, 10))[1:], 1.2)
+    evidence = Evidence(padded({4, 9}, {7}, width=3), np.array([2, 1]), np.array([-2.5, 0.5]))
+    search = Search(Problem(TASK, np.arange(50_000), evidence, None), Ga())
+    fitness = search.fitness(padded({4, 9}, {4, 7, 9}, {4}, {1, 4, 9}, {1, 2}), np.ones((5, 4)))
+    np.testing.assert_allclose(
+        (0.5 - fitness) / error, [-2.5, -2, expected[1], expected[1] - 2.5, expected[2]]
+    )
+
+
+def test_one_locus_does_not_fill_the_seeds():
+    calls = np.random.default_rng(0).binomial(2, 0.3, (200, 300))
+    calls[:20] = calls[0]
+    first, second = np.r_[np.arange(150) % 20, 190], np.r_[30 + np.arange(150), 191]
+    seeds = Seeds.of(
+        np.arange(200),
+        Pairs(0 * first, first, second, -np.arange(151.0)),
+        Linkage(one_hot(calls), 300),
+    )
+    assert len(seeds.pairs) == PER_LOCUS + 1
+    assert seeds.pairs[-1].tolist() == [190, 191]
+    assert np.count_nonzero(seeds.singles[:, 0] < 20) == PER_LOCUS
+
+
+def test_the_cache_spares_repeats_and_changes_nothing(monkeypatch):
+    cohort, scored, score = gpuga.simulate(samples=300, variants=12).cohort, [], FusedBackend.score
+
+    def recording(self, batch):
+        scored.extend(
+            zip(batch.task_of.tolist(), as_sets(batch.sets), strict=True)
+            if len(batch.tasks) > 1
+            else []
+        )
+        return score(self, batch)
+
+    monkeypatch.setattr(FusedBackend, "score", recording)
+    cached = gpuga.search(cohort, **QUICK)
+    assert len(scored) == len(set(scored))
+    monkeypatch.setattr(evolution, "_CACHE_ENTRIES", 0)
+    monkeypatch.setattr(evolution, "SLICE_SECONDS", 0)
+    assert findings(gpuga.search(cohort, **QUICK, threads=1)) == findings(cached)
+    assert len(scored) > 2 * len(set(scored))
