@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -39,3 +39,11 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def refuse_to_overwrite(folder: Path, names: Iterable[str]) -> None:
+    """Raise an error if the folder holds any of these."""
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise OutputError(
+            f"{folder} already holds {', '.join(taken)}, which is never overwritten. Choose another out=."
+        )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import ClassifierTags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -39,8 +39,7 @@ class _TwoClasses(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.target_tags.required = True
-        if tags.classifier_tags:
-            tags.classifier_tags.multi_class = False
+        tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
     def _for_fit(self, X: Any, y: Any, dtype: Any = "numeric") -> tuple[NDArray[Any], Status]:
@@ -65,6 +64,11 @@ class _TwoClasses(BaseEstimator):
 
 
 class _Classifier(ClassifierMixin, _TwoClasses):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
     def _weights(self, sample_weight: Any, status: Status) -> Floats:
         weights = as_weights(sample_weight, len(status))
         if len(set(status[weights > 0])) < 2:

@@ -41,7 +41,6 @@ def launch(kernel, teams, arguments):
         "team_number": lambda: local.team,
         "sync": sync,
         "team_maxima": lambda a, b: tuple(map(max, zip(*gather((a, b)), strict=True))),
-        "team_total": lambda value: sum(gather(value)),
         "team_sum": lambda value: sum(gather(np.int64(value))),
         "team_offset": team_offset,
         "add_at": add_at,

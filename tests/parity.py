@@ -74,7 +74,7 @@ def check_single_fits(make, case, people, sizes):
     A draw near the edge of a person's interval depends on SVM1's last digits, so the whole method
     is compared at a tolerance that pins those down.
     """
-    calls, task = case.build(people)
+    calls, task = case.build(people, folds=2)
     for fitted, svm in (WithoutCopies(**vars(task)), {}), (task, {"tolerance": 1e-5}):
         tested, reference = backends(make, case, calls, **svm)
         for size in sizes:

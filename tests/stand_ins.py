@@ -97,7 +97,7 @@ def install_cudf(monkeypatch):
             )
         )
 
-    install(monkeypatch, "cudf", read_csv=read_csv)
+    install(monkeypatch, "cudf", read_csv=read_csv, DataFrame=DeviceFrame, Series=DeviceFrame)
     return calls
 
 

@@ -91,7 +91,7 @@ def test_each_class_of_set_size_gets_its_own_team_and_memory(device):
     assert counts.tolist() == [[4500, 0, 4500, 0]] * 3
     assert [variant[:2] for _, variant in device.launches] == [
         (384, False),
-        (128, False),
+        (384, False),
         (32, True),
     ]
 

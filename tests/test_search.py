@@ -43,9 +43,11 @@ def test_the_planted_set_is_found(planted):
     assert sorted(result.markers) == made.truth.markers
     assert sorted(result.loci) == sorted(made.truth.main_effects)
     assert result.signal
+    evidence = {each.site.id: each for each in result.marker_evidence}
+    assert all(each.folds_chosen >= 4 for each in evidence.values()), evidence
     assert all(
-        each.folds_chosen >= 4 and each.cost_of_dropping > 0 for each in result.marker_evidence
-    )
+        evidence[name].cost_of_dropping > 0.03 for each in made.truth.interactions for name in each
+    ), evidence
 
 
 def test_baselines_and_what_to_believe():

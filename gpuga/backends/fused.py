@@ -16,6 +16,7 @@ from gpuga.kernels.team import PADDING, Array
 from gpuga.settings import Svm
 
 _LEAST_CAPACITY = 512
+_FEW_JOBS = 400
 _LEAST_DIRECTORY = 3**7
 
 
@@ -25,8 +26,13 @@ def _capacities(sizes: Indices, people: int) -> Indices:
     return np.asarray(-(-np.minimum(classes, people) // PADDING) * PADDING, np.int64)
 
 
-def _lanes(capacity: int) -> int:
-    """Return a team size that gives each lane a few dozen cells at most, where it can."""
+def _lanes(capacity: int, large_jobs: int) -> int:
+    """Return a team size that gives each lane a few dozen cells at most, where it can.
+
+    A few large jobs would leave most of a GPU idle while they ran, so they get wider teams.
+    """
+    if 0 < large_jobs <= _FEW_JOBS:
+        return 128 if capacity <= 2048 else 384
     return 32 if capacity <= 768 else 128 if capacity <= 8192 else 384
 
 
@@ -86,7 +92,7 @@ class FusedBackend(Backend):
                 first, last = np.flatnonzero(capacities == capacity)[[0, -1]]
                 part = slice(first, last + 1)
                 jobs = Jobs(table[part], counts[part], details[part])
-                self._launch(tasks, jobs, int(capacity), sizes[order[first]] > LOCI_PER_WORD)
+                self._launch(tasks, jobs, int(capacity), sizes[order[part]])
             counts, details = processor.to_host(counts), processor.to_host(details)
         if counts[:, 4].any():
             raise BackendError(
@@ -97,9 +103,9 @@ class FusedBackend(Backend):
         scores[order] = counts[:, :4] / processor.to_host(tasks.unit)[slot_of, None]
         return scores, details
 
-    def _launch(self, tasks: Tasks, jobs: Jobs, capacity: int, wide: bool) -> None:
+    def _launch(self, tasks: Tasks, jobs: Jobs, capacity: int, sizes: Indices) -> None:
         rows = [
-            (((DUAL_ROWS + int(wide)) * capacity,), np.int32),
+            (((DUAL_ROWS + int(sizes[0] > LOCI_PER_WORD)) * capacity,), np.int32),
             ((CELL_ROWS, capacity), np.int32),
             ((32 * self.planes.shape[2],), np.int32),
             ((max(3 * capacity, _LEAST_DIRECTORY),), np.int32),
@@ -115,6 +121,6 @@ class FusedBackend(Backend):
                 Scratch(capacity, *scratch),
             ),
             jobs=len(jobs.table),
-            lanes=_lanes(capacity),
+            lanes=_lanes(capacity, np.count_nonzero(sizes > 6)),
             scratch=rows,
         )

@@ -126,21 +126,18 @@ def evolve(
             for name, value in state.saved().items()
         }
 
+    def unfinished() -> list[int]:
+        return [at for at, state in enumerate(states) if not contest.searches[at].finished(state)]
+
     with display.stage(title) as update:
-        while waiting := [
-            n for n, state in enumerate(states) if not contest.searches[n].finished(state)
-        ]:
+        while waiting := unfinished():
             done = sum(len(state.history) for state in states)
             left = sum(contest.ga.patience - state.stale for state in states)
-            update(done, done + left, f"{done:,} generations")
-            shares = [
-                waiting[start :: runner.workers]
-                for start in range(min(runner.workers, len(waiting)))
-            ]
+            update(done, done + left, f"{done:,} generations" if done else "")
+            shares = filter(None, (waiting[at :: runner.workers] for at in range(runner.workers)))
             units = [{number: states[number] for number in share} for share in shares]
             for advanced in runner.map(_advance, (genotypes, contest), units):
                 for number, state in advanced.items():
                     states[number] = state
-            runner.checkpoints.save(key, snapshot)
-        runner.checkpoints.save(key, snapshot, final=True)
+            runner.checkpoints.save(key, snapshot, final=not unfinished())
     return states

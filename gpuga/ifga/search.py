@@ -19,6 +19,8 @@ from gpuga.settings import Ga
 from gpuga.work import State
 
 _TOP_UP_ROUNDS = 8
+_REACH = 3
+"""With `resize`, no set outgrows the best by more. Larger ones cost most and never win."""
 _NEWCOMERS = 0.25
 """With seeds, this share of each generation is left to newcomers."""
 
@@ -105,12 +107,22 @@ class Search:
     def ask(self, progress: Progress) -> Sets:
         """Return the next generation: the best set, its children and newcomers, all distinct."""
         rng = progress.rng
-        sets = self._bred(progress) if len(progress.population) else self._founders(rng)
-        sets = operators.distinct(sets)
+        started = len(progress.population) > 0
+        largest = self.width
+        if self.ga.resize:
+            largest = (len(progress.best) if started else self.sizes[0]) + _REACH
+
+        def within_reach(sets: Sets) -> Sets:
+            return sets[sizes_of(sets) <= largest]
+
+        sets = operators.distinct(
+            within_reach(self._bred(progress)) if started else self._founders(rng)
+        )
         for _ in range(_TOP_UP_ROUNDS):
             if (lacking := self.population - len(sets)) <= 0:
                 break
-            sets = operators.distinct(np.vstack([sets, self._newcomers(progress, 2 * lacking + 8)]))
+            newcomers = within_reach(self._newcomers(progress, 3 * lacking + 16))
+            sets = operators.distinct(np.vstack([sets, newcomers]))
         return sets[: self.population]
 
     def tell(self, progress: Progress, sets: Sets, counts: Floats) -> None:

@@ -53,9 +53,9 @@ _VECTORISED = (
 )
 _PRIMITIVES = {
     "PACK": simd.WIDTH,
+    "item": _helper(lambda row, at: row[np.uint64(at)]),
     "table_of": _helper(_table_of),
     "team_maxima": _helper(_team_maxima),
-    "team_total": simd.team_sum,
     "log": _helper(_log),
     **{name: getattr(simd, name) for name in _VECTORISED.split()},
 }

@@ -24,3 +24,9 @@ def instruction(builder: Any, template: str, result: Any, arguments: Any) -> Any
     constraints = ["=r"] * len(getattr(result, "elements", [result])) + ["r"] * len(arguments)
     signature = ir.FunctionType(result, [INT] * len(arguments))
     return builder.asm(signature, template, ",".join(constraints), arguments, side_effect=True)
+
+
+def address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Point into an intrinsic's first argument at its second, with no test for a negative index."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(data, [arguments[1]], inbounds=True)

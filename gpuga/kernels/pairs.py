@@ -21,6 +21,7 @@ from gpuga.kernels.team import (
     fast_memory,
     flag_bits,
     fma,
+    item,
     lane,
     load,
     log,
@@ -34,6 +35,7 @@ from gpuga.kernels.team import (
     team_number,
     team_sum,
     to_float,
+    turns,
 )
 
 TILE = 32
@@ -93,7 +95,7 @@ def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array
 
 
 def _of_row(facts: Array, kind: int, at: int) -> Pack:
-    return facts[np.uint32(kind * TILE + (at >> 5))]
+    return item(facts, kind * TILE + (at >> 5))
 
 
 def _of_column(facts: Array, kind: int, at: int) -> Pack:
@@ -106,8 +108,8 @@ def _table(
     """Return one class's nine weighted cells: four from its groups, the rest from the margins."""
     n11 = n12 = n21 = n22 = spread(ZERO)
     groups = len(weights) >> 1
-    for group in range(label * groups, (label + 1) * groups):
-        weight, start = weights[np.uint32(group)], 4 * PITCH * group + at
+    for group in turns(label * groups, (label + 1) * groups):
+        weight, start = item(weights, group), 4 * PITCH * group + at
         n11 = fma(load(counts, start), weight, n11)
         n12 = fma(load(counts, start + PITCH), weight, n12)
         n21 = fma(load(counts, start + 2 * PITCH), weight, n21)
@@ -184,11 +186,12 @@ def _screen_pack(
     column_block: int,
     at: int,
 ) -> None:
-    rows, columns = screen.facts[task, row_block], screen.facts[task, column_block]
-    controls = _table(counts, screen.weights[task], rows, columns, 0, at)
-    cases = _table(counts, screen.weights[task], rows, columns, 1, at)
+    facts, weights = screen.facts[np.uint32(task)], screen.weights[np.uint32(task)]
+    rows, columns = facts[np.uint32(row_block)], facts[np.uint32(column_block)]
+    controls = _table(counts, weights, rows, columns, 0, at)
+    cases = _table(counts, weights, rows, columns, 1, at)
     handicap = maximum(_of_column(columns, HANDICAP, at), _of_row(rows, HANDICAP, at))
-    needed = screen.floors[task] + handicap
+    needed = item(screen.floors, task) + handicap
     if flag_bits(_table_sum(False, cases, controls, rows, columns, at) >= needed):
         first, second = row_block * TILE + (at >> 5), column_block * TILE + (at & 31)
         wanted = _of_column(columns, WANTED, at) + _of_row(rows, WANTED, at) > ZERO
@@ -221,6 +224,6 @@ def screen_strips(
                 count_tile(rows, columns, first, last, counts[4 * PITCH * group :])
             sync()
             for at in strided(0, TILE_PAIRS, PACK):
-                for task in range(len(screen.floors)):
+                for task in turns(0, len(screen.floors)):
                     _screen_pack(screen, passed, counts, task, row_block, column_block, at)
             sync()

@@ -269,11 +269,10 @@ def largest(_: Any, values: Any) -> Any:
 
 @intrinsic
 def team_sum(_: Any, values: Any) -> Any:
-    """See `team.team_sum` and `team.team_total`."""
+    """See `team.team_sum`."""
     if not isinstance(values, PackType):
         return values(values), lambda _c, _b, _s, arguments: arguments[0]
-    add = ir.IRBuilder.fadd if values == FLOATS else ir.IRBuilder.add
-    return _elementwise(values.dtype, (values,), [values], lambda b, v: _fold(b, v, add))
+    return _elementwise(types.int32, (values,), [INTS], lambda b, v: _fold(b, v, ir.IRBuilder.add))
 
 
 @intrinsic

@@ -21,6 +21,7 @@ from gpuga.kernels.team import (
     bits_float,
     float_bits,
     fma,
+    item,
     lane,
     load,
     lookup,
@@ -33,12 +34,13 @@ from gpuga.kernels.team import (
     sync,
     table_of,
     team_maxima,
-    team_total,
+    team_sum,
     where,
 )
 
 ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
 STEEP = np.float32(1e20)
+_FIXED = np.float32(2**32)
 LOCI_PER_WORD = 10
 RELAXATION = np.float32(1.3)
 """Overshooting each pair's own optimum saves up to a third of the steps."""
@@ -97,13 +99,27 @@ def _similarities(dual: Dual, table: Pack, at: int, words: Words, wide: bool) ->
     return values
 
 
+def _similarity(dual: Dual, machine: Machine, cell: int, words: Words) -> Scalar:
+    """Return the kernel between one genotype and one cell."""
+    value = item(machine.similarity, popcount(item(dual.word, cell) & words[0]))
+    if dual.wide:
+        value *= item(machine.similarity, popcount(item(dual.second_word, cell) & words[1]))
+    return value
+
+
+def _words(dual: Dual, cell: int) -> Words:
+    return item(dual.word, cell), item(dual.second_word, cell) if dual.wide else np.int32(0)
+
+
 def decision_at(dual: Dual, machine: Machine, words: Words) -> Scalar:
-    """Return the decision value, less the bias, of a genotype that need not be a cell."""
-    table = table_of(machine.similarity)
-    total = spread(ZERO)
-    for at in strided(0, dual.size, PACK):
-        total = fma(load(dual.b, at), _similarities(dual, table, at, words, dual.wide), total)
-    return team_total(total)
+    """Return the decision value, less the bias, of a genotype that need not be a cell.
+
+    It is summed in fixed point, so that it does not depend on the team's size.
+    """
+    total = np.int64(0)
+    for cell in strided(0, dual.size, 1):
+        total += np.int64(item(dual.b, cell) * _similarity(dual, machine, cell, words) * _FIXED)
+    return np.float32(team_sum(total)) / _FIXED
 
 
 def _tagged(values: Pack, indices: Pack, mask: Scalar) -> Pack:
@@ -159,12 +175,8 @@ def solve(dual: Dual, machine: Machine, bias: Scalar) -> tuple[Scalar, bool]:
             sync()
             return bias, True
 
-        word_i, word_j = dual.word[i], dual.word[j]
-        second_i = second_j = np.int32(0)
-        similarity = machine.similarity[np.uint32(popcount(word_i & word_j))]
-        if dual.wide:
-            second_i, second_j = dual.second_word[i], dual.second_word[j]
-            similarity *= machine.similarity[np.uint32(popcount(second_i & second_j))]
+        words_i, words_j = _words(dual, i), _words(dual, j)
+        similarity = _similarity(dual, machine, i, words_j)
         b_i, low_i, high_i = dual.b[i], dual.low[i], dual.high[i]
         b_j, low_j, high_j = dual.b[j], dual.low[j], dual.high[j]
         end_i = _end_of_slope(dual.up[i], low_i, high_i)
@@ -173,7 +185,7 @@ def solve(dual: Dual, machine: Machine, bias: Scalar) -> tuple[Scalar, bool]:
         step = min(step, min(end_i - b_i, b_j - end_j))
         new_i = where(step < end_i - b_i, b_i + step, end_i)
         new_j = where(step < b_j - end_j, b_j - step, end_j)
-        move_i, move_j = (new_i - b_i, (word_i, second_i)), (new_j - b_j, (word_j, second_j))
+        move_i, move_j = (new_i - b_i, words_i), (new_j - b_j, words_j)
         sync()
         if lane() == 0:
             dual.b[i], dual.b[j] = new_i, new_j

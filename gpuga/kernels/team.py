@@ -41,6 +41,11 @@ def strided(start: int, stop: int, width: int) -> range:
     return range(start + lane() * width, stop, lanes() * width)
 
 
+def turns(start: int, stop: int) -> range:
+    """Return a short range that every lane takes whole."""
+    return range(start, stop)
+
+
 def sync() -> None:
     """Wait for the whole team, and make its writes visible."""
 
@@ -57,6 +62,11 @@ def fast_memory(row: Array) -> Array:
 
 def load(row: Array, at: int) -> Pack:
     """Read the pack that starts at `at`."""
+    return row[at]
+
+
+def item(row: Array, at: int) -> Scalar:
+    """Read one value, at an index that is not negative."""
     return row[at]
 
 
@@ -141,11 +151,6 @@ def team_maxima(a: Pack, b: Pack) -> tuple[Scalar, Scalar]:
     This syncs the team, which must `sync` once more before it next calls this.
     """
     return a, b
-
-
-def team_total(values: Pack) -> Scalar:
-    """Return the sum of the float32 in all the lanes' packs."""
-    return values
 
 
 def team_sum(values: Pack) -> Scalar:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from gpuga.kernels.cuda_api import INT, cuda, device, extending, instruction, types
+from gpuga.kernels.cuda_api import INT, address, cuda, device, extending, instruction, types
 from gpuga.kernels.pairs import PITCH, TILE
 from gpuga.kernels.team import Array
 
@@ -33,8 +33,7 @@ def _and_popcount_mma(_: Any, rows: Any, low: Any, high: Any, sums: Any) -> Any:
 
 
 def _vector_at(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+    return builder.bitcast(address(context, builder, signature, arguments), vector.as_pointer())
 
 
 @extending.intrinsic
@@ -68,52 +67,50 @@ def _store_four(_: Any, row: Any, at: Any, counts: Any) -> Any:
 
 @device
 def _fragments(block: Array, at: int) -> Any:
-    """Return two neighbouring variants' (ones, twos, ones, twos) at a word and four words on."""
-    a, b = _load_two(block, at), _load_two(block, at + TILE)
-    c, d = _load_two(block, at + 8 * TILE), _load_two(block, at + 9 * TILE)
-    return (a[0], b[0], c[0], d[0]), (a[1], b[1], c[1], d[1])
+    """Return the ones and the twos of two neighbouring variants, at a word and four words on."""
+    ones, twos = _load_two(block, at), _load_two(block, at + TILE)
+    return ones + _load_two(block, at + 8 * TILE), twos + _load_two(block, at + 9 * TILE)
 
 
 @device
-def _accumulate(row: Any, columns: Any, sums: Any) -> Any:
-    even, odd = columns
+def _accumulate(rows: Any, columns: Any, sums: Any) -> Any:
+    """Multiply one genotype of the rows by both genotypes of the even and the odd columns."""
+    ones, twos = columns
     return (
-        _and_popcount_mma(row, even[0], even[2], sums[0]),
-        _and_popcount_mma(row, odd[0], odd[2], sums[1]),
-        _and_popcount_mma(row, even[1], even[3], sums[2]),
-        _and_popcount_mma(row, odd[1], odd[3], sums[3]),
+        _and_popcount_mma(rows, ones[0], ones[2], sums[0]),
+        _and_popcount_mma(rows, ones[1], ones[3], sums[1]),
+        _and_popcount_mma(rows, twos[0], twos[2], sums[2]),
+        _and_popcount_mma(rows, twos[1], twos[3], sums[3]),
     )
 
 
 @device
-def _store_row(counts: Array, at: int, sums: Any) -> None:
+def _store_counts(counts: Array, at: int, sums: Any) -> None:
+    """Write four neighbouring columns of two neighbouring rows, for both column genotypes."""
     a, b, c, d = sums
     _store_four(counts, at, (a[0], b[0], a[1], b[1]))
+    _store_four(counts, at + TILE, (a[2], b[2], a[3], b[3]))
     _store_four(counts, at + PITCH, (c[0], d[0], c[1], d[1]))
-    _store_four(counts, at + 2 * PITCH, (a[2], b[2], a[3], b[3]))
-    _store_four(counts, at + 3 * PITCH, (c[2], d[2], c[3], d[3]))
+    _store_four(counts, at + PITCH + TILE, (c[2], d[2], c[3], d[3]))
 
 
 def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array) -> None:
     """Do `pairs.count_tile` with each of four warps on a quarter of the tile.
 
-    In the instruction's layout, lanes 4g to 4g + 3 hold matrix row (or column) g, a word each.
+    In the instruction's layout, lanes 4g to 4g + 3 hold matrix rows g and g + 8 (or column g), a
+    word each. Here those rows are variants 2g and 2g + 1.
     """
     thread = cuda.threadIdx.x
     part, member = thread & 3, (thread >> 2) & 7
     row, column = 16 * (thread >> 6) + 2 * member, 16 * ((thread >> 5) & 1)
     zero = np.int32(0)
     nothing = zero, zero, zero, zero
-    even = odd = nothing, nothing, nothing, nothing
+    ones = twos = nothing, nothing, nothing, nothing
     for chunk in range(first >> 3, last >> 3):
-        at = 2 * TILE * (8 * chunk + part)
-        of_rows, of_columns = (
-            _fragments(rows, at + row),
-            _fragments(columns, at + column + 2 * member),
-        )
-        even, odd = (
-            _accumulate(of_rows[0], of_columns, even),
-            _accumulate(of_rows[1], of_columns, odd),
-        )
-    _store_row(counts, TILE * row + column + 4 * part, even)
-    _store_row(counts, TILE * (row + 1) + column + 4 * part, odd)
+        at = 2 * TILE * (WORDS * chunk + part)
+        of_rows = _fragments(rows, at + row)
+        of_columns = _fragments(columns, at + column + 2 * member)
+        ones = _accumulate(of_rows[0], of_columns, ones)
+        twos = _accumulate(of_rows[1], of_columns, twos)
+    _store_counts(counts, TILE * row + column + 4 * part, ones)
+    _store_counts(counts, TILE * row + column + 4 * part + 2 * PITCH, twos)

@@ -10,6 +10,7 @@ from gpuga.kernels import tensor_cores
 from gpuga.kernels.binding import Function, bind
 from gpuga.kernels.cuda_api import (
     INT,
+    address,
     cgutils,
     cuda,
     device,
@@ -146,40 +147,45 @@ def _team_primitives(lanes: int, max_in_warp: Callable[[Scalar], Scalar]) -> dic
         return max_in_warp(board[np.uint32(at)]), max_in_warp(board[np.uint32(at + warps)])
 
     @device
-    def across_warps(board: Array, running: Scalar, zero: Scalar) -> tuple[Scalar, Scalar]:
+    def team_offset(value: Scalar) -> tuple[Scalar, Scalar]:
+        running = _running_sum(np.int64(value))
         if warps == 1:
-            return zero, cuda.shfl_sync(_ALL, running, WARP - 1)
+            return running - value, cuda.shfl_sync(_ALL, running, WARP - 1)
+        board = cuda.shared.array(0, np.int64)
         if cuda.laneid == WARP - 1:
             board[np.uint32(cuda.threadIdx.x >> 5)] = running
         cuda.syncthreads()
-        own = board[np.uint32(cuda.laneid)] if cuda.laneid < warps else zero
+        own = board[np.uint32(cuda.laneid)] if cuda.laneid < warps else np.int64(0)
         cuda.syncthreads()
         through = _running_sum(own)
         before = cuda.shfl_sync(_ALL, through - own, cuda.threadIdx.x >> 5)
-        return before, cuda.shfl_sync(_ALL, through, WARP - 1)
-
-    @device
-    def team_offset(value: Scalar) -> tuple[Scalar, Scalar]:
-        running = _running_sum(np.int64(value))
-        before, total = across_warps(cuda.shared.array(0, np.int64), running, np.int64(0))
-        return before + running - value, total
-
-    def team_total(value: Scalar) -> Scalar:
-        return across_warps(cuda.shared.array(0, np.float32), _running_sum(value), np.float32(0))[1]
+        return before + running - value, cuda.shfl_sync(_ALL, through, WARP - 1)
 
     return {
         "lanes": device(lambda: lanes),
         "sync": device(lambda: cuda.syncwarp() if warps == 1 else cuda.syncthreads()),
         "strided": _inlined(strided),
+        "turns": _inlined(lambda start, stop: _stride(start, stop, 1)),
         "team_maxima": device(team_maxima),
         "team_offset": team_offset,
-        "team_total": device(team_total),
         "team_sum": device(lambda value: team_offset(value)[1]),
     }
 
 
-def _store(row: Array, at: int, value: Scalar) -> None:
-    row[np.uint32(at)] = value
+@extending.intrinsic
+def _load(_: Any, row: Any, at: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(address(context, builder, signature, arguments))
+
+    return row.dtype(row, types.int64), lower
+
+
+@extending.intrinsic
+def _store(_: Any, row: Any, at: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], address(context, builder, signature, arguments))
+
+    return types.void(row, types.int64, row.dtype), lower
 
 
 def _add_at(row: Array, at: int, value: Scalar) -> None:
@@ -204,8 +210,6 @@ _inlined = cuda.jit(device=True, inline="always")
 _LANE_PRIMITIVES: dict[str, Function] = {
     "lane": lambda: _unhoisted(cuda.threadIdx.x),
     "team_number": lambda: _unhoisted(cuda.blockIdx.x),
-    "load": lambda row, at: row[np.uint32(at)],
-    "store": _store,
     "maximum": lambda a, b: libdevice.fmaxf(a, b),
     "fma": lambda a, b, c: libdevice.fmaf(a, b, c),
     "log": lambda value: libdevice.fast_logf(value),
@@ -214,7 +218,7 @@ _LANE_PRIMITIVES: dict[str, Function] = {
     "bits_float": lambda value: libdevice.int_as_float(np.int32(value)),
     "popcount": lambda word: libdevice.popc(np.int32(word)),
     "table_of": _table_of,
-    "lookup": lambda table, index: cuda.shared.array(0, np.float32)[np.uint32(table + index)],
+    "lookup": lambda table, index: _load(cuda.shared.array(0, np.float32), table + index),
     "add_at": _add_at,
     "claim": lambda counter: cuda.atomic.add(counter, 0, 1),
 }
@@ -224,6 +228,7 @@ def bind_for_gpu(kernel: Function, variant: Variant) -> Function:
     """Return `kernel` over the GPU's primitives."""
     max_in_warp = _max_by_reduction if variant.ampere else _max_by_shuffles
     primitives = {name: device(function) for name, function in _LANE_PRIMITIVES.items()}
+    primitives |= {"load": _load, "item": _load, "store": _store}
     primitives |= _team_primitives(variant.lanes, max_in_warp)
     if variant.ampere:
         primitives["count_tile"] = device(tensor_cores.count_tile)

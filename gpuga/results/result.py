@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from gpuga.errors import OutputError
+from gpuga.atomic import refuse_to_overwrite
 from gpuga.io.text import existing
 from gpuga.results import files
 from gpuga.results.model import StoredModel, load_model
@@ -16,6 +16,7 @@ from gpuga.results.summary import summarise
 
 RESULT_FORMAT = 1
 RESULT_FILE = "result.json"
+OUTPUTS = [RESULT_FILE, "model.json", "report.html", "plots"]
 
 
 @dataclass(repr=False, eq=False)
@@ -55,13 +56,17 @@ class Result(Record):
         Raises:
             OutputError: if the folder already holds another result.
         """
+        folder = Path(folder).expanduser()
+        if not (folder / RESULT_FILE).exists():
+            refuse_to_overwrite(folder, [f"{name}.tsv" for name in self.tables] + OUTPUTS)
+        elif load_record(folder)[0].provenance != self.provenance:
+            refuse_to_overwrite(folder, [RESULT_FILE])
+        return self.write(folder)
+
+    def write(self, folder: Path) -> Path:
+        """Do what `save` does, in a folder that the caller knows to be this result's."""
         from gpuga.results.report import write_report
 
-        folder = Path(folder).expanduser()
-        if (folder / RESULT_FILE).exists() and load(folder).provenance != self.provenance:
-            raise OutputError(
-                f"{folder} holds another result, which is never overwritten. Choose another folder."
-            )
         self.table_text_columns = files.text_columns(self.tables)
         self.has_model = self.model is not None
         for name, table in self.tables.items():

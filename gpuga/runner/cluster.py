@@ -73,7 +73,7 @@ class ClusterRunner(Runner):
                     retry(unit, attempts, error)
             if not running:
                 return
-            future = next(distributed.as_completed(list(running)))
+            future = next(distributed.as_completed(list(running), loop=self.client.loop))
             unit, attempts = running.pop(future)
             try:
                 outcome = future.result()

@@ -13,14 +13,13 @@ import filelock
 import numpy as np
 
 from gpuga import __version__
-from gpuga.atomic import replacing, writing_to
+from gpuga.atomic import refuse_to_overwrite, replacing, writing_to
 from gpuga.cohort.cohort import some
 from gpuga.errors import BackendError, InputError, OutputError, SettingsError
 from gpuga.work import Checkpoints, State
 
 CHECKPOINT_SECONDS = 5.0
 _OWNER, _LOCK, _CHECKPOINTS = "run.json", ".lock", "checkpoints"
-_OUTPUTS = ("result.json", "model.json", "report.html", "plots", _CHECKPOINTS)
 
 _log = logging.getLogger("gpuga")
 
@@ -55,13 +54,10 @@ class FileCheckpoints(Checkpoints):
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def _check_owner(folder: Path, identity: dict[str, Any], tables: tuple[str, ...]) -> bool:
+def _check_owner(folder: Path, identity: dict[str, Any], outputs: list[str]) -> bool:
     """Refuse a folder that belongs to another run; return whether it is already this one's."""
     if not (folder / _OWNER).exists():
-        if taken := [name for name in (*_OUTPUTS, *tables) if (folder / name).exists()]:
-            raise OutputError(
-                f"{folder} already holds {some(taken)}, which is never overwritten. Choose another out=."
-            )
+        refuse_to_overwrite(folder, [*outputs, _CHECKPOINTS])
         return False
     try:
         owner = dict(json.loads((folder / _OWNER).read_bytes()))
@@ -86,10 +82,8 @@ def _check_owner(folder: Path, identity: dict[str, Any], tables: tuple[str, ...]
 
 
 @contextmanager
-def claimed(
-    folder: Path, identity: dict[str, Any], tables: tuple[str, ...]
-) -> Iterator[Checkpoints]:
-    """Hold `folder` for the run with this identity, which will write these tables there."""
+def claimed(folder: Path, identity: dict[str, Any], outputs: list[str]) -> Iterator[Checkpoints]:
+    """Hold `folder` for the run with this identity, which will write these outputs there."""
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     lock = filelock.FileLock(folder / _LOCK)
     with writing_to(folder):
@@ -101,7 +95,7 @@ def claimed(
                 f"Another gpuga process is using {folder}. Wait for it, or choose another out=."
             ) from None
     try:
-        if not (resumed := _check_owner(folder, identity, tables)):
+        if not (resumed := _check_owner(folder, identity, outputs)):
             with replacing(folder / _OWNER) as stream:
                 stream.write(json.dumps(identity, indent=2).encode())
         checkpoints = FileCheckpoints(folder / _CHECKPOINTS / __version__)

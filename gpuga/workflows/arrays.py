@@ -1,5 +1,6 @@
 """Genotypes that are already in memory: as a cohort, or scored directly."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -174,10 +175,12 @@ def from_arrays(
 
 def _checked_sets(marker_sets: Iterable[Any], variants: int) -> NDArray[np.int32]:
     sets = on_host(marker_sets)
-    sets = sets.tolist() if isinstance(sets, np.ndarray) else [on_host(each) for each in sets]
+    sets = sets.tolist() if isinstance(sets, np.ndarray) else list(sets)
+    if sets and on_host(sets[0]) is not sets[0]:
+        sets = list(map(on_host, sets))
     try:
         sizes = np.fromiter(map(len, sets), np.int64, len(sets))
-        loci = np.array([locus for each in sets for locus in each])
+        loci = np.array(list(itertools.chain.from_iterable(sets)))
     except (TypeError, ValueError):
         raise InputError(
             "marker_sets takes sequences of column indices, such as [[0, 3], [2]]."

@@ -24,7 +24,7 @@ from gpuga.io.loading import checksums
 from gpuga.io.text import existing
 from gpuga.results.model import StoredModel, model_path
 from gpuga.results.records import Provenance
-from gpuga.results.result import RESULT_FILE, Result, load
+from gpuga.results.result import OUTPUTS, RESULT_FILE, Result, load
 from gpuga.runner.folder import claimed
 from gpuga.settings import Reading, build, flatten, identity, walk
 from gpuga.work import Checkpoints
@@ -138,11 +138,11 @@ def run_verb(
     )
     digest = hashlib.sha256(json.dumps(own, sort_keys=True).encode()).hexdigest()[:8]
     folder = Path(settings.out.replace(NAME, f"{stem}-{verb}-{digest}")).expanduser()
-    with claimed(folder, own, tuple(f"{name}.tsv" for name in _TABLES)) as checkpoints:
+    with claimed(folder, own, OUTPUTS + [f"{name}.tsv" for name in _TABLES]) as checkpoints:
         if (folder / RESULT_FILE).exists():
             _log.info("This run is already finished.")
             result = load(folder)
         else:
             result = timed(checkpoints)
-            result.save(folder)
+            result.write(folder)
     return result

@@ -13,12 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga import progress
-from gpuga.atomic import replacing, writing_to
+from gpuga.atomic import refuse_to_overwrite, replacing, writing_to
 from gpuga.cohort.cohort import Cohort, Notes, numbered, some
 from gpuga.cohort.planes import one_hot
 from gpuga.cohort.qc import clean_variants
 from gpuga.cohort.simulate import Simulation, Truth
-from gpuga.errors import OutputError
 from gpuga.io.plink import write_bed
 from gpuga.io.source import empty_planes
 from gpuga.results.result import Result
@@ -79,12 +78,9 @@ def _write(simulation: Simulation, folder: Path) -> None:
         indent=2,
     ).encode()
     own = (folder / "truth.json").is_file() and (folder / "truth.json").read_bytes() == truth
-    taken = [name for name in _FILES if (folder / name).exists()]
-    if taken and not own:
-        raise OutputError(
-            f"{folder} already holds {some(taken)}, which is never overwritten. Choose another out=."
-        )
-    if len(taken) < len(_FILES):
+    if not own:
+        refuse_to_overwrite(folder, _FILES)
+    if not all((folder / name).exists() for name in _FILES):
         with replacing(folder / "truth.json") as stream:
             stream.write(truth)
         with (

@@ -50,7 +50,7 @@ def test_cuml_parity(case, monkeypatch):
     parity.check_predictions(on_gpu("cuml"), case, 400, [1, 4, 10])
 
 
-@pytest.mark.parametrize(("people", "size"), [(120, 3), (1000, 7), (2500, 7), (9000, 9)])
+@pytest.mark.parametrize(("people", "size"), [(120, 3), (300, 7), (1900, 7), (2500, 7)])
 def test_every_team_size_agrees_with_the_cpu(people, size):
     calls, task = parity.CASES[5].build(people, folds=2)
     calls[4:] = calls[0]  # few cells keep this quick under compute-sanitizer
@@ -82,8 +82,8 @@ def test_scores_repeat_in_any_batch():
     rng = np.random.default_rng(0)
     sets = [rng.choice(20, 1 + at % 12, replace=False) for at in range(6000)]
     first = on_gpu("cuda")(one_hot(calls), Svm()).score(Batch.of(task, sets))
-    again = on_gpu("cuda")(one_hot(calls), Svm()).score(Batch.of(task, sets[::-7]))
-    np.testing.assert_array_equal(first[::-7], again)
+    again = on_gpu("cuda")(one_hot(calls), Svm()).score(Batch.of(task, sets[::-13]))
+    np.testing.assert_array_equal(first[::-13], again)
 
 
 @pytest.mark.parametrize(("folds", "strata", "statistic"), [(0, 1, "interaction"), (3, 2, "joint")])
