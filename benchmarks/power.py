@@ -108,6 +108,8 @@ TOOLS = {
     "sklearn-genetic-opt": with_genetic_opt,
 }
 
+SLOWEST = "sklearn-genetic-opt"
+
 
 def balanced_accuracy(status, predictions):
     return ((predictions[status == 1] == 1).mean() + (predictions[status == 0] == 0).mean()) / 2
@@ -143,11 +145,12 @@ def by_scenario(runs, column):
 
 
 def paired_gaps(runs):
-    """Compare recovery with each scenario's best peer, by a bootstrap over the shared replicates."""
+    """Compare recovery with each scenario's best peer, by a bootstrap over shared replicates."""
     rows, rng = [], np.random.default_rng(0)
     for scenario, part in [*runs.groupby("scenario", sort=False), ("all", runs)]:
-        table = part.pivot_table("recovered", ["scenario", "seed"], "tool").dropna()
+        table = part.pivot_table("recovered", ["scenario", "seed"], "tool")
         peer = table.drop(columns="gpuga").mean().idxmax()
+        table = table[["gpuga", peer]].dropna()
         gaps = 100 * (table["gpuga"] - table[peer]).to_numpy()
         low, high = np.quantile(rng.choice(gaps, (4000, len(gaps))).mean(axis=1), [0.025, 0.975])
         interval = f"{gaps.mean():+.0f} ({low:+.0f} to {high:+.0f})"
@@ -165,7 +168,8 @@ def paired_gaps(runs):
 def main():
     given = options(
         __doc__,
-        replicates=20,
+        replicates=30,
+        slow_replicates=12,
         first_seed=1000,
         workers=2,
         tools=list(TOOLS),
@@ -177,6 +181,7 @@ def main():
         for seed in seeds
         for name in SCENARIOS
         for tool in given.tools
+        if tool != SLOWEST or seed - seeds[0] < given.slow_replicates
     ]
     runs = pd.DataFrame(in_parallel(replicate, jobs, given.workers))
     tables = {

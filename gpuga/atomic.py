@@ -18,7 +18,8 @@ def writing_to(place: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise ResourceError(
-                f"There is no room to write {place}. Free some space; the same command then continues."
+                f"There is no room to write {place}. Free some space; the same command then "
+                "continues."
             ) from None
         raise OutputError(
             f"{place} cannot be written: {error.strerror}. Choose another out=."
@@ -45,5 +46,6 @@ def refuse_to_overwrite(folder: Path, names: Iterable[str]) -> None:
     """Raise an error if the folder holds any of these."""
     if taken := [name for name in names if (folder / name).exists()]:
         raise OutputError(
-            f"{folder} already holds {', '.join(taken)}, which is never overwritten. Choose another out=."
+            f"{folder} already holds {', '.join(taken)}, which is never overwritten. Choose "
+            "another out=."
         )

@@ -19,7 +19,8 @@ from gpuga.cohort.planes import Floats, allele_counts
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.tasks import OUTSIDE, Task
 from gpuga.errors import InputError
-from gpuga.settings import MAX_SET_SIZE, Explaining, SetScoring, build
+from gpuga.schema import build
+from gpuga.settings import MAX_SET_SIZE, Explaining, SetScoring
 from gpuga.subgroups import explainer
 from gpuga.subgroups.columns import CATEGORY, MEASUREMENT, Column, text_column
 from gpuga.subgroups.hyperplane import Solver
@@ -195,7 +196,8 @@ class BoostModeSVC(_Classifier):
         X, status = self._for_fit(X, y)
         if X.shape[1] > MAX_SET_SIZE:
             raise InputError(
-                f"BoostModeSVC takes up to {MAX_SET_SIZE} markers; received {X.shape[1]}. Put a MarkerSelector before it."
+                f"BoostModeSVC takes up to {MAX_SET_SIZE} markers; received {X.shape[1]}. Put a "
+                "MarkerSelector before it."
             )
         loci, weights, name = (
             np.arange(X.shape[1]),

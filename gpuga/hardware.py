@@ -65,5 +65,6 @@ def require_memory(needed: float, job: str, remedy: str) -> None:
     """Refuse a job before it starts if it needs more bytes than are free."""
     if needed > (free := free_memory()):
         raise ResourceError(
-            f"{job} needs {needed / GIB:,.1f} GiB of memory; {free / GIB:,.1f} GiB is free. {remedy}"
+            f"{job} needs {needed / GIB:,.1f} GiB of memory; {free / GIB:,.1f} GiB is free. "
+            f"{remedy}"
         )

@@ -88,7 +88,7 @@ def check_single_fits(make, case, people, sizes):
 
 
 def check_predictions(make, case, people, sizes, folds=10):
-    """Compare cross-validated predictions, and check that the counts are those of the predictions."""
+    """Compare cross-validated predictions, and check that the counts are theirs."""
     calls, task = case.build(people, folds)
     tested, reference = backends(make, case, calls)
     sets = [list(range(size)) for size in sizes]

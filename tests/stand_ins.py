@@ -155,7 +155,10 @@ def install_cupy(monkeypatch, free_bytes):
 
         mem_info = property(lambda self: (free_bytes(), 0))
 
-    functions = "asarray ascontiguousarray zeros ones full arange stack concatenate cumsum searchsorted where"
+    functions = (
+        "asarray ascontiguousarray zeros ones full arange stack concatenate cumsum searchsorted "
+        "where"
+    )
     pool = SimpleNamespace(free_bytes=lambda: 0, used_bytes=lambda: 0, get_limit=lambda: 0)
     return install(
         monkeypatch,

@@ -182,9 +182,7 @@ def test_check_estimator_fails_only_for_want_of_genotypes(estimator):
     [
         (
             GENOTYPE_ESTIMATORS[0],
-            {
-                "check_sample_weight_equivalence_on_dense_data": "it has 30 columns, and the limit is 20"
-            },
+            {"check_sample_weight_equivalence_on_dense_data": "30 columns are too many"},
         ),
         (GENOTYPE_ESTIMATORS[1], {}),
         (SubgroupSVC(), {"check_sample_weight_equivalence_on_dense_data": COPIES}),
@@ -196,8 +194,10 @@ def test_check_estimator_passes_once_its_numbers_are_made_genotypes(
 ):
     def as_genotypes(values):
         folded = np.floor(abs(np.nan_to_num(values, posinf=0, neginf=0)) * 7) % 3
-        calls = np.where(abs(values) < 4, np.digitize(values, [-0.4, 0.4]), folded)
-        return np.where(np.isnan(values), np.nan, np.where((values > 0) & (values < 0.4), folded, calls))
+        calls = np.where(abs(values) < 2, np.digitize(values, [-0.4, 0.4]), folded)
+        return np.where(
+            np.isnan(values), np.nan, np.where((values > 0) & (values < 0.4), folded, calls)
+        )
 
     plain_from_arrays = estimators.from_arrays
     monkeypatch.setattr(estimators, "as_matrix", as_genotypes)

@@ -11,7 +11,7 @@ import pytest
 import gpuga
 from gpuga.backends.choice import obstacle
 from gpuga.cli.verbs import VERBS
-from gpuga.settings import walk
+from gpuga.schema import walk
 from tests.helpers import QUICK_WORDS, Sample, run
 
 
@@ -167,7 +167,10 @@ def test_help_lists_every_setting_and_loads_no_library(capsys):
         out = run(capsys, name, "--help")[1]
         assert name in run(capsys, "--help")[1]
         assert all(f"  {key}=" in out for key, _ in walk(verb.schema))
-    script = "import sys; from gpuga.cli.main import main; main(['search', '-h']); sys.exit(any(name in sys.modules for name in ('numpy', 'hydra')))"
+    script = (
+        "import sys; from gpuga.cli.main import main; main(['search', '-h']); sys.exit(any(name "
+        "in sys.modules for name in ('numpy', 'hydra')))"
+    )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
 
 

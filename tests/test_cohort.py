@@ -224,5 +224,5 @@ def test_the_simulator_makes_what_it_is_asked_for(tmp_path):
 
 
 def test_unknown_variants_are_named():
-    with pytest.raises(gpuga.InputError, match="rs12x. Did you mean rs12"):
+    with pytest.raises(gpuga.InputError, match=r"rs12x\. Did you mean rs12"):
         Variants.of(["rs12", "abc"]).find(["rs12x"])

@@ -143,7 +143,7 @@ def table_with_gaps():
 
 
 def rapids_run(device, monkeypatch, tmp_path):
-    """Search a table and explain it with cuML and cuDF; return the results and the libraries' calls."""
+    """Search and explain a table with cuML and cuDF; return the results and their calls."""
     by_cuml, by_cudf = (
         stand_ins.install_cuml(monkeypatch, device.cupy),
         stand_ins.install_cudf(monkeypatch),
@@ -214,7 +214,10 @@ def test_the_api_takes_device_arrays_and_frames(device):
 
 
 def test_the_gpu_check_needs_no_reader_or_hydra():
-    blocked = "pandas hydra omegaconf rich yaml cyvcf2 pgenlib msgspec filelock zstandard matplotlib jinja2 psutil"
+    blocked = (
+        "pandas hydra omegaconf rich yaml cyvcf2 pgenlib msgspec filelock zstandard matplotlib "
+        "jinja2 psutil"
+    )
     script = f"""
 import sys
 sys.modules.update(dict.fromkeys({blocked.split()}))

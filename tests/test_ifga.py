@@ -20,7 +20,8 @@ from gpuga.ifga.fitness import size_costs, standard_error
 from gpuga.ifga.search import Problem, Progress, Search
 from gpuga.ifga.seeds import PER_LOCUS, Seeds
 from gpuga.scans.pairs import Pairs
-from gpuga.settings import Ga, Searching, build
+from gpuga.schema import build
+from gpuga.settings import Ga, Searching
 from tests.helpers import QUICK, findings
 
 TASK = cross_validation(np.repeat([0, 1], [300, 100]).astype(np.int8), 10, (0, 0))

@@ -44,7 +44,7 @@ def part(sample, people=slice(None), variants=slice(None)):
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    """A cohort whose file counts the major allele at some markers, its model, and its decision values."""
+    """A cohort whose file counts some major alleles, its model, and its decision values."""
     sample, truth = Sample.simulated(
         samples=500, variants=60, ld=0.8, missing=0.05, main_effects=1, causal_maf=0.3
     )

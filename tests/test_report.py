@@ -96,7 +96,10 @@ def test_a_browser_loads_it_with_no_console_message(runs, verb, tmp_path):
     """The page's policy blocks every request, and the browser logs each that it blocks."""
 
     def console(page):
-        flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+        flags = (
+            "--headless --disable-gpu --disable-quic --no-first-run "
+            "--disable-background-networking --disable-component-update --disable-sync"
+        )
         flags += " --enable-logging=stderr --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
         ran = subprocess.run(
             ["chromium", *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()],

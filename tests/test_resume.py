@@ -16,6 +16,7 @@ import gpuga
 from gpuga.ifga import evolution
 from gpuga.runner import cluster, folder
 from gpuga.scans import pairs
+from gpuga.schema import flatten
 from gpuga.validation import permutation
 from gpuga.work import Checkpoints
 from tests.helpers import findings
@@ -88,7 +89,7 @@ def test_a_run_that_fails_at_every_third_write_still_gets_there(
 
 def test_a_process_killed_at_random_moments(undisturbed, tmp_path):
     bed, expected = undisturbed
-    words = [f"{name}={value}" for name, value in gpuga.settings.flatten(SEARCH).items()]
+    words = [f"{name}={value}" for name, value in flatten(SEARCH).items()]
     command, rng, kills = (
         [sys.executable, "-c", IN_SMALL_STEPS, "search", f"input={bed}", f"out={tmp_path}", *words],
         random.Random(0),

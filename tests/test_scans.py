@@ -110,7 +110,7 @@ def test_single_tests_equal_logistic_regression_and_the_g_test():
     status = (np.random.default_rng(1).random(300) < 0.2 + 0.15 * sample.calls[:, 0]).astype(
         np.int8
     )
-    tests = single.test_variants(one_hot(sample.calls.T), status, np.ones(300), np.ones(5, bool))
+    tests = single.assess_variants(one_hot(sample.calls.T), status, np.ones(300), np.ones(5, bool))
     null = stats.bernoulli.logpmf(status, status.mean()).sum()
     for at, calls in enumerate(sample.calls.T):
         risk = (

@@ -10,7 +10,8 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 import gpuga
 from benchmarks import nulls
 from gpuga.cohort.resident import Resident
-from gpuga.settings import Searching, build
+from gpuga.schema import build
+from gpuga.settings import Searching
 from gpuga.validation.baselines import baseline_decisions
 from gpuga.validation.held_out import Judge
 from gpuga.validation.nested import nested_search
@@ -202,8 +203,8 @@ def test_covariates_from_a_file_remove_their_signal(tmp_path):
     assert result.data.effective_cases < 0.8 * result.data.cases
     assert "age (numeric, 5 missing), site (3 levels)" in notes
     assert (
-        f"Tartu has only cases or only controls, so {(site == 'Tartu').sum()} people carry no weight"
-        in notes
+        f"Tartu has only cases or only controls, so {(site == 'Tartu').sum()} people carry no "
+        "weight" in notes
     )
     conditioned = gpuga.search(sample.frame(), **QUICK, covariates={"columns": ["rs1"]})
     assert (conditioned.signal, conditioned.data.variants) == (False, 11)

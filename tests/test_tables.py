@@ -219,6 +219,20 @@ def test_a_phenotype_file_is_joined_by_id(tmp_path, columns, header):
     )
 
 
+@pytest.mark.parametrize("name", ["cohort.fam", "pheno.txt"])
+def test_plink_phenotypes_join_a_vcf_with_exported_ids(tmp_path, name):
+    SAMPLE.write(tmp_path, "bed")
+    rows = [
+        f"{each} {each} {status}" for each, status in zip(SAMPLE.people, SAMPLE.status, strict=True)
+    ]
+    (tmp_path / "pheno.txt").write_text("\n".join(["stranger stranger 1", *rows]))
+    exported = Sample(
+        SAMPLE.calls, SAMPLE.status, people=[f"{each}_{each}" for each in SAMPLE.people]
+    )
+    cohort = gpuga.read(exported.write(tmp_path, "vcf"), pheno={"file": tmp_path / name})
+    assert cohort.status.tolist() == SAMPLE.status.tolist()
+
+
 def test_a_phenotype_file_that_does_not_fit(tmp_path):
     bed, side = SAMPLE.write(tmp_path, "bed"), tmp_path / "pheno.csv"
     side.write_text("id,status\nx1,0\nx2,1\n")

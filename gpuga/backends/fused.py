@@ -121,6 +121,6 @@ class FusedBackend(Backend):
                 Scratch(capacity, *scratch),
             ),
             jobs=len(jobs.table),
-            lanes=_lanes(capacity, np.count_nonzero(sizes > 6)),
+            lanes=_lanes(capacity, int((sizes > 6).sum())),
             scratch=rows,
         )

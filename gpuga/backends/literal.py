@@ -53,7 +53,7 @@ class LiteralBackend(Backend):
         svc: Callable[..., Any],
         job_context: Callable[[], AbstractContextManager[Any]] = nullcontext,
     ) -> None:
-        """Take an SVC class for the processor's arrays, and a context to run each job's thread in."""
+        """Take an SVC class for the processor's arrays, and a context for each job's thread."""
         super().__init__(genotypes, svm)
         self.svc, self.job_context = svc, job_context
         self.processor = genotypes.processor

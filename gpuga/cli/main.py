@@ -6,7 +6,7 @@ import sys
 import gpuga
 from gpuga.cli.verbs import VERBS, overview, verb_help
 from gpuga.errors import GpugaError, SettingsError
-from gpuga.settings import suggestion
+from gpuga.schema import suggestion
 
 _HELP, _SWEEP = {"-h", "--help", "help"}, {"-m", "--multirun"}
 BAD_INPUT, INTERRUPTED = 2, 130

@@ -15,7 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from gpuga.errors import SettingsError
-from gpuga.settings import CONF, describe, read_preset, unknown_setting, walk
+from gpuga.schema import CONF, describe, read_preset, unknown_setting, walk
 
 CONFIG_NAME = "gpuga"
 _ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|\[[^\]]*\]|[^,]+)""")
@@ -90,7 +90,8 @@ def to_overrides(words: list[str], schema: Any, sweeping: bool) -> list[str]:
             value = ",".join("null" if each in ("null", "") else quoted(each) for each in values)
         elif "," in value and not sweeping:
             raise SettingsError(
-                f"{name} takes {describe(known[name])}; received {value!r}. To try several values, add -m."
+                f"{name} takes {describe(known[name])}; received {value!r}. To try several "
+                "values, add -m."
             )
         overrides.append(f"{name}={value}")
     return overrides

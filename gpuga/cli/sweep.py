@@ -15,7 +15,7 @@ from gpuga.cli.overrides import CONFIG_NAME, clear_errors, quoted, register, to_
 from gpuga.cli.verbs import VERBS
 from gpuga.errors import SettingsError
 from gpuga.results.sweep import compare_runs
-from gpuga.settings import CONF
+from gpuga.schema import CONF
 
 _SWEPT = ("search", "evaluate", "scan", "explain")
 

@@ -5,6 +5,7 @@ from dataclasses import MISSING, Field, dataclass
 from typing import Any, NamedTuple
 
 from gpuga import settings
+from gpuga.schema import walk
 
 
 @dataclass
@@ -105,7 +106,7 @@ def verb_help(name: str) -> str:
             initial_indent=f"  {f'{key}={default_text(declared)}':<35} ",
             subsequent_indent=" " * 38,
         )
-        for key, declared in settings.walk(verb.schema)
+        for key, declared in walk(verb.schema)
     ]
     parts = [f"gpuga {name}: {verb.purpose}.", f"Example: gpuga {name} {verb.example}".rstrip()]
     return "\n\n".join(

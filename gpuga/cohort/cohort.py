@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpuga.cohort.planes import Bits, Indices, calls_of, select_people
 from gpuga.errors import InputError
-from gpuga.settings import suggestion
+from gpuga.schema import suggestion
 
 Texts = NDArray[np.object_]
 MISSING = -1
@@ -147,7 +147,7 @@ class People:
 
 @dataclass(frozen=True, repr=False)
 class Cohort:
-    """Case-control genotypes, counted by minor allele. `gpuga.read` and `gpuga.from_arrays` make one.
+    """Case-control genotypes by minor allele, as `gpuga.read` and `gpuga.from_arrays` give them.
 
     Attributes:
         planes: the genotypes as bit planes, with missing calls still missing.

@@ -4,9 +4,10 @@ A missing call becomes the allele count nearest to its regression on the best-co
 neighbours at which the person is called, or the variant's mode if there are none.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpuga import progress
 from gpuga.cohort.cohort import Variants
@@ -29,8 +30,14 @@ class Rules(NamedTuple):
 
     variants: Indices  # the variant, then its proxies, padded with -1
     means: Floats
-    covariances: Floats
+    covariances: NDArray[np.float32]
     modes: Indices
+
+    def where(self, kept: Any) -> "Rules":
+        """Return some of the rules."""
+        return Rules(
+            self.variants[kept], self.means[kept], self.covariances[kept], self.modes[kept]
+        )
 
 
 def apply_rules(planes: Bits, people: int, rules: Rules) -> Bits:
@@ -84,7 +91,7 @@ class Filled:
         for block in blocks(len(self._gappy), 4 * max(width, PROXIES**2)):
             rules = self._learn(linkage, self._gappy[block])
             needed = (rules.variants[:, 1] >= 0) | changed[rules.variants[:, 0]]
-            self._known.append(Rules(*(part[needed] for part in rules)))
+            self._known.append(rules.where(needed))
             update(block.stop, len(self._gappy))
         for rules in self._known:
             self.planes[rules.variants[:, 0]] = apply_rules(self._raw, self._people, rules)
@@ -114,6 +121,7 @@ class Filled:
         rules.variants[np.isin(rows, self._gappy), 1:] = -1
         for known in self._known:
             _, asked, found = np.intersect1d(rows, known.variants[:, 0], return_indices=True)
-            for part, source in zip(rules, known, strict=True):
-                part[asked] = source[found]
+            parts: Any = zip(rules, known.where(found), strict=True)
+            for part, source in parts:
+                part[asked] = source
         return rules

@@ -49,7 +49,8 @@ def _pure_interaction(settings: Simulating) -> tuple[Indices, Floats]:
     if settings.heritability > (most := 1 / (shape**2).max()) + 1e-9:
         raise SettingsError(
             f"With causal_maf={settings.causal_maf} and order={settings.order}, heritability can "
-            f"be at most {most:.3g}; received {settings.heritability}. Lower it, or raise causal_maf."
+            f"be at most {most:.3g}; received {settings.heritability}. Lower it, or raise "
+            "causal_maf."
         )
     tilt = np.sqrt(settings.heritability) * shape * [[-1], [1]]
     return combinations, shares[combinations].prod(axis=1) * (1 + tilt).clip(0)
@@ -146,7 +147,7 @@ class Simulation:
         luck = rng.integers(_SCALE, size=(count, each * len(self._population)), dtype=np.uint16)
         alleles = self._haplotypes(rng, luck < (_SCALE * shares).astype(np.int32), shares)
         if each == 4:
-            inherited = (4 * self._family[:, None] + [0, 2]).ravel()
+            inherited: Indices = (4 * self._family[:, None] + np.array([0, 2])).ravel()
             inherited = inherited + rng.integers(2, size=(count, 1, len(inherited)))
             alleles = np.take_along_axis(alleles, inherited, axis=2)
         return alleles[..., ::2] + alleles[..., 1::2]

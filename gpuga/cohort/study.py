@@ -55,7 +55,8 @@ def with_usable_groups(
     if (2 * by_class[:, by_class.all(axis=0)].sum(axis=1) < by_class.sum(axis=1)).any():
         return confounders
     notes.add(
-        f"The {groups.max() + 1} families are too few to fill the folds, so they are adjusted for as a covariate instead."
+        f"The {groups.max() + 1} families are too few to fill the folds, so they are adjusted for "
+        "as a covariate instead."
     )
     return replace(alone, categorical=confounders.categorical | {"(group)": texts(groups + 1)})
 
@@ -75,7 +76,8 @@ def prepare(cohort: Cohort, confounders: Confounders, settings: Covariates, note
             )
             if least is None:
                 notes.add(
-                    f"Undeclared relatives cannot be told from {len(unlinked):,} unlinked common variants."
+                    f"Undeclared relatives cannot be told from {len(unlinked):,} unlinked common "
+                    "variants."
                 )
             else:
                 merged = confounders.groups.max() - groups.max()
@@ -93,12 +95,13 @@ def prepare(cohort: Cohort, confounders: Confounders, settings: Covariates, note
                 faint=frozenset(np.array(names)[components.strengths < _STANDS_OUT].tolist()),
             )
             notes.add(
-                f"Ancestry is adjusted for, by {count} principal components of {len(unlinked):,} unlinked variants."
+                f"Ancestry is adjusted for, by {count} principal components of {len(unlinked):,} "
+                "unlinked variants."
             )
         elif settings.pcs:
             notes.add(
-                f"Ancestry is not adjusted for: that takes {LEAST_FOR_COMPONENTS:,} unlinked common "
-                f"variants, and there are {len(unlinked):,}."
+                f"Ancestry is not adjusted for: that takes {LEAST_FOR_COMPONENTS:,} unlinked "
+                f"common variants, and there are {len(unlinked):,}."
             )
         else:
             notes.add("Ancestry is not adjusted for (covariates.pcs=0).")
@@ -111,12 +114,13 @@ def cohort_weights(confounders: Confounders, status: Status, notes: Notes) -> Fl
     for name, labels in confounders.categorical.items():
         if levels := sorted(set(labels) - set(labels[weights > 0])):
             notes.add(
-                f"{name}: {some(levels, 20)} {'has' if len(levels) == 1 else 'have'} only cases or only "
-                f"controls, so {np.isin(labels, levels).sum():,} people carry no weight."
+                f"{name}: {some(levels, 20)} {'has' if len(levels) == 1 else 'have'} only cases "
+                f"or only controls, so {np.isin(labels, levels).sum():,} people carry no weight."
             )
     if confounders.names:
         cases, controls = (effective_size(weights[status == label]) for label in (1, 0))
         notes.add(
-            f"After weighting, the effective sample is {cases:,.0f} cases and {controls:,.0f} controls."
+            f"After weighting, the effective sample is {cases:,.0f} cases and {controls:,.0f} "
+            "controls."
         )
     return weights

@@ -60,7 +60,7 @@ class Evidence:
             p = joint_action_p(linkage.planes, task.status, task.weights, sets, tests.correction)
             found += zip((p / threshold).tolist(), sets.tolist(), strict=True)
 
-        terms, new, ratios, covered = [], [], [], list[int]()
+        terms, new, ratios, covered = list[list[int]](), [], [], list[int]()
         for ratio, loci in sorted(each for each in found if each[0] < LENIENCY):
             fresh = [locus for locus in loci if locus not in covered]
             if not fresh or len(covered) + len(fresh) > _MOST_LOCI:

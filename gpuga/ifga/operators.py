@@ -46,7 +46,7 @@ def repaired(sets: Sets, draw: Draw) -> Sets:
     while len(rows := np.flatnonzero(repeats(sets).any(axis=1))):
         faulty = sets[rows]
         again = repeats(faulty)
-        faulty[:, 1:][again] = draw(np.count_nonzero(again))
+        faulty[:, 1:][again] = draw(int(again.sum()))
         sets[rows] = np.sort(faulty, axis=1)
     return sets
 
@@ -68,7 +68,7 @@ def universal_sample(rng: Generator, weights: Floats, count: int) -> Indices:
 
 
 def crossover(rng: Generator, parents: Sets, rate: float, draw: Draw) -> Sets:
-    """Cross each pair of neighbouring rows with chance `rate`: shuffle both, cut, swap the tails."""
+    """Cross each two neighbouring rows with chance `rate`: shuffle both, cut, swap the tails."""
     crossing = 2 * np.flatnonzero(rng.random(len(parents) // 2) < rate)
     mates = parents[np.r_[crossing, crossing + 1]]
     luck = np.where(mates == NO_LOCUS, 2, rng.random(mates.shape))

@@ -74,8 +74,8 @@ class Progress:
         """Undo `saved`."""
         rng = np.random.default_rng(0)
         rng.bit_generator.state = json.loads(str(state["rng"]))
-        arrays = (state[name] for name in ("population", "fitness", "best_counts", "history"))
-        return cls(rng, *arrays, int(state["stale"]))  # type: ignore[call-arg]
+        arrays = {name: state[name] for name in ("population", "fitness", "best_counts", "history")}
+        return cls(rng, stale=int(state["stale"]), **arrays)
 
 
 class Search:
@@ -143,7 +143,7 @@ class Search:
         sets = np.c_[sets, np.full((len(sets), self.width), NO_LOCUS, np.int32)]
         sets = sets[sizes_of(sets) <= self.width, : self.width]
         lacking = (sets == NO_LOCUS) & (np.arange(self.width) < self.sizes[0])
-        sets[lacking] = self._draw(rng)(np.count_nonzero(lacking))
+        sets[lacking] = self._draw(rng)(int(lacking.sum()))
         return operators.repaired(sets, self._draw(rng))
 
     def _founders(self, rng: Generator) -> Sets:

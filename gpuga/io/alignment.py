@@ -137,7 +137,8 @@ class _Aligner:
         if not fitting:
             for row in candidates[:1]:
                 self.clashes[at] = (
-                    f"{'/'.join(alleles)} in the model and {found.counted[row]}/{found.other[row]} here"
+                    f"{'/'.join(alleles)} in the model and "
+                    f"{found.counted[row]}/{found.other[row]} here"
                 )
             return
         row, readings = fitting[0]
@@ -162,7 +163,7 @@ class _Aligner:
                 both = unpack(np.bitwise_or.reduce(pair, axis=1), self.people).all(axis=0)
                 calls = allele_counts(pair, self.people)[:, both]
                 if both.sum() > 3 and calls.std(axis=1).all():
-                    seen = np.corrcoef(calls)[0, 1] * (-1 if self.swapped[other] else 1)
+                    seen = np.asarray(np.corrcoef(calls))[0, 1] * (-1 if self.swapped[other] else 1)
                     strongest = max(
                         strongest, 2 * trained * seen / (0.03 + 1 / both.sum()), key=abs
                     )
@@ -213,14 +214,16 @@ def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Note
             ", or set absent=fill to estimate them." if len(lacking) < panel.markers else "."
         )
         raise InputError(
-            f"The input lacks {len(lacking)} of the model's {panel.markers} markers, by id and by position: {some(listed, 20)}. {remedy}"
+            f"The input lacks {len(lacking)} of the model's {panel.markers} markers, by id and by "
+            f"position: {some(listed, 20)}. {remedy}"
         )
     doubtful = [at for at in aligner.unsettled if at < panel.markers]
     if doubtful and ambiguous == "stop":
         raise InputError(
-            f"It cannot be told which allele the input counts at {some(ids[doubtful], 20)}: the alleles are A/T, C/G "
-            "or not given, and neither frequency nor linkage settles it. If the input is on the training "
-            "file's strand and coding, set ambiguous=as_written; ambiguous=fill treats them as missing."
+            f"It cannot be told which allele the input counts at {some(ids[doubtful], 20)}: the "
+            "alleles are A/T, C/G or not given, and neither frequency nor linkage settles it. If "
+            "the input is on the training file's strand and coding, set ambiguous=as_written; "
+            "ambiguous=fill treats them as missing."
         )
     swapped = aligner.swapped | (aligner.unsettled if ambiguous == "as_written" else {})
     planes = np.zeros_like(aligner.planes)
@@ -235,7 +238,8 @@ def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Note
     tally["have another id"] = aligner.by_position
     details = "".join(f"; {count} {what}" for what, count in tally.items() if count)
     notes.add(
-        f"Matched {len(swapped)} of the model's {len(ids)} variants (its markers, and those that help with them){details}."
+        f"Matched {len(swapped)} of the model's {len(ids)} variants (its markers, and those that "
+        f"help with them){details}."
     )
     if filled := [ids[at] for at in range(panel.markers) if at not in swapped]:
         notes.add(f"Estimated in everyone, since they are absent or ambiguous: {some(filled, 20)}.")

@@ -25,7 +25,7 @@ def allele_numbers(alleles: Texts, absent: frozenset[str] = NO_ALLELE) -> tuple[
 def from_allele_pairs(
     sites: Variants, first: Indices, second: Indices, alleles: Texts, request: Request
 ) -> Iterator[tuple[Variants, Bits]]:
-    """Yield the chosen variants of sites, from [site, person] allele numbers. Half a call is none."""
+    """Yield sites' chosen variants, from [site, person] allele numbers. Half a call is none."""
     absent = (first < 0) | (second < 0)
     first, second = np.where(absent, MISSING, first), np.where(absent, MISSING, second)
     counted = np.maximum(first, second).max(axis=1)
@@ -36,11 +36,11 @@ def from_allele_pairs(
     other[other == counted] = MISSING
 
     site_of, counted_of = [np.flatnonzero(~further)], [counted[~further]]
-    for site in np.flatnonzero(further):
-        copies = np.bincount(np.r_[first[site], second[site]] + 1)[1:]
-        other[site] = copies.argmax()
-        counted_of.append(np.setdiff1d(np.flatnonzero(copies), other[site]))
-        site_of.append(np.full(len(counted_of[-1]), site))
+    for at in np.flatnonzero(further):
+        copies = np.bincount(np.r_[first[at], second[at]] + 1)[1:]
+        other[at] = copies.argmax()
+        counted_of.append(np.setdiff1d(np.flatnonzero(copies), other[at]))
+        site_of.append(np.full(len(counted_of[-1]), at))
     order = np.argsort(np.concatenate(site_of), kind="stable")
     site, allele = np.concatenate(site_of)[order], np.concatenate(counted_of)[order]
     variants = with_names(replace(sites[site], counted=alleles[allele], other=alleles[other[site]]))

@@ -81,8 +81,9 @@ def to_confounders(
             categorical[name] = np.where(missing, "(missing)", np.array(labels, object))
             if (levels := len(set(categorical[name]))) > min(MOST_LEVELS, max(2, len(cells) / 4)):
                 raise InputError(
-                    f"Covariate {name} has {levels:,} different labels ({some(labels, 3)}), too many to "
-                    "adjust for. Merge the rare ones, or name the others with covariates.columns."
+                    f"Covariate {name} has {levels:,} different labels ({some(labels, 3)}), too "
+                    "many to adjust for. Merge the rare ones, or name the others with "
+                    "covariates.columns."
                 )
             described.append(f"{name} ({levels} levels{gaps})")
             continue

@@ -125,7 +125,8 @@ def check_distinct(people: People, label: object) -> None:
         again = int(pd.Index(ids).duplicated().argmax())
         raise InputError(
             f"{label}: the id {' '.join(ids[again]).strip()!r} stands for both person "
-            f"{ids.index(ids[again]) + 1} and person {again + 1}. Give each person one row and an id of their own."
+            f"{ids.index(ids[again]) + 1} and person {again + 1}. Give each person one row and an "
+            "id of their own."
         )
 
 
@@ -156,8 +157,9 @@ def read_sets(sets: Sequence[FileSet], request: Request) -> Source:
         check_distinct(source.people, each.files[0])
         if odd := own.keys() ^ set(ids):
             raise InputError(
-                f"{each.files[0]} and {label} do not hold the same people: {' '.join(min(odd)).strip()!r} is in "
-                "only one. A list of inputs joins variants, such as one file for each chromosome."
+                f"{each.files[0]} and {label} do not hold the same people: "
+                f"{' '.join(min(odd)).strip()!r} is in only one. A list of inputs joins variants, "
+                "such as one file for each chromosome."
             )
         order = np.array([own[person] for person in ids])
         in_order = (order == np.arange(len(order))).all()

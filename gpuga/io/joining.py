@@ -5,13 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from gpuga.cohort.cohort import Notes, People, Texts
+from gpuga.cohort.cohort import Notes, People, Texts, texts
 from gpuga.cohort.planes import Indices
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.formats import check_distinct, full_ids
 from gpuga.io.genotype_table import people_of
-from gpuga.io.table import find_layout, read_table
+from gpuga.io.plink import read_people
+from gpuga.io.table import as_numbers, find_layout, read_table
+
+PLINK_PEOPLE = (".fam", ".psam")
 
 
 def _spellings(people: People) -> list[list[object]]:
@@ -31,30 +34,33 @@ def match(people: People, others: People, label: object) -> Indices:
         elif (rows >= 0).sum() > (best >= 0).sum():
             best = rows
     if (best < 0).all():
-        own, theirs = (" ".join(full_ids(each)[0]).strip() for each in (people, others))
+        ours, yours = (" ".join(full_ids(each)[0]).strip() for each in (people, others))
         raise InputError(
             f"{label}: ids repeat between families, so both files need an FID column."
             if ambiguous
-            else f"{label}: no id matches the input's. It has {theirs!r} where the input has ids "
-            f"such as {own!r}. Make them the same, leading zeros included."
+            else f"{label}: no id matches the input's. It has {yours!r} where the input has ids "
+            f"such as {ours!r}. Make them the same, leading zeros included."
         )
     return best
 
 
 def read_side_table(path: Path, people: People) -> People:
     """Read a table of people. Without a header it holds [FID] IID and then values, as in PLINK."""
-    first, known = find_layout(path).first_row, set(people.iids)
-    known |= set(_spellings(people)[2])
+    if path.suffix.lower() in PLINK_PEOPLE:
+        return read_people(path)
+    first, known = find_layout(path).first_row, {*people.iids, *_spellings(people)[2]}
     headed = any(names.key(cell) in names.PERSON for cell in first)
-    table = read_table(path, header=headed or not (known & set(first[:2]) or len(first) == 1))
+    holds_data = (
+        known & {*first[:2], "_".join(first[:2])} or np.isfinite(as_numbers(texts(first))).any()
+    )
+    table = read_table(path, header=headed or not (holds_data or len(first) == 1))
     if not any(table.names):
-        width = len(table.names)
-        with_family = (
-            width > 1
-            and np.isin(table.column(1), people.iids).mean()
-            >= np.isin(table.column(0), list(known)).mean()
+        width, one = len(table.names), table.column(0)
+        two = table.column(min(1, width - 1))
+        with_family = len(known.intersection([*two, *(one + "_" + two)])) >= len(
+            known.intersection(one)
         )
-        ids = ["FID", "IID"] if with_family else ["IID"]
+        ids = ["FID", "IID"] if with_family and width > 1 else ["IID"]
         table = replace(table, names=ids + [f"COLUMN{at + 1}" for at in range(len(ids), width)])
     elif table.first_of(names.PERSON) is None:
         matches = [

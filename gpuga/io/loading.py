@@ -19,7 +19,7 @@ from gpuga.cohort.qc import clean_variants, missing_by_person
 from gpuga.errors import InputError
 from gpuga.io import formats, names
 from gpuga.io.genotype_table import read_genotype_table
-from gpuga.io.joining import joined_columns
+from gpuga.io.joining import PLINK_PEOPLE, joined_columns
 from gpuga.io.selection import chosen_people, not_autosomal, variant_chooser
 from gpuga.io.source import Request, Source
 from gpuga.io.status import read_status, status_column
@@ -55,11 +55,12 @@ def checksums(paths: Iterable[Path]) -> dict[str, str]:
 def with_status(
     people: People, pheno: Pheno, from_plink: bool, label: str, notes: Notes
 ) -> tuple[People, Status]:
-    """Return the people, with any columns of `pheno.file` in place of the status, and the status."""
+    """Return the people, with any further columns of `pheno.file`, and their status."""
     columns = people.columns
     if pheno.file:
         path = existing(pheno.file, "pheno.file")
-        columns, label, from_plink = joined_columns(path, people, notes)[0], str(path), False
+        columns, label = joined_columns(path, people, notes)[0], str(path)
+        from_plink = path.suffix.lower() in PLINK_PEOPLE
     name = status_column(columns, pheno, label)
     status = read_status(columns[name], pheno, from_plink, f"column {name} of {label}", notes)
     others = {each: cells for each, cells in (people.columns | columns).items() if each != name}
@@ -128,8 +129,8 @@ def to_cohort(
     sex, sexual = _sexes(people), not_autosomal(variants.chromosomes)
     if not qc.autosomes and sexual.any() and sex is None:
         raise InputError(
-            f"qc.autosomes=false keeps X, Y and MT, which needs each person's sex, but {label} gives "
-            "none. Add a sex column to it or to pheno.file."
+            f"qc.autosomes=false keeps X, Y and MT, which needs each person's sex, but {label} "
+            "gives none. Add a sex column to it or to pheno.file."
         )
     planes, variants = clean_variants(
         planes, variants, len(people), qc, sexual, sex and sex[1], notes
@@ -173,7 +174,8 @@ def load_cohort(settings: Reading, frame: Any, request: Request) -> Cohort:
     request.notes.add(f"Read {len(source.people):,} people and {len(source.variants):,} variants.")
     if not (len(source.variants) or request.mixed):
         raise InputError(
-            f"No variant was read from {', '.join(settings.input) or label}. Check the file and select.*."
+            f"No variant was read from {', '.join(settings.input) or label}. Check the file and "
+            "select.*."
         )
     people, status = with_status(
         source.people, settings.pheno, source.from_plink, label, request.notes

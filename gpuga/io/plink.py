@@ -45,7 +45,7 @@ def _pedigree(table: Table, columns: int) -> People:
     return people_of(replace(table, names=_FAM_COLUMNS + extra), range(columns))
 
 
-def _read_people(path: Path) -> People:
+def read_people(path: Path) -> People:
     """Read a .fam or .psam file."""
     first = find_layout(path).first_row
     if {"IID", "#IID"} & {cell.upper() for cell in first[:2]}:
@@ -90,7 +90,8 @@ def _read_sites(path: Path, columns: list[str]) -> Variants:
     if len(bad := np.flatnonzero(np.isnan(positions) | (frame[used[-1]].to_numpy() == ""))):
         raise InputError(
             f"{path}, variant {bad[0] + 1} ({frame['ID'].iloc[bad[0]]}): expected the fields "
-            f"{', '.join(columns)}, with a number as POS. Correct that line; the file may be cut short."
+            f"{', '.join(columns)}, with a number as POS. Correct that line; the file may be cut "
+            "short."
         )
     alleles = [
         frame[name].to_numpy() if name in used else np.array("", object) for name in ("ALT", "REF")
@@ -102,7 +103,7 @@ def _read_sites(path: Path, columns: list[str]) -> Variants:
 def read_bed(files: list[Path], request: Request) -> Source:
     """Read a .bed file, whose two-bit calls turn into bit planes without being unpacked."""
     bed, bim, fam = files
-    people, variants = _read_people(fam), with_names(_read_sites(bim, _BIM_COLUMNS))
+    people, variants = read_people(fam), with_names(_read_sites(bim, _BIM_COLUMNS))
     check_size(bed, len(people), len(variants))
     width = (len(people) + 3) // 4
     with bed.open("rb") as stream:
@@ -119,8 +120,8 @@ def read_bed(files: list[Path], request: Request) -> Source:
         if (size := bed.stat().st_size) != (expected := 3 + width * len(variants)):
             raise InputError(
                 f"{bed} has {size:,} bytes, but the {len(people):,} people of {fam.name} and the "
-                f"{len(variants):,} variants of {bim.name} need {expected:,}. The file is cut short, "
-                "or the three do not belong together; copy or make them again."
+                f"{len(variants):,} variants of {bim.name} need {expected:,}. The file is cut "
+                "short, or the three do not belong together; copy or make them again."
             )
         chosen = np.flatnonzero(request.choose(variants))
         planes = empty_planes(bed, len(people), len(chosen))
@@ -169,7 +170,8 @@ def read_ped(files: list[Path], request: Request) -> Source:
     else:
         raise InputError(
             f"{ped}, line {table.lines[0]}: the {len(sites):,} variants of {map_file.name} need "
-            f"{6 + 2 * len(sites):,} fields, but found {len(table.names):,}. Check that they belong together."
+            f"{6 + 2 * len(sites):,} fields, but found {len(table.names):,}. Check that they "
+            "belong together."
         )
     return Source(people, *collected(ped, len(people), parts), from_plink=True)
 
@@ -186,7 +188,7 @@ def split_alternates(sites: Variants, request: Request) -> tuple[Variants, Indic
         variants.counted[at] = variants.counted[at].split(",")[allele[at] - 1]
         if variants.ids[at] != ".":
             variants.ids[at] += ":" + variants.counted[at]
-    request.tallies[MULTIALLELIC] += np.count_nonzero(counts > 1)
+    request.tallies[MULTIALLELIC] += int(np.count_nonzero(counts > 1))
     return with_names(variants), site, allele
 
 
@@ -195,7 +197,7 @@ def read_pgen(files: list[Path], request: Request) -> Source:
     import pgenlib
 
     pgen, pvar, psam = files
-    people, sites = _read_people(psam), _read_sites(pvar, _BIM_COLUMNS)
+    people, sites = read_people(psam), _read_sites(pvar, _BIM_COLUMNS)
     check_size(pgen, len(people), len(sites))
     variants, site, allele = split_alternates(sites, request)
     offsets = np.r_[0, (np.bincount(site) + 1).cumsum()].astype(np.uintp)
@@ -215,8 +217,8 @@ def read_pgen(files: list[Path], request: Request) -> Source:
     except RuntimeError as error:
         reason = re.sub(r"^b['\"]|(\\n)?['\"]$|Error: ", "", str(error))
         raise InputError(
-            f"{pgen} does not hold the {len(people):,} people of {psam.name} and the {len(sites):,} "
-            f"variants of {pvar.name} ({reason}). Copy or make the three again."
+            f"{pgen} does not hold the {len(people):,} people of {psam.name} and the "
+            f"{len(sites):,} variants of {pvar.name} ({reason}). Copy or make the three again."
         ) from None
     return Source(people, variants[chosen], planes, from_plink=True)
 
@@ -228,7 +230,7 @@ def write_bed(
     variants: Variants,
     calls: Iterable[NDArray[np.int8]],
 ) -> None:
-    """Write a bed/bim/fam set from blocks of (variants, people) allele counts, with -1 for missing."""
+    """Write bed/bim/fam from blocks of (variants, people) allele counts, with -1 for missing."""
     fam = [people.iids if people.fids is None else people.fids, people.iids, 0, 0, 0, status + 1]
     bim = [
         variants.chromosomes,

@@ -79,7 +79,9 @@ def variant_chooser(select: Select, tallies: Counter[str]) -> Choose:
             )
         chosen = np.ones(len(variants), bool)
         for setting, passing in passes.items():
-            tallies[setting + ": dropped {:,} variants."] += np.count_nonzero(chosen & ~passing)
+            tallies[setting + ": dropped {:,} variants."] += int(
+                np.count_nonzero(chosen & ~passing)
+            )
             chosen &= passing
         return chosen
 

@@ -127,6 +127,6 @@ def called(dosages: NDArray[np.floating], tallies: Counter[str]) -> NDArray[np.i
     nearest = np.rint(dosages)
     distance = abs(dosages - nearest)
     close = (distance <= 0.1 + 1e-6) & (nearest >= 0) & (nearest <= 2)
-    tallies[DOSAGES] += np.count_nonzero(close & (distance > 0))
-    tallies[UNCERTAIN] += np.count_nonzero(~close & ~np.isnan(dosages))
+    tallies[DOSAGES] += int(np.count_nonzero(close & (distance > 0)))
+    tallies[UNCERTAIN] += int(np.count_nonzero(~close & ~np.isnan(dosages)))
     return np.where(close, nearest, -1).astype(np.int8)

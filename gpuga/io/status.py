@@ -29,7 +29,8 @@ def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
         found = [name for name in columns if names.key(name) not in names.FAMILY]
     if len(found) > 1:
         raise InputError(
-            f"{label} has several columns that could be the status: {some(found, 12)}. Name one with pheno.column=."
+            f"{label} has several columns that could be the status: {some(found, 12)}. Name one "
+            "with pheno.column=."
         )
     if not found:
         others = f" (besides genotypes it has {some(list(columns), 12)})" if columns else ""
@@ -88,8 +89,9 @@ def read_status(
         len(counts) > _MOST_LABELS or (len(counts) > 2 and (numbers % 1).any())
     ):
         raise InputError(
-            f"{where} is a quantitative trait, with {len(counts):,} values from {numbers.min():g} to "
-            f"{numbers.max():g}. gpuga compares cases with controls: give those with pheno.file= or pheno.column=."
+            f"{where} is a quantitative trait, with {len(counts):,} values from {numbers.min():g} "
+            f"to {numbers.max():g}. gpuga compares cases with controls: give those with "
+            "pheno.file= or pheno.column=."
         )
     if case is not None and case == control:
         raise InputError(f"pheno.case and pheno.control are both {case!r}. They must differ.")

@@ -22,7 +22,8 @@ from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.io import names
 from gpuga.io.text import open_text
-from gpuga.settings import MAX_COLUMNS, MAX_SAMPLES, suggestion
+from gpuga.schema import suggestion
+from gpuga.settings import MAX_COLUMNS, MAX_SAMPLES
 
 SPACES = " "
 CHUNK_CHARACTERS = 1 << 24

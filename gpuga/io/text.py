@@ -37,7 +37,8 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError) as error:
         raise InputError(
-            f"{path} is truncated or damaged: expected a whole compressed file ({error}). Copy it again."
+            f"{path} is truncated or damaged: expected a whole compressed file ({error}). Copy it "
+            "again."
         ) from None
     except OSError as error:
         raise InputError(

@@ -47,7 +47,8 @@ def _records(path: Path, reader: Any) -> Iterator[Any]:
             place = f"the record after {place.CHROM}:{place.POS}"
         raise InputError(
             f"{path} cannot be read at {place}: expected 9 fixed fields and a call for each of "
-            f"{len(reader.samples):,} people, divided by tabs. The file may be cut short; copy it again."
+            f"{len(reader.samples):,} people, divided by tabs. The file may be cut short; copy it "
+            "again."
         ) from None
 
 
@@ -64,13 +65,13 @@ def _calls(record: Any, allele: int, calls: NDArray[np.int8], request: Request) 
     first, second = alleles[:, 0], alleles[:, min(1, alleles.shape[1] - 1)]
     if alleles.shape[1] == 1 or second.min() == _NO_MORE_ALLELES:
         haploid = (second == _NO_MORE_ALLELES) | (alleles.shape[1] == 1)
-        request.tallies[_HAPLOID] += np.count_nonzero(haploid & (first >= 0))
+        request.tallies[_HAPLOID] += int(np.count_nonzero(haploid & (first >= 0)))
         second = np.where(haploid, first, second)
     np.add(first == allele, second == allele, out=calls, dtype=np.int8)
     calls[(first | second) < 0] = MISSING
     if alleles.shape[1] > 2:
         calls[alleles[:, 2] != _NO_MORE_ALLELES] = MISSING
-        request.tallies[_POLYPLOID] += np.count_nonzero(alleles[:, 2] != _NO_MORE_ALLELES)
+        request.tallies[_POLYPLOID] += int(np.count_nonzero(alleles[:, 2] != _NO_MORE_ALLELES))
     return True
 
 

@@ -125,7 +125,7 @@ def _fill_cells(
     people, status, weight = tasks.people[task], tasks.status[task], tasks.weight[task]
     for at in strided(0, tasks.starts[task, -1], 1):
         person = people[np.uint32(at)]
-        cell = np.uint32(cell_of[person])
+        cell: Scalar = np.uint32(cell_of[person])
         add_at(rows[TOTAL + status[person]], cell, weight[person])
         example[cell] = person
     sync()

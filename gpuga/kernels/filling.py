@@ -1,7 +1,5 @@
 """Fill missing calls by linear regression on correlated variants."""
 
-import numpy as np
-
 from gpuga.kernels.deviance import eliminate
 from gpuga.kernels.team import Array
 
@@ -9,7 +7,7 @@ from gpuga.kernels.team import Array
 def _call(variant: Array, word: int, bit: int) -> int:
     """Return an allele count, or -1 for a missing call."""
     zero, one, two = variant[0, word] >> bit, variant[1, word] >> bit, variant[2, word] >> bit
-    return np.int64((zero & 1) + 2 * (one & 1) + 3 * (two & 1)) - 1  # type: ignore[no-any-return]
+    return (zero & 1) + 2 * (one & 1) + 3 * (two & 1) - 1
 
 
 def _regress(covariance: Array, called: int, system: Array, slopes: Array) -> None:

@@ -81,8 +81,9 @@ class Gpu(Processor):
             yield
         except MemoryError as error:
             raise ResourceError(
-                f"The GPU ran out of memory, with {self.free_memory() / GIB:.1f} GiB free ({error}) "
-                "Close other programs that use it, keep fewer variants, or use backend=cpu."
+                f"The GPU ran out of memory, with {self.free_memory() / GIB:.1f} GiB free "
+                f"({error}) Close other programs that use it, keep fewer variants, or use "
+                "backend=cpu."
             ) from error
 
 

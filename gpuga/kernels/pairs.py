@@ -209,7 +209,7 @@ def screen_strips(
     """Screen strips of tiles, until they are done or `passed` overflows."""
     counts = fast_memory(scratch[team_number()]).view(np.float32)
     while True:
-        job = np.int64(0)
+        job = 0
         if lane() == 0:
             job = strips.stop if passed.total[0] > len(passed.pairs) else claim(counter)
         job = strips.start + team_sum(job)

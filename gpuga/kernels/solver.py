@@ -99,7 +99,7 @@ def _similarities(dual: Dual, table: Pack, at: int, words: Words, wide: bool) ->
     return values
 
 
-def _similarity(dual: Dual, machine: Machine, cell: int, words: Words) -> Scalar:
+def _similarity(dual: Dual, machine: Machine, cell: Scalar, words: Words) -> Scalar:
     """Return the kernel between one genotype and one cell."""
     value = item(machine.similarity, popcount(item(dual.word, cell) & words[0]))
     if dual.wide:
@@ -107,7 +107,7 @@ def _similarity(dual: Dual, machine: Machine, cell: int, words: Words) -> Scalar
     return value
 
 
-def _words(dual: Dual, cell: int) -> Words:
+def _words(dual: Dual, cell: Scalar) -> Words:
     return item(dual.word, cell), item(dual.second_word, cell) if dual.wide else np.int32(0)
 
 
@@ -130,7 +130,7 @@ def _tagged(values: Pack, indices: Pack, mask: Scalar) -> Pack:
 def _sweep(
     dual: Dual, table: Pack, i: Move, j: Move, bias: Scalar, mask: Scalar, wide: bool
 ) -> tuple[Pack, Pack]:
-    """Apply two moves to f; return the tagged gains of the cells that most want to rise and fall."""
+    """Apply two moves to f; return the largest tagged gains from rising and from falling."""
     rise = fall = spread(-TWO * STEEP)
     for at in strided(0, dual.size, PACK):
         up, down = load(dual.up, at), load(dual.down, at)

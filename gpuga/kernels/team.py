@@ -163,7 +163,7 @@ def team_offset(value: Scalar) -> tuple[Scalar, Scalar]:
     return np.int64(0), value
 
 
-def add_at(row: Array, at: int, value: Scalar) -> None:
+def add_at(row: Array, at: Scalar, value: Scalar) -> None:
     """Add to an int32 that other lanes of the team may be adding to."""
     row[at] += value
 

@@ -7,7 +7,7 @@ from gpuga.kernels.team import Array, popcount
 
 def _log_likelihood(x_log_x: Array, controls: int, cases: int) -> float:
     whole = x_log_x[np.uint32(controls + cases)]
-    return x_log_x[np.uint32(controls)] + x_log_x[np.uint32(cases)] - whole  # type: ignore[no-any-return]
+    return x_log_x[np.uint32(controls)] + x_log_x[np.uint32(cases)] - whole
 
 
 def _gain(table: Array, x_log_x: Array) -> float:

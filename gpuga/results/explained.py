@@ -72,7 +72,7 @@ def contributions(found: Explanation, columns: list[Column]) -> list[Contributio
 
 
 def _range(column: Column, members: Floats) -> tuple[Range, str, float]:
-    """Return a marker's range in a subgroup, a phrase for it, and how far that is from everyone's."""
+    """Return a marker's range in a subgroup, a phrase for it, and how unusual it is."""
     everyone, members = column.values[~np.isnan(column.values)], members[~np.isnan(members)]
     if not len(members):
         return Range("not recorded"), "", 0.0
@@ -81,7 +81,10 @@ def _range(column: Column, members: Floats) -> tuple[Range, str, float]:
             members, [0, 0.25, 0.75, 1], method="nearest"
         ).tolist()
         shift = float(members.mean() - everyone.mean()) / float(everyone.std() or 1)
-        phrase = f"{'higher' if shift > 0 else 'lower'} {column.name} (half have {lower:.4g} to {upper:.4g})"
+        phrase = (
+            f"{'higher' if shift > 0 else 'lower'} {column.name} (half have {lower:.4g} to "
+            f"{upper:.4g})"
+        )
         return (
             Range(f"{low:.4g} to {high:.4g} (half have {lower:.4g} to {upper:.4g})", low, high),
             phrase,
@@ -101,7 +104,7 @@ def _range(column: Column, members: Floats) -> tuple[Range, str, float]:
     )
     phrase = f"{column.name} is {column.spelled(values[telling])} in {shares[telling]:.0%}"
     return (
-        Range(words + (", and rarer values" if len(listed) > 6 else ""), *ends, listed),
+        Range(words + (", and rarer values" if len(listed) > 6 else ""), ends[0], ends[1], listed),
         phrase,
         float(excess[telling]),
     )

@@ -47,7 +47,7 @@ def read_versioned(path: Path, kind: type[Stored], newest: int, what: str) -> St
 
 
 def _text_columns(table: pd.DataFrame) -> list[str]:
-    return [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]  # type: ignore[misc]
+    return [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
 
 
 def _escaped(cell: Any) -> Any:

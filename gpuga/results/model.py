@@ -45,7 +45,10 @@ class FillRule:
     def fits(self, variants: int) -> bool:
         """Say whether the rule is safe to hand to a kernel, which checks no index."""
         sizes = {
-            len(part) for part in (self.variants, self.means, self.covariances, *self.covariances)
+            len(self.variants),
+            len(self.means),
+            len(self.covariances),
+            *map(len, self.covariances),
         }
         in_range = all(-1 <= at < variants for at in self.variants) and self.mode in (0, 1, 2)
         return sizes == {PROXIES + 1} and in_range and self.variants[0] >= 0

@@ -205,8 +205,9 @@ def _contributions(figure: Figure, result: Record, tables: Tables) -> str | None
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set(xlabel="Contribution", ylim=(len(sizes) - 0.4, -0.6))
     return (
-        "Each marker's weight times the spread of its score, with the standard deviation over folds. "
-        "To the right, a higher score means more risk; grey categories have no one direction."
+        "Each marker's weight times the spread of its score, with the standard deviation over "
+        "folds. To the right, a higher score means more risk; grey categories have no one "
+        "direction."
     )
 
 

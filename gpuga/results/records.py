@@ -80,7 +80,7 @@ class SingleScan:
 
 @dataclass(frozen=True)
 class PairScan:
-    """The scan of pairs. If `scanned` is below `possible`, each pair has one of `anchors` variants."""
+    """The pair scan. Short of `possible`, each pair scanned has one of `anchors` variants."""
 
     statistic: str
     scanned: int

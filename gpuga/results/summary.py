@@ -39,7 +39,10 @@ def verdict(result: Record) -> str:
         pairs = result.pair_scan
         if pairs is None or pairs.significant is None:
             return f"{loci}."
-        return f"{loci}, and {counted(pairs.significant, 'pair passes', 'pairs pass')} the {pairs.statistic} threshold."
+        return (
+            f"{loci}, and {counted(pairs.significant, 'pair passes', 'pairs pass')} the "
+            f"{pairs.statistic} threshold."
+        )
     if result.verb == "predict":
         return f"Predicted {counted(result.data.samples, 'person', 'people')}."
     if result.signal is None:
@@ -54,7 +57,10 @@ def verdict(result: Record) -> str:
     manner = " by a linear rule" if result.verb == "explain" else ""
     if result.signal:
         return f"Signal: {subject} predict status{manner} in people who were held out."
-    return f"No signal: {subject} do not predict status{manner} better than chance in people who were held out."
+    return (
+        f"No signal: {subject} do not predict status{manner} better than chance in people who "
+        "were held out."
+    )
 
 
 def _prediction_lines(result: Record) -> dict[str, str]:
@@ -71,7 +77,8 @@ def _prediction_lines(result: Record) -> dict[str, str]:
             else "unvalidated, and optimistic"
         )
         lines["Search score"] = (
-            f"balanced accuracy {score.balanced_accuracy:.3f}, accuracy {score.accuracy:.3f} ({warning})"
+            f"balanced accuracy {score.balanced_accuracy:.3f}, accuracy {score.accuracy:.3f} "
+            f"({warning})"
         )
     if test := result.permutations:
         early = ", stopped early" if test.stopped_early else ""
@@ -94,7 +101,8 @@ def _prediction_lines(result: Record) -> dict[str, str]:
     if result.signal and (gain := result.gain_over_additive) and len(result.markers or []) > 1:
         shown = "better" if gain[1] > 0 else "worse" if gain[2] < 0 else "not clearly better"
         lines["Interaction"] = (
-            f"the set is {shown} than its markers added together ({gain[0]:+.3f}, interval {gain[1]:+.3f} to {gain[2]:+.3f})"
+            f"the set is {shown} than its markers added together ({gain[0]:+.3f}, interval "
+            f"{gain[1]:+.3f} to {gain[2]:+.3f})"
         )
     if result.baselines:
         figures = [(name, each) for name, each in result.baselines.items() if name != ADDITIVE]
@@ -122,7 +130,8 @@ def _scan_lines(result: Record, tables: Tables) -> dict[str, str]:
                 else ""
             )
             lines["Inflation"] = (
-                f"{single.inflation_before:.2f} before adjustment, {single.inflation_after:.2f} after{corrected}"
+                f"{single.inflation_before:.2f} before adjustment, {single.inflation_after:.2f} "
+                f"after{corrected}"
             )
     if (scan := result.pair_scan) is None:
         return lines
@@ -135,7 +144,8 @@ def _scan_lines(result: Record, tables: Tables) -> dict[str, str]:
                 f"; {pair['caution']}, which can imitate interaction" if pair["caution"] else ""
             )
             lines[f"  {rank + 1}."] = (
-                f"{pair['variant_1']} x {pair['variant_2']}: statistic {pair['statistic']:.1f}, p = {pair['p']:.1e}{warning}"
+                f"{pair['variant_1']} x {pair['variant_2']}: statistic {pair['statistic']:.1f}, p "
+                f"= {pair['p']:.1e}{warning}"
             )
     if scan.scanned < scan.possible:
         lines["Not covered"] = not_covered(
@@ -147,10 +157,11 @@ def _scan_lines(result: Record, tables: Tables) -> dict[str, str]:
 def not_covered(scanned: int, possible: int, anchors: int, work: float) -> str:
     """Say what a partial pair scan leaves out, and how to cover it."""
     scale = 10 ** math.floor(math.log10(work))
+    enough = f"{math.ceil(work / scale) * scale:.0e}".replace("+", "")
     return (
-        f"only pairs with one of the {anchors:,} best single variants were scanned ({scanned / possible:.1%} of all), "
-        "so a pair with no single-SNP effect may be missed. To scan all, use a GPU or set "
-        f"scan.max_work={math.ceil(work / scale) * scale:.0e}".replace("e+", "e")
+        f"only pairs with one of the {anchors:,} best single variants were scanned "
+        f"({scanned / possible:.1%} of all), so a pair with no single-SNP effect may be missed. "
+        f"To scan all, use a GPU or set scan.max_work={enough}"
     )
 
 
@@ -169,13 +180,15 @@ def _explanation_lines(result: Record) -> dict[str, str]:
         lines["Separable"] = "yes, one hyperplane divides the classes" if result.separable else "no"
     if result.subgroups and result.subgroups_held_out:
         lines["Subgroups"] = (
-            f"{len(result.subgroups)}, with held-out balanced accuracy {with_interval(result.subgroups_held_out)}"
+            f"{len(result.subgroups)}, with held-out balanced accuracy "
+            f"{with_interval(result.subgroups_held_out)}"
         )
         for group in sorted(result.subgroups, key=lambda each: -each.size)[:6]:
             held = "unknown" if group.held_out_purity is None else f"{group.held_out_purity:.0%}"
             label = group.label if group.label != "mixed" else f"mixed, leaning {group.leaning}"
             lines[f"  {group.name}"] = (
-                f"{group.size:,} people, {label}; purity {group.purity:.0%}, held out {held}; {group.description}"
+                f"{group.size:,} people, {label}; purity {group.purity:.0%}, held out {held}; "
+                f"{group.description}"
             )
     return lines
 
@@ -200,11 +213,13 @@ def key_lines(result: Record, tables: Tables) -> dict[str, str]:
     if result.verb != "predict":
         noun = "marker" if result.verb == "explain" else "variant"
         lines["Data"] = (
-            f"{counted(data.cases, 'case')}, {counted(data.controls, 'control')}, {counted(data.variants, noun)}"
+            f"{counted(data.cases, 'case')}, {counted(data.controls, 'control')}, "
+            f"{counted(data.variants, noun)}"
         )
         if data.covariates:
             lines["Data"] += (
-                f"; effectively {data.effective_cases:,.0f} and {data.effective_controls:,.0f} after weighting"
+                f"; effectively {data.effective_cases:,.0f} and {data.effective_controls:,.0f} "
+                "after weighting"
             )
         lines["Data"] += "; ancestry is " + (
             "adjusted for" if data.ancestry_adjusted else "not adjusted for"

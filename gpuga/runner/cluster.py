@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -52,7 +53,8 @@ class ClusterRunner(Runner):
         def retry(unit: Any, attempts: int, error: BaseException) -> None:
             if attempts + 1 >= _ATTEMPTS:
                 raise ResourceError(
-                    f"The cluster keeps losing its workers ({error!r}). Check their memory; the same command then continues."
+                    f"The cluster keeps losing its workers ({error!r}). Check their memory; the "
+                    "same command then continues."
                 )
             self._sent.clear()
             again.append((unit, attempts + 1))
@@ -69,7 +71,8 @@ class ClusterRunner(Runner):
                             _on_worker, function, self.threads, *handles, unit, pure=False
                         )
                     ] = unit, attempts
-                except lost as error:
+                except (*lost, KeyError) as error:  # a broadcast names the worker that it lost
+                    time.sleep(1)
                     retry(unit, attempts, error)
             if not running:
                 return
@@ -129,7 +132,8 @@ def open_runner(
         local and count and not (count.isdigit() and 0 < int(count) <= 1024)
     ):
         raise SettingsError(
-            f"cluster takes local, local:<workers> or an address such as tcp://host:8786; received {cluster!r}."
+            "cluster takes local, local:<workers> or an address such as tcp://host:8786; "
+            f"received {cluster!r}."
         )
     with ExitStack() as stack:
         target = cluster
@@ -143,7 +147,8 @@ def open_runner(
             client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         except (OSError, ValueError) as error:
             raise BackendError(
-                f"No Dask scheduler with a worker answers at {cluster} ({error}). Start one, or use cluster=local."
+                f"No Dask scheduler with a worker answers at {cluster} ({error}). Start one, or "
+                "use cluster=local."
             ) from None
         workers = len(client.nthreads())
         _log.info(

@@ -76,7 +76,8 @@ def _check_owner(folder: Path, identity: dict[str, Any], outputs: list[str]) -> 
     if changes:
         raise OutputError(
             f"{folder} holds a different run, which is never overwritten. What differs: "
-            f"{some(changes).replace('of file ', 'of ')}. Choose another out=, or delete that folder."
+            f"{some(changes).replace('of file ', 'of ')}. Choose another out=, or delete that "
+            "folder."
         )
     return True
 

@@ -1,7 +1,7 @@
 """The pair scan: screen on the processor, refit exactly, and keep each task's best pairs."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,16 +34,21 @@ class Pairs(NamedTuple):
     second: Indices
     score: Floats
 
+    def where(self, kept: Any) -> "Pairs":
+        """Return some of the pairs."""
+        return Pairs(self.task[kept], self.first[kept], self.second[kept], self.score[kept])
+
     def of_task(self, task: int) -> "Pairs":
         """Return one task's pairs."""
-        return Pairs(*(column[self.task == task] for column in self))
+        return self.where(self.task == task)
 
     def merged(self, others: "Pairs", keep: int) -> "Pairs":
         """Return each task's best of both lists. Ties go to the lower indices."""
-        task, first, second, score = map(np.concatenate, zip(self, others, strict=True))
+        both: list[Any] = [np.concatenate(column) for column in zip(self, others, strict=True)]
+        task, first, second, score = both
         order = np.lexsort((second, first, -score, task))
         rank = np.arange(len(order)) - np.searchsorted(task[order], task[order])
-        return Pairs(*(column[order[rank < keep]] for column in (task, first, second, score)))
+        return Pairs(task, first, second, score).where(order[rank < keep])
 
     def floors(self, tasks: int, keep: int) -> Floats:
         """Return the score that a pair needs to enter each task's list."""
@@ -51,7 +56,7 @@ class Pairs(NamedTuple):
         return np.where(counts == keep, np.r_[-np.inf, self.score][counts.cumsum()], -np.inf)
 
 
-NO_PAIRS = Pairs(*(np.zeros(0, dtype) for dtype in (np.int64, np.int64, np.int64, np.float64)))
+NO_PAIRS = Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
 
 
 class _Unit(NamedTuple):
@@ -113,7 +118,7 @@ def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats)
         processor.to_host(passed.counts[:total]),
     )
     pairs = _refit(plan, staged, found, counts)
-    return Pairs(*(column[pairs.score >= floors[pairs.task]] for column in pairs))
+    return pairs.where(pairs.score >= floors[pairs.task])
 
 
 def _scan_band(genotypes: Resident, plan: PairPlan, unit: _Unit) -> tuple[int, Pairs]:

@@ -90,7 +90,7 @@ def _unexplained(planes: Bits, status: Status, weights: Floats, covariates: Floa
     return shares.clip(0.2, 1)
 
 
-def test_variants(
+def assess_variants(
     planes: Bits,
     status: Status,
     weights: Floats,
@@ -126,7 +126,7 @@ def independent_loci(
     and it would not be significant given the lead. `leniency` multiplies the threshold.
     """
     threshold = min(tests.threshold * leniency, ALPHA)
-    significant = tests.best(min(np.count_nonzero(tests.p < threshold), _MOST_SIGNIFICANT))
+    significant = tests.best(min(int((tests.p < threshold).sum()), _MOST_SIGNIFICANT))
     z, needed = -special.ndtri(tests.p[significant] / 2), -special.ndtri(threshold / 2)
     waiting, leads = np.arange(len(significant)), list[int]()
     while len(waiting) and len(leads) < MOST_LOCI:

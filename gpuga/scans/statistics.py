@@ -5,6 +5,7 @@ import numpy as np
 from gpuga.cohort.planes import Floats
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.deviance import fit_tables
+from gpuga.kernels.team import Array
 
 DEGREES_OF_FREEDOM = {"joint": 8, "interaction": 4}
 
@@ -35,7 +36,8 @@ def beyond_trend(tables: Floats) -> Floats:
 
 def interaction(tables: Floats) -> Floats:
     """Test the tables of two or three variants for an effect that no fewer of them have."""
-    design, orders = np.ones((1, 1)), np.zeros(1)
+    design: Array = np.ones((1, 1))
+    orders: Array = np.zeros(1)
     while len(design) < tables.shape[-1]:
         design, orders = (
             np.kron(design, np.c_[np.ones(3), np.eye(3)[:, 1:]]),

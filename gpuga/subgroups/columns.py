@@ -84,7 +84,8 @@ def text_column(name: str, cells: Texts, kind: str | None) -> Column:
         if len(words):
             expected = "a number" if kind == MEASUREMENT else "0, 1 or 2"
             raise InputError(
-                f"Column {name}: person {words[0] + 1} has {cells[words[0]]!r}; expected {expected}, or NA."
+                f"Column {name}: person {words[0] + 1} has {cells[words[0]]!r}; expected "
+                f"{expected}, or NA."
             )
         return (
             snp_column(name, np.nan_to_num(numbers, nan=-1))

@@ -26,7 +26,7 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Explainer:
-    """A fitted model. `planes` holds each split's hyperplane by its path; the empty path is the test."""
+    """A fitted model. `planes` holds the hyperplanes by path; the empty path's is the test."""
 
     scorers: list[Scorer]
     planes: dict[str, list[float]]

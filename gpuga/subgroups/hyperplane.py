@@ -26,7 +26,7 @@ def decide(plane: Any, scores: Floats) -> Floats:
 def _for_all(
     solve: Callable[[Floats, Status], Plane | None], scores: Floats, status: Status
 ) -> Plane | None:
-    """Solve a problem with a margin of 1 on a few people, adding those who violate it until none do."""
+    """Solve for a margin of 1 on a few people, adding those who violate it until none do."""
     order = np.random.default_rng(0).permutation(len(status))
     working = np.concatenate([order[status[order] == label][:_WORKING_SET] for label in (0, 1)])
     while (plane := solve(scores[working], status[working])) is not None:
@@ -69,7 +69,7 @@ class Solver:
 
             put, get, options = cupy.asarray, cupy.asnumpy, options | {"output_type": "cupy"}
         else:
-            from sklearn import svm as library  # type: ignore[no-redef]
+            from sklearn import svm as library
         # liblinear penalises the bias too, which does least harm around the centre.
         centre = np.average(scores, axis=0, weights=weights)
         model = getattr(library, kind)(**options)
@@ -82,7 +82,7 @@ class Solver:
         return self._fit("SVC", options, scores, status, np.ones(len(status)))
 
     def fit(self, scores: Floats, status: Status, weights: Floats) -> Plane:
-        """Return the hyperplane. A hard margin becomes soft where the classes cannot be separated."""
+        """Return the hyperplane. A hard margin becomes soft where no plane separates."""
         if not scores.any():
             return np.zeros(scores.shape[1] + 1)
         if self.settings.margin == "hard" and is_separable(scores, status):

@@ -33,7 +33,8 @@ def hidden_interactions(
     columns: list[Column], status: Status, weights: Floats, correction: float
 ) -> list[list[str]]:
     """Return the significant pairs and triples whose interaction is most of their association."""
-    planes, found = one_hot(np.array([_three_levels(column) for column in columns])), []
+    planes = one_hot(np.array([_three_levels(column) for column in columns]))
+    found: list[tuple[float, list[int]]] = []
     for size in 2, 3:
         if not 0 < (count := math.comb(len(columns), size)) <= _MOST_SETS * (4 if size == 2 else 1):
             continue

@@ -45,7 +45,8 @@ class Scorer:
                 key := value.lower() if isinstance(value, str) else f"{value:.12g}"
             ) not in self.table:
                 raise InputError(
-                    f"The scores table gives {self.name} no score for {key!r}, only for {some(list(self.table), 12)}. Add a row."
+                    f"The scores table gives {self.name} no score for {key!r}, only for "
+                    f"{some(list(self.table), 12)}. Add a row."
                 )
             return [self.table[key]]
         if self.kind == ALLELES:

@@ -33,28 +33,32 @@ def additive(train: Calls, status: Status, weights: Floats, test: Calls) -> Floa
     return _one_hot(test) @ logistic_fit(_one_hot(train), status, weights, ridge=1.0)
 
 
-def trees(
-    forest: bool, size: int, train: Calls, status: Status, weights: Floats, test: Calls, seed: int
-) -> Floats:
-    """Fit CART or a forest, refit it on its `size` most important variants, and return risk - 1/2."""
+def _tree_model(forest: bool, people: int, seed: int) -> Any:
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.tree import DecisionTreeClassifier
 
-    shape = {
-        "min_samples_leaf": max(5, min(len(status), _MOST_PER_TREE) // 100),
-        "random_state": seed,
-    }
-    model: Any = DecisionTreeClassifier(**shape)
+    per_tree = min(people, _MOST_PER_TREE)
     if forest:
-        model = RandomForestClassifier(
-            _TREES, max_samples=min(len(status), _MOST_PER_TREE), **shape
-        )
-    chosen = np.argsort(-model.fit(train, status, weights).feature_importances_, kind="stable")[
-        :size
-    ]
-    return np.asarray(
-        model.fit(train[:, chosen], status, weights).predict_proba(test[:, chosen])[:, 1] - 0.5
-    )
+        shape = {"max_samples": per_tree, "min_samples_leaf": max(5, per_tree // 100)}
+        return RandomForestClassifier(_TREES, **shape, random_state=seed)
+    return DecisionTreeClassifier(min_samples_leaf=max(5, people // 100), random_state=seed)
+
+
+def most_important(
+    forest: bool, size: int, calls: Calls, status: Status, weights: Floats, seed: int
+) -> Indices:
+    """Return the columns that CART or a forest relies on most."""
+    model = _tree_model(forest, len(status), seed).fit(calls, status, weights)
+    return np.argsort(-model.feature_importances_, kind="stable")[:size]
+
+
+def trees(
+    forest: bool, size: int, train: Calls, status: Status, weights: Floats, test: Calls, seed: int
+) -> Floats:
+    """Fit CART or a forest on its `size` most important variants; return risk less one half."""
+    chosen = most_important(forest, size, train, status, weights, seed)
+    model = _tree_model(forest, len(status), seed).fit(train[:, chosen], status, weights)
+    return np.asarray(model.predict_proba(test[:, chosen])[:, 1] - 0.5)
 
 
 def _lasso(train: Calls, status: Status, weights: Floats, test: Calls, variants: int) -> Floats:

@@ -42,7 +42,7 @@ def _applied(model: Explainer, columns: list[Column], training: Indices) -> Fitt
 
 
 def _held_out_purity(final: Fitted, folds: list[Fitted], judge: Judge) -> list[float | None]:
-    """Follow each subgroup to its likeness in every fold, and count that fold's held-out people there.
+    """Count each fold's held-out people in that fold's likeness of each subgroup.
 
     The likeness is the subgroup that leans the same way and shares most of its training people.
     """

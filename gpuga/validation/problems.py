@@ -17,9 +17,9 @@ from gpuga.scans.pair_plan import Coverage, Groups, PairPlan, affordable
 from gpuga.scans.pairs import NO_PAIRS, scan_pairs
 from gpuga.scans.single import (
     SingleTests,
+    assess_variants,
     differential_missingness,
     independent_loci,
-    test_variants,
 )
 from gpuga.scans.triples import best_triples
 from gpuga.settings import Covariates, Searching
@@ -41,7 +41,7 @@ def examine(
             "would pass for a signal. Drop poorly called people with qc.mind, or set "
             "covariates.missingness_p=0 to go on without that protection."
         )
-    return test_variants(
+    return assess_variants(
         study.filled.planes, status, weights, usable, study.confounders, study.genome_wide
     )
 
@@ -91,7 +91,7 @@ def pose(
 
     problems = []
     for at, (task, each) in enumerate(zip(tasks, tests, strict=True)):
-        seeds, candidates = None, []
+        seeds, candidates = None, list[Indices]()
         if settings.ga.seeds:
             seeds = Seeds.of(each.best(20 * SINGLES), pairs.of_task(at), linkage)
             candidates.append(seeds.pairs[:CANDIDATES])

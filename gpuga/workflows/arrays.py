@@ -26,13 +26,14 @@ from gpuga.cohort.resident import Resident
 from gpuga.errors import InputError
 from gpuga.hardware import thread_limit
 from gpuga.ifga.operators import repeats
-from gpuga.settings import MAX_SAMPLES, MAX_SET_SIZE, Qc, SetScoring, build
+from gpuga.schema import build
+from gpuga.settings import MAX_SAMPLES, MAX_SET_SIZE, Qc, SetScoring
 
 _SETS_PER_BATCH = 1 << 20
 
 
 def on_host(values: Any) -> Any:
-    """Return a CuPy array or a cuDF object as its NumPy or pandas twin, and anything else as it is."""
+    """Copy a CuPy array to NumPy and a cuDF object to pandas; leave anything else as it is."""
     if hasattr(values, "to_pandas"):
         return values.to_pandas()
     return values.get() if hasattr(values, "__cuda_array_interface__") else values
@@ -56,7 +57,8 @@ def as_matrix(genotypes: Any) -> Any:
             raise InputError(f"genotypes takes a matrix of 0, 1 and 2 ({error}).") from None
     if genotypes.ndim != 2 or 0 in genotypes.shape or len(genotypes) > MAX_SAMPLES:
         raise InputError(
-            f"genotypes takes a (people, variants) matrix of up to {MAX_SAMPLES:,} people; received shape {genotypes.shape}."
+            f"genotypes takes a (people, variants) matrix of up to {MAX_SAMPLES:,} people; "
+            f"received shape {genotypes.shape}."
         )
     return genotypes
 
@@ -77,7 +79,8 @@ def to_planes(matrix: Any, columns: Indices, missing_allowed: bool) -> Bits:
                 else "0, 1 or 2; fill missing calls first"
             )
             raise InputError(
-                f"genotypes[{row}, {columns[block][column]}] is {calls[column, row]}; expected {allowed}."
+                f"genotypes[{row}, {columns[block][column]}] is {calls[column, row]}; expected "
+                f"{allowed}."
             )
         planes[block] = one_hot(calls)
     return planes
@@ -87,7 +90,8 @@ def _per_person(values: Any, people: int, name: str) -> NDArray[Any]:
     array = np.asarray(on_host(values))
     if array.shape != (people,):
         raise InputError(
-            f"{name} takes one value for each of the {people:,} people; received shape {array.shape}."
+            f"{name} takes one value for each of the {people:,} people; received shape "
+            f"{array.shape}."
         )
     return array
 

@@ -24,7 +24,7 @@ class Diagnosis:
     Attributes:
         versions: of gpuga and the libraries that are installed.
         devices: the CPU, and any GPU.
-        agreement: for each backend that ran, the share of its predictions that equal the reference's.
+        agreement: for each backend that ran, the share of predictions equal to the reference's.
         obstacles: for each that did not, why.
         healthy: whether every backend that should work does, and agrees.
     """
@@ -63,15 +63,17 @@ def _devices() -> list[str]:
         "no wide vectors",
     )
     devices = [
-        f"CPU: {platform.machine()} with {vectors}, {thread_count()} cores, {free_memory() / GIB:.1f} GiB free"
+        f"CPU: {platform.machine()} with {vectors}, {thread_count()} cores, "
+        f"{free_memory() / GIB:.1f} GiB free"
     ]
     if obstacle("cuda") is None:
         runtime = importlib.import_module("cupy").cuda.runtime
         for number in range(runtime.getDeviceCount()):
             gpu = runtime.getDeviceProperties(number)
             devices.append(
-                f"GPU {number}: {gpu['name'].decode()}, compute capability {gpu['major']}.{gpu['minor']}, "
-                f"{gpu['totalGlobalMem'] / GIB:.0f} GiB, driver for CUDA {runtime.driverGetVersion() // 1000}"
+                f"GPU {number}: {gpu['name'].decode()}, compute capability "
+                f"{gpu['major']}.{gpu['minor']}, {gpu['totalGlobalMem'] / GIB:.0f} GiB, driver "
+                f"for CUDA {runtime.driverGetVersion() // 1000}"
             )
     return devices
 

@@ -14,7 +14,8 @@ from gpuga.cohort.study import cohort_weights
 from gpuga.errors import InputError, SettingsError
 from gpuga.results.model import store_svm
 from gpuga.results.result import Result
-from gpuga.settings import MAX_SET_SIZE, Evaluating, build
+from gpuga.schema import build
+from gpuga.settings import MAX_SET_SIZE, Evaluating
 from gpuga.validation.held_out import Judge
 from gpuga.validation.nested import check_on_cpu
 from gpuga.validation.problems import examine
@@ -36,8 +37,9 @@ def _evaluate(data: Any, settings: Evaluating) -> Result:
     tests = examine(study, status, np.ones(len(status), bool), weights, settings.covariates)
     if unsound := [study.cohort.variants.ids[locus] for locus in loci if not tests.usable[locus]]:
         raise InputError(
-            f"The share of missing calls differs between cases and controls at {some(unsound)}, which would "
-            "pass for a signal. Leave that out, or set covariates.missingness_p=0 to go on regardless."
+            f"The share of missing calls differs between cases and controls at {some(unsound)}, "
+            "which would pass for a signal. Leave that out, or set covariates.missingness_p=0 to "
+            "go on regardless."
         )
     task = cross_validation(
         status, settings.validation.folds, (settings.seed, 0), groups=groups, weights=weights
@@ -77,7 +79,8 @@ def evaluate(data: Any = None, markers: Any = (), **settings: Any) -> Result:
     chosen = build(Evaluating, settings | {"markers": markers})
     if not 0 < len(set(chosen.markers)) == len(chosen.markers) <= MAX_SET_SIZE:
         raise SettingsError(
-            f"markers takes 1 to {MAX_SET_SIZE} different variant ids, as in markers=[rs1,rs2]; received {chosen.markers}."
+            f"markers takes 1 to {MAX_SET_SIZE} different variant ids, as in markers=[rs1,rs2]; "
+            f"received {chosen.markers}."
         )
     chosen = replace(chosen, backend=resolve(chosen.backend))
     return run_verb("evaluate", chosen, {"input": data}, lambda _: _evaluate(data, chosen))

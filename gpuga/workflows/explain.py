@@ -24,7 +24,8 @@ from gpuga.results.model import (
 )
 from gpuga.results.result import Result
 from gpuga.results.summary import with_interval
-from gpuga.settings import Explaining, Reading, build
+from gpuga.schema import build
+from gpuga.settings import Explaining, Reading
 from gpuga.subgroups import explainer
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.hyperplane import Solver, is_separable
@@ -63,7 +64,8 @@ def _knowledge(
         )
         healthy = columns_like(source, source.people.columns, panel, kinds, ("stop", "stop"), quiet)
         notes.add(
-            f"The reference is built from the {len(source.people):,} people of {settings.reference}."
+            f"The reference is built from the {len(source.people):,} people of "
+            f"{settings.reference}."
         )
     return explainer.Knowledge(
         healthy, score_tables(settings.scores, columns) if settings.scores else {}
@@ -81,8 +83,14 @@ def _caution(searched: StoredModel | None, cohort: Cohort, markers: list[str]) -
     if searched.was_trained_on(
         cohort.planes[cohort.variants.find(searched.markers)], len(cohort.status)
     ):
-        return f"this figure is optimistic, because a search chose the markers on these same people.{quoted}"
-    return f"this figure is optimistic if the search that chose the markers saw any of these people.{quoted}"
+        return (
+            "this figure is optimistic, because a search chose the markers on these same "
+            f"people.{quoted}"
+        )
+    return (
+        "this figure is optimistic if the search that chose the markers saw any of these "
+        f"people.{quoted}"
+    )
 
 
 def _explain(data: Any, searched: StoredModel | None, settings: Explaining) -> Result:
@@ -166,7 +174,8 @@ def explain(data: Any = None, **settings: Any) -> Result:
     searched = held or (load_model(chosen.model) if chosen.model else None)
     if searched and searched.svm is None:
         raise SettingsError(
-            "model= takes the model of a search, and this one is an explanation's. Use markers= instead."
+            "model= takes the model of a search, and this one is an explanation's. Use markers= "
+            "instead."
         )
     # Only cuML has a linear solver for the GPU.
     backend = "cuml" if chosen.backend != "auto" and resolve(chosen.backend) == "cuml" else "cpu"

@@ -16,7 +16,8 @@ from gpuga.io.source import Source
 from gpuga.io.table import as_numbers, find_column, read_table
 from gpuga.io.text import existing
 from gpuga.scans.single import differential_missingness
-from gpuga.settings import Explaining, Reading, suggestion
+from gpuga.schema import suggestion
+from gpuga.settings import Explaining, Reading
 from gpuga.subgroups.columns import (
     CATEGORY,
     MEASUREMENT,
@@ -88,7 +89,8 @@ def chosen_markers(
     if unknown := [name for name in wanted if name not in row_of and name not in cells]:
         hint = suggestion(unknown[0], [*cells, *ids[:50_000]])
         raise InputError(
-            f"markers names {some(unknown)}, but the input has no such column, nor such a variant that varies.{hint}"
+            f"markers names {some(unknown)}, but the input has no such column, nor such a variant "
+            f"that varies.{hint}"
         )
     rows = [row_of[name] for name in wanted if name in row_of] if wanted else list(range(len(ids)))
     others = [name for name in wanted if name not in row_of] + [
@@ -96,8 +98,9 @@ def chosen_markers(
     ]
     if len(rows) + len(others) > MOST_MARKERS:
         raise SettingsError(
-            f"explain takes up to {MOST_MARKERS:,} markers, and this input has {len(rows) + len(others):,}. Name a few with "
-            "markers=[rs1,rs2], or run gpuga search and give its model with model=<folder>."
+            f"explain takes up to {MOST_MARKERS:,} markers, and this input has "
+            f"{len(rows) + len(others):,}. Name a few with markers=[rs1,rs2], or run gpuga search "
+            "and give its model with model=<folder>."
         )
     variants, planes = cohort.variants[rows], cohort.planes[rows]
     # Counts that name no allele are clearest in the file's own coding.
@@ -127,7 +130,7 @@ def chosen_markers(
         notes.add(f"Dropped: {some(dropped, 30)}.")
     columns, kept = (
         [column for column, reason in zip(columns, reasons, strict=True) if not reason],
-        np.equal(reasons[: len(rows)], None),
+        np.array([not reason for reason in reasons[: len(rows)]], bool),
     )
     if not columns:
         raise InputError("The input has no marker or column left to explain the status with.")
@@ -138,7 +141,8 @@ def chosen_markers(
 def _note_kinds(columns: list[Column], notes: Notes) -> None:
     for kind in dict.fromkeys(column.kind for column in columns):
         notes.add(
-            f"Read as {kind}: {some([column.name for column in columns if column.kind == kind], 30)}."
+            f"Read as {kind}: "
+            f"{some([column.name for column in columns if column.kind == kind], 30)}."
         )
     few = [
         each.name
@@ -147,7 +151,8 @@ def _note_kinds(columns: list[Column], notes: Notes) -> None:
     ]
     if few:
         notes.add(
-            f"If the numbers in {some(few, 10)} are only labels, add kinds.category=[{','.join(few[:10])}] or a part of it."
+            f"If the numbers in {some(few, 10)} are only labels, add "
+            f"kinds.category=[{','.join(few[:10])}] or a part of it."
         )
 
 
@@ -175,7 +180,7 @@ def columns_like(
     choices: tuple[str, str],
     notes: Notes,
 ) -> list[Column]:
-    """Return new people's columns for the markers in `kinds`; `choices` are `absent` and `ambiguous`."""
+    """Return new people's columns of the markers in `kinds`, given (`absent`, `ambiguous`)."""
     people, columns = len(source.people), []
     if panel.markers:
         planes = align(panel, source, *choices, notes)
@@ -184,7 +189,8 @@ def columns_like(
     for name, kind in list(kinds.items())[panel.markers :]:
         if name.lower() not in lowered and choices[0] == "stop":
             raise InputError(
-                f"The input has no column {name}, which is needed.{suggestion(name, cells)} Add it, or give it with clinical=."
+                f"The input has no column {name}, which is needed.{suggestion(name, cells)} Add "
+                "it, or give it with clinical=."
             )
         columns.append(
             text_column(
@@ -208,7 +214,8 @@ def score_tables(file: str, columns: list[Column]) -> dict[str, dict[str, float]
     for row, (name, cell, number) in enumerate(rows):
         if name not in by_name:
             raise InputError(
-                f"{table.place(row, marker)}: {name!r} is not among the markers.{suggestion(name, by_name)}"
+                f"{table.place(row, marker)}: {name!r} is not among the "
+                f"markers.{suggestion(name, by_name)}"
             )
         column, key = by_name[name], canonical(cell, by_name[name].kind).lower()
         if column.kind == SNP:

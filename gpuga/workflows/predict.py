@@ -18,7 +18,8 @@ from gpuga.results.explained import by_person, leading_contributions
 from gpuga.results.model import StoredModel, given_model, load_model, svm_model
 from gpuga.results.records import Data
 from gpuga.results.result import RESULT_FORMAT, Result
-from gpuga.settings import Pheno, Predicting, build
+from gpuga.schema import build
+from gpuga.settings import Pheno, Predicting
 from gpuga.validation.held_out import Judge
 from gpuga.workflows.markers import clinical_columns, columns_like, read_for_model
 from gpuga.workflows.read import split_source
@@ -49,7 +50,8 @@ def _decide(
             known = {str(label).lower() for label in (*scorer.levels, scorer.reference)}
             if scorer.levels and (new := {label.lower() for label in column.labels} - known):
                 notes.add(
-                    f"{scorer.name} has {len(new)} labels that the model never saw; they count as its reference."
+                    f"{scorer.name} has {len(new)} labels that the model never saw; they count as "
+                    "its reference."
                 )
         vectors = fitted.scores(columns)
         scores, leaves = (
@@ -64,7 +66,8 @@ def _decide(
         missing, seen = np.sum([np.isnan(column.values) for column in columns], axis=0), False
     if missing.any():
         notes.add(
-            f"Filled {missing.sum():,} missing values of the markers, in {np.count_nonzero(missing):,} people."
+            f"Filled {missing.sum():,} missing values of the markers, in "
+            f"{np.count_nonzero(missing):,} people."
         )
     return {
         "score": scores,
@@ -136,7 +139,10 @@ def _predict(data: Any, model: StoredModel, settings: Predicting) -> Result:
         result.caution = (
             "the model was fitted on these same people, so this score is optimistic"
             if seen
-            else "the score is fair only if the model never saw these people, and is not adjusted for ancestry or covariates"
+            else (
+                "the score is fair only if the model never saw these people, and is not adjusted "
+                "for ancestry or covariates"
+            )
         )
     return result
 
@@ -154,7 +160,8 @@ def predict(model: Any = None, data: Any = None, **settings: Any) -> Result:
     chosen = build(Predicting, settings)
     if held is None and chosen.model is None:
         raise SettingsError(
-            "No model was given. Add model=<folder>, naming the folder of a search or an explanation."
+            "No model was given. Add model=<folder>, naming the folder of a search or an "
+            "explanation."
         )
     loaded = held or load_model(chosen.model or "")
     return run_verb(

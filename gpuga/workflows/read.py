@@ -14,7 +14,8 @@ from gpuga.cohort.cohort import Cohort
 from gpuga.errors import InputError
 from gpuga.io import formats
 from gpuga.io.loading import load_cohort, request_for
-from gpuga.settings import Reading, build
+from gpuga.schema import build
+from gpuga.settings import Reading
 
 
 def split_source(data: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -26,7 +26,8 @@ from gpuga.results.model import StoredModel, model_path
 from gpuga.results.records import Provenance
 from gpuga.results.result import OUTPUTS, RESULT_FILE, Result, load
 from gpuga.runner.folder import claimed
-from gpuga.settings import Reading, build, flatten, identity, walk
+from gpuga.schema import build, flatten, identity, walk
+from gpuga.settings import Reading
 from gpuga.work import Checkpoints
 from gpuga.workflows.arrays import on_host
 
@@ -94,7 +95,8 @@ def run_verb(
             name for name in vars(unread) if getattr(settings, name) != getattr(unread, name)
         ]:
             raise SettingsError(
-                f"{', '.join(late)} cannot change a cohort that is already read. Give it to gpuga.read."
+                f"{', '.join(late)} cannot change a cohort that is already read. Give it to "
+                "gpuga.read."
             )
     files = _files(settings)
     sums = checksums(path for paths in files.values() for path in paths)

@@ -19,7 +19,8 @@ from gpuga.scans.pair_plan import Groups, PairPlan, affordable
 from gpuga.scans.pairs import Pairs, scan_pairs
 from gpuga.scans.single import ALPHA
 from gpuga.scans.statistics import DEGREES_OF_FREEDOM
-from gpuga.settings import Scanning, build
+from gpuga.schema import build
+from gpuga.settings import Scanning
 from gpuga.validation.problems import examine
 from gpuga.work import Checkpoints, Runner
 from gpuga.workflows.read import split_source
@@ -94,7 +95,7 @@ def _scan(data: Any, settings: Scanning, runner: Runner) -> Result:
 
 
 def scan(data: Any = None, **settings: Any) -> Result:
-    """Test every variant alone and every pair; the results are in `tables["variants"]` and `tables["pairs"]`.
+    """Test every variant and every pair, into the tables `variants` and `pairs`.
 
     Args:
         data: a cohort, or whatever `gpuga.read` takes.

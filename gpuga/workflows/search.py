@@ -16,7 +16,8 @@ from gpuga.results.records import Fold, PairScan
 from gpuga.results.result import Result
 from gpuga.results.summary import not_covered
 from gpuga.runner.cluster import open_runner
-from gpuga.settings import Searching, build
+from gpuga.schema import build
+from gpuga.settings import Searching
 from gpuga.validation.baselines import ADDITIVE, baseline_decisions
 from gpuga.validation.held_out import Figures, Judge, outer_folds
 from gpuga.validation.nested import Nested, nested_search
@@ -51,14 +52,15 @@ def search_study(study: Study, settings: Searching, runner: Runner, notes: Notes
     status, validation, groups = study.cohort.status, settings.validation, study.confounders.groups
     if settings.ga.min_size > len(study.cohort.variants):
         raise SettingsError(
-            f"ga.min_size={settings.ga.min_size} is more than the {len(study.cohort.variants)} variants. Lower it."
+            f"ga.min_size={settings.ga.min_size} is more than the {len(study.cohort.variants)} "
+            "variants. Lower it."
         )
     weights, folds = (
         cohort_weights(study.confounders, status, notes),
         np.zeros(len(status), np.int64),
     )
     if validation.outer_folds:
-        folds = outer_folds(
+        folds[:] = outer_folds(
             status, groups, weights, validation.outer_folds, settings.seed, "validation.outer_folds"
         )
     genotypes = Resident(study.filled.planes, settings.backend in GPU_BACKENDS)

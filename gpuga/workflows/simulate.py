@@ -21,7 +21,8 @@ from gpuga.cohort.simulate import Simulation, Truth
 from gpuga.io.plink import write_bed
 from gpuga.io.source import empty_planes
 from gpuga.results.result import Result
-from gpuga.settings import Demonstrating, Qc, Simulating, build
+from gpuga.schema import build
+from gpuga.settings import Demonstrating, Qc, Simulating
 from gpuga.workflows.search import search
 
 _FILES = ("cohort.bed", "cohort.bim", "cohort.fam", "truth.json")
@@ -29,7 +30,7 @@ _FILES = ("cohort.bed", "cohort.bim", "cohort.fam", "truth.json")
 
 @dataclass(frozen=True, repr=False)
 class Simulated:
-    """A simulated cohort: `truth` names its causal variants, and `bed` its file if it was written."""
+    """A simulated cohort, with its causal variants and, if it was written, its file."""
 
     simulation: Simulation
     bed: Path | None
@@ -55,9 +56,10 @@ class Simulated:
         cases = int(self.simulation.status.sum())
         return "\n".join(
             [
-                f"Simulated {cases:,} cases and {settings.samples - cases:,} controls at {settings.variants:,} variants"
-                + (f", in {self.bed}." if self.bed else "."),
-                f"Interactions: {some([' x '.join(each) for each in truth.interactions], 10) or 'none'}",
+                f"Simulated {cases:,} cases and {settings.samples - cases:,} controls at "
+                f"{settings.variants:,} variants" + (f", in {self.bed}." if self.bed else "."),
+                "Interactions: "
+                f"{some([' x '.join(each) for each in truth.interactions], 10) or 'none'}",
                 f"Main effects: {some(truth.main_effects, 20) or 'none'}",
             ]
         )

@@ -27,7 +27,7 @@ from gpuga.results.records import (
     Site,
 )
 from gpuga.results.result import RESULT_FORMAT, Result
-from gpuga.scans.single import SingleTests, independent_loci, test_variants
+from gpuga.scans.single import SingleTests, assess_variants, independent_loci
 from gpuga.settings import Analysis
 from gpuga.workflows.read import frame_library
 
@@ -133,19 +133,21 @@ def add_single_scan(result: Result, study: Study, tests: SingleTests, notes: Not
     variants, status = study.cohort.variants, study.cohort.status
     if set_aside := int(np.count_nonzero(~tests.usable)):
         notes.add(
-            f"Missingness differs by status: set aside {set_aside:,} variants; {tests.usable.sum():,} remain."
+            f"Missingness differs by status: set aside {set_aside:,} variants; "
+            f"{tests.usable.sum():,} remain."
         )
         result.data = replace(result.data, variants=int(tests.usable.sum()))
     before = after = None
     if study.genome_wide:
-        before = test_variants(
+        before = assess_variants(
             study.filled.planes, status, np.ones(len(status)), tests.usable
         ).inflation
         after = tests.inflation
         notes.add(f"Genomic inflation is {before:.2f} before adjustment and {after:.2f} after.")
     if tests.correction > 1.005:
         notes.add(
-            f"Single-variant statistics are divided by {tests.correction:.2f}, for inflation or relatives."
+            f"Single-variant statistics are divided by {tests.correction:.2f}, for inflation or "
+            "relatives."
         )
     result.single_scan = SingleScan(tests.threshold, set_aside, before, after, tests.correction)
     result.locus_details = sites(study, tests, independent_loci(tests, study.filled.linkage)[0])

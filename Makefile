@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The GPU check runs in whichever Python has CuPy and numba-cuda; gpuga need not be installed there.
+GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+SANITIZED := -m pytest -q tests/gpu -k "every_team_size or naive_counts or older_gpus"
+
+.PHONY: demo test lint settings-page gpu-check gpu-sanitize
+
+demo: .venv/with-base
+	$(BIN)/gpuga demo
+
+test: .venv/with-test
+	$(BIN)/pytest -n auto --maxprocesses 8
+
+lint: .venv/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+settings-page: .venv/with-base
+	$(BIN)/python -m gpuga.cli.settings_page > docs/settings.md
+
+gpu-check:
+	$(GPU_PYTHON) -c "from gpuga.backends.choice import resolve; resolve('cuda')"
+	$(GPU_PYTHON) -m pytest -q tests/gpu
+	$(GPU_PYTHON) -m benchmarks.parity
+	$(GPU_PYTHON) -m benchmarks.gpu
+
+gpu-sanitize:
+	compute-sanitizer --tool memcheck --error-exitcode 1 $(GPU_PYTHON) $(SANITIZED)
+	compute-sanitizer --tool racecheck --error-exitcode 1 $(GPU_PYTHON) $(SANITIZED)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter base,$*),,[$*])"
+	touch $@

@@ -1,0 +1,54 @@
+"""Default searches of simulated chips, as whole commands: time, peak memory and what is found."""
+
+import tempfile
+from pathlib import Path
+
+import gpuga
+from benchmarks.common import GPUGA, command, options, report
+
+PAIR = {"samples": 2000, "variants": 50_000, "heritability": 0.2}
+COHORTS = {
+    "pair": PAIR,
+    "pair+main": PAIR | {"main_effects": 1, "odds_ratio": 8},
+    "chip": {
+        "samples": 5000,
+        "variants": 500_000,
+        "interactions": 0,
+        "main_effects": 5,
+        "ld": 0.6,
+        "missing": 0.005,
+    },
+}
+
+
+def measure(name, folder):
+    made = gpuga.simulate(**COHORTS[name], seed=1000, out=folder)
+    seconds, gigabytes = command(
+        *GPUGA, "search", f"input={made.bed}", f"out={folder / 'run'}", "backend=cpu"
+    )
+    result, causal = gpuga.load(folder / "run"), set(made.truth.markers)
+    return {
+        "cohort": name,
+        "variants x people": f"{COHORTS[name]['variants']:,} x {result.data.samples:,}",
+        "seconds": seconds,
+        "GB": gigabytes,
+        "causal found": f"{len(causal & set(result.markers))} of {len(causal)}",
+        "others": len(set(result.markers) - causal),
+        "held out": result.held_out.balanced_accuracy,
+        "pairs scanned": f"{result.pair_scan.scanned / result.pair_scan.possible:.1%}",
+        "report, MB": (folder / "run/report.html").stat().st_size / 1e6,
+    }
+
+
+def main():
+    given = options(__doc__, cohorts=list(COHORTS))
+    rows = []
+    for name in given.cohorts:
+        with tempfile.TemporaryDirectory() as folder:
+            rows.append(measure(name, Path(folder)))
+        print(rows[-1], flush=True)
+    report(given.json, genome=rows)
+
+
+if __name__ == "__main__":
+    main()
