@@ -233,6 +233,14 @@ def test_plink_phenotypes_join_a_vcf_with_exported_ids(tmp_path, name):
     assert cohort.status.tolist() == SAMPLE.status.tolist()
 
 
+def test_accents_match_however_they_are_encoded(tmp_path):
+    (tmp_path / "pheno.csv").write_text("id,status\nZoe\u0308,1\np1,0\np2,1\n")
+    frame = SAMPLE.frame().assign(id=["Zo\xeb", *SAMPLE.people[1:]], note="two\nlines")
+    cohort = read(tmp_path, frame, pheno={"file": tmp_path / "pheno.csv"})
+    assert cohort.people.iids.tolist() == ["Zo\xeb", "p1", "p2"]
+    assert cohort.people.columns["note"][0] == "two lines"
+
+
 def test_a_phenotype_file_that_does_not_fit(tmp_path):
     bed, side = SAMPLE.write(tmp_path, "bed"), tmp_path / "pheno.csv"
     side.write_text("id,status\nx1,0\nx2,1\n")

@@ -23,7 +23,7 @@ LENIENCY = 100
 """A term counts for nothing at this many times its threshold."""
 CANDIDATES = 20
 _ALPHA = {2: 0.025, 3: 0.01}
-_AT_THRESHOLD, _MOST_BONUS, _LEADER_BONUS = 1.0, 2.5, 1.0
+_AT_THRESHOLD, _MOST_BONUS, _LEADER_BONUS = 2.0, 2.5, 1.0
 """In standard errors. A term's price falls by one more each time its p-value falls by e."""
 _MOST_LOCI = 64
 

@@ -1,5 +1,6 @@
 """Side tables, such as phenotypes and covariates, joined to people by id."""
 
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,8 +20,9 @@ PLINK_PEOPLE = (".fam", ".psam")
 
 def _spellings(people: People) -> list[list[object]]:
     """Return the ids as (FID, IID), as IID alone, and as the FID_IID that PLINK exports."""
-    joined = people.iids if people.fids is None else people.fids + "_" + people.iids
-    return [list(full_ids(people)), list(people.iids), list(joined)]
+    ids = [tuple(unicodedata.normalize("NFC", part) for part in each) for each in full_ids(people)]
+    joined = [iid if people.fids is None else f"{fid}_{iid}" for fid, iid in ids]
+    return [list(ids), [iid for _, iid in ids], list(joined)]
 
 
 def match(people: People, others: People, label: object) -> Indices:
@@ -66,6 +68,11 @@ def read_side_table(path: Path, people: People) -> People:
         matches = [
             len(known.intersection(table.column(at))) for at in range(min(3, len(table.names)))
         ]
+        if not any(matches):
+            raise InputError(
+                f"{path} has no column named IID or id, and no other that holds ids such as "
+                f"{people.iids[0]!r}. Add one."
+            )
         at = int(np.argmax(matches))
         table = replace(table, names=[*table.names[:at], "IID", *table.names[at + 1 :]])
     others = people_of(table, range(len(table.names)))

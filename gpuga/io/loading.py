@@ -171,7 +171,8 @@ def request_for(settings: Reading, frames: ModuleType = pd) -> Request:
 def load_cohort(settings: Reading, frame: Any, request: Request) -> Cohort:
     """Read a cohort from a data frame, or else from `settings.input`."""
     source, label = read_source(settings, frame, request)
-    request.notes.add(f"Read {len(source.people):,} people and {len(source.variants):,} variants.")
+    variants = f" and {len(source.variants):,} variants" if len(source.variants) else ""
+    request.notes.add(f"Read {len(source.people):,} people{variants}.")
     if not (len(source.variants) or request.mixed):
         raise InputError(
             f"No variant was read from {', '.join(settings.input) or label}. Check the file and "

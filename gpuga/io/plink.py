@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from gpuga.cohort.cohort import People, Variants
 from gpuga.cohort.planes import Indices, blocks, one_hot, pack
 from gpuga.errors import InputError
+from gpuga.hardware import thread_count
 from gpuga.io.alleles import allele_numbers, from_allele_pairs
 from gpuga.io.genotype_table import from_allele_columns, people_of
 from gpuga.io.source import (
@@ -178,6 +180,8 @@ def read_ped(files: list[Path], request: Request) -> Source:
 
 def split_alternates(sites: Variants, request: Request) -> tuple[Variants, Indices, Indices]:
     """Make a variant of each comma-separated ALT allele; also return its site and allele number."""
+    if "," not in "".join(sites.counted):
+        return with_names(sites), np.arange(len(sites)), np.ones(len(sites), np.int64)
     counts = np.fromiter(
         (alleles.count(",") + 1 for alleles in sites.counted), np.int64, len(sites)
     )
@@ -203,17 +207,22 @@ def read_pgen(files: list[Path], request: Request) -> Source:
     offsets = np.r_[0, (np.bincount(site) + 1).cumsum()].astype(np.uintp)
     chosen = np.flatnonzero(request.choose(variants))
     planes = empty_planes(pgen, len(people), len(chosen))
-    try:
-        with pgenlib.PgenReader(
-            bytes(pgen), len(people), len(sites), allele_idx_offsets=offsets
-        ) as reader:
-            for block in blocks(len(chosen), 8 * len(people)):
+
+    def read_share(share: list[slice]) -> None:
+        shape = len(people), len(sites)
+        with pgenlib.PgenReader(bytes(pgen), *shape, allele_idx_offsets=offsets) as reader:
+            for block in share:
                 rows = chosen[block]
                 calls = np.empty((len(rows), len(people)), np.int8)
                 reader.read_list(site[rows].astype(np.uint32), calls, 1)
                 for at in np.flatnonzero(allele[rows] > 1):
                     reader.read(site[rows[at]], calls[at], allele[rows[at]])
                 planes[block] = one_hot(calls)
+
+    parts, threads = list(blocks(len(chosen), 4 * len(people))), thread_count()
+    try:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(read_share, (parts[at::threads] for at in range(threads))))
     except RuntimeError as error:
         reason = re.sub(r"^b['\"]|(\\n)?['\"]$|Error: ", "", str(error))
         raise InputError(

@@ -195,8 +195,10 @@ def _tokenised(text: str, separator: str, frames: ModuleType) -> tuple[Indices, 
     if not isinstance(cells, pd.Series):
         cells = cells.to_pandas()
     # An empty cell may come back as a null, whose code -1 then finds the last entry.
+    quoted_break = separator + _ROW_END + separator
     vocabulary = [
-        cell if cell == _ROW_END else cell.strip() for cell in cells.cat.categories.tolist()
+        cell if cell == _ROW_END else cell.replace(quoted_break, " ").strip()
+        for cell in cells.cat.categories.tolist()
     ]
     return cells.cat.codes.to_numpy()[1:], np.array([*vocabulary, ""], object)
 

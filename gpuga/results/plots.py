@@ -134,8 +134,10 @@ def _manhattan(figure: Figure, result: Record, tables: Tables) -> str | None:
     for at in np.flatnonzero(variants["variant"].isin((result.loci or [])[:5])):
         side = "right" if along[at] > along.mean() else "left"
         axes.annotate(
-            f"  {_short(variants['variant'].iloc[at])}  ",
+            _short(variants["variant"].iloc[at]),
             (along[at], height[at]),
+            (-5 if side == "right" else 5, 0),
+            textcoords="offset points",
             fontsize=8,
             ha=side,
             va="center",

@@ -121,7 +121,7 @@ def _scan_lines(result: Record, tables: Tables) -> dict[str, str]:
         )
         if result.signal is False:
             lines["Loci"] += (
-                ". No signal is about prediction: a variant can be associated and predict little"
+                ". The verdict is about prediction: a variant can be associated and predict little"
             )
         if single.inflation_before is not None:
             corrected = (

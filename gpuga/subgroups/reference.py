@@ -85,6 +85,9 @@ def _typical(column: Column) -> float | str | None:
 
 def _spread(healthy: Column, training: Column) -> float:
     """Return the healthy people's spread, by a measure that a few odd values do not move."""
+    known = training.values[~np.isnan(training.values)]
+    if len(known) and np.isin(known, (known.min(), known.max())).all():
+        return float(np.ptp(known)) or 1.0  # a yes/no column scores 0 or 1
     for column in healthy, training:
         if len(values := column.values[~np.isnan(column.values)]):
             robust = float(np.subtract(*np.quantile(values, [0.75, 0.25]))) / _IQR_OF_NORMAL
