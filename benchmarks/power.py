@@ -168,7 +168,7 @@ def paired_gaps(runs):
 def main():
     given = options(
         __doc__,
-        replicates=30,
+        replicates=20,
         slow_replicates=12,
         first_seed=1000,
         workers=2,

@@ -3,7 +3,9 @@
 import os
 import platform
 import sys
+import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import metadata
@@ -36,6 +38,18 @@ def thread_limit(threads: int) -> Iterator[None]:
         yield
     finally:
         _threads.reset(token)
+
+
+@contextmanager
+def thread_pool() -> Iterator[ThreadPoolExecutor]:
+    """Yield threads for library calls. Work that has not started is dropped on an error."""
+    pool = ThreadPoolExecutor(thread_count())
+    # scikit-learn edits the warning filters as it runs, and threads can leave an edit behind.
+    with warnings.catch_warnings():
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def versions() -> dict[str, str]:

@@ -103,6 +103,7 @@ def test_other_columns_are_listed_and_never_searched(tmp_path):
         "t2d": np.arange(80) % 3 > 0,
         "town": rng.choice(["Ås", "Leeds"], 80),
         "children": rng.integers(0, 6, 80),
+        "education": rng.integers(0, 3, 80),
         "row": range(80),
     }
     cohort = read(tmp_path, SAMPLE.frame().assign(**others).astype({"t2d": int}))
@@ -111,7 +112,7 @@ def test_other_columns_are_listed_and_never_searched(tmp_path):
 
 
 @pytest.mark.parametrize("cell", ["3", "x", "AG", "-1", "1O"])
-@pytest.mark.parametrize("name", ["rs4", "marker"])
+@pytest.mark.parametrize("name", ["rs4", "MTHFR"])
 def test_one_bad_cell_is_an_error(tmp_path, cell, name):
     frame = SAMPLE.frame().astype(object).rename(columns={"rs4": name})
     frame.loc[10, name] = cell

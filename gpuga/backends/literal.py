@@ -5,7 +5,6 @@ and cuML it is `backend=cuml`.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -16,7 +15,7 @@ from gpuga.backends.base import NO_LOCUS, Backend, Batch, Model, calls_case, rou
 from gpuga.cohort.planes import Floats, allele_counts
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.tasks import Task
-from gpuga.hardware import thread_count
+from gpuga.hardware import thread_pool
 from gpuga.settings import Svm
 
 Array = Any
@@ -77,11 +76,8 @@ class LiteralBackend(Backend):
                     positive, negative = split.outcomes @ called, split.outcomes @ ~called
                     counts[job] += xp.stack([positive[0], negative[0], negative[1], positive[1]])
 
-        pool = ThreadPoolExecutor(thread_count())
-        try:
+        with thread_pool() as pool:
             list(pool.map(run, range(len(batch.sets))))
-        finally:
-            pool.shutdown(cancel_futures=True)
         return np.asarray(self.processor.to_host(counts))
 
     def held_out_decisions(self, task: Task, loci: Sequence[int]) -> Floats:

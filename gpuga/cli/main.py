@@ -57,6 +57,12 @@ def main(arguments: list[str] | None = None) -> int:
     except GpugaError as error:
         print(f"gpuga: error: {error}", file=sys.stderr)
         return BAD_INPUT
+    except MemoryError:
+        print(
+            "gpuga: error: memory ran out. Read fewer variants, or use a larger machine.",
+            file=sys.stderr,
+        )
+        return BAD_INPUT
     except KeyboardInterrupt:
         print(
             "\nInterrupted. The same command continues from its last checkpoint.", file=sys.stderr

@@ -4,7 +4,6 @@ import hashlib
 import os
 import sys
 from pathlib import Path
-from unittest import mock
 
 import hydra
 from omegaconf import DictConfig
@@ -47,10 +46,12 @@ def sweep(verb: str, words: list[str]) -> None:
 
     register(schema)
     # Hydra reads its overrides from the command line, and would exit on a job's error.
-    command = mock.patch.object(sys, "argv", ["gpuga", "--multirun", *own, *overrides])
+    arguments, sys.argv = sys.argv, ["gpuga", "--multirun", *own, *overrides]
+    os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
-        with clear_errors(schema), command, mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+        with clear_errors(schema):
             hydra.main(str(CONF), CONFIG_NAME, version_base="1.3")(job)()
     finally:
+        sys.argv = arguments
         if comparison := compare_runs(folder):
             print(comparison)

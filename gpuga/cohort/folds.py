@@ -14,11 +14,12 @@ def stratified_folds(
     folds: int,
     rng: np.random.Generator,
     setting: str,
+    among: str = "the cohort",
 ) -> Indices:
     """Return each person's fold, with cases and controls spread evenly and no group divided.
 
     Groups of the same make-up are dealt out in turn, the largest first, starting with the folds
-    that most lack what they bring. `setting` names the number of folds in error messages.
+    that most lack what they bring. `setting` and `among` are for error messages.
     """
     _, group_of = np.unique(
         np.arange(len(status)) if groups is None else groups, return_inverse=True
@@ -26,15 +27,17 @@ def stratified_folds(
     make_up = np.zeros((group_of.max(initial=0) + 1, 2), np.int64)
     np.add.at(make_up, (group_of, status), 1)
     for label, name in enumerate(("controls", "cases")):
-        if (people := make_up[:, label].sum()) < folds:
+        people, families = make_up[:, label].sum(), np.count_nonzero(make_up[:, label])
+        if people < folds:
             raise InputError(
-                f"{setting}={folds} needs at least {folds} {name} to share out, but has "
-                f"{people}. Lower {setting}, or add {name}."
+                f"{setting}={folds} needs at least {folds} {name}, but {among} has {people}. "
+                f"Lower {setting}, or add {name}."
             )
-        if (families := np.count_nonzero(make_up[:, label])) < folds:
+        if families < folds:
             raise InputError(
-                f"{setting}={folds} needs {name} from at least {folds} families, but has them "
-                f"from {families}. Lower {setting}, or set groups=none if these are not families."
+                f"{setting}={folds} needs {name} from at least {folds} families, but {among} has "
+                f"them from {families}. Lower {setting}, or set groups=none if these are not "
+                "families."
             )
 
     shuffled = rng.permutation(len(make_up))
@@ -55,16 +58,15 @@ def cross_validation(
     folds: int,
     key: tuple[int, ...],
     *,
-    inside: NDArray[np.bool_] | None = None,
     groups: Indices | None = None,
     weights: Floats | None = None,
 ) -> Task:
-    """Return the task that cross-validates among the people `inside` (by default, everyone).
+    """Return the task that cross-validates among the people with weight (by default, everyone).
 
     It holds no trace of anyone else's status.
     """
     weights = np.ones(len(status)) if weights is None else weights
-    inside = weights > 0 if inside is None else inside & (weights > 0)
+    inside = weights > 0
     fold = np.full(len(status), OUTSIDE)
     fold[inside] = stratified_folds(
         status[inside],
@@ -72,5 +74,6 @@ def cross_validation(
         folds,
         generator(Stream.INNER_FOLDS, *key),
         "validation.folds",
+        "the cohort" if inside.all() else "a training set",
     )
     return Task((status * inside).astype(np.int8), weights * inside, fold, folds, key)

@@ -98,6 +98,10 @@ def _numeric_columns(headings: list[str], tally: Indices, leeway: Floats, mixed:
     if 2 * np.count_nonzero(two_valued & numeric) < numeric.sum():
         usual = {shape for shape, plain in zip(shapes, numeric & all_three, strict=True) if plain}
         numeric &= ~two_valued | np.array([shape in usual for shape in shapes], bool)
+    # Among numbered markers, a gene's name is in capitals and a plain word is a covariate.
+    worded = np.array(["#" not in shape and not shape.isupper() for shape in shapes], bool)
+    if 4 * np.count_nonzero(worded & numeric) <= numeric.sum():
+        numeric &= ~worded
     return np.asarray(numeric | like_rsid)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from gpuga.cohort.cohort import People, Variants
 from gpuga.cohort.planes import Indices, blocks, one_hot, pack
 from gpuga.errors import InputError
-from gpuga.hardware import thread_count
+from gpuga.hardware import thread_count, thread_pool
 from gpuga.io.alleles import allele_numbers, from_allele_pairs
 from gpuga.io.genotype_table import from_allele_columns, people_of
 from gpuga.io.source import (
@@ -221,7 +220,7 @@ def read_pgen(files: list[Path], request: Request) -> Source:
 
     parts, threads = list(blocks(len(chosen), 4 * len(people))), thread_count()
     try:
-        with ThreadPoolExecutor(threads) as pool:
+        with thread_pool() as pool:
             list(pool.map(read_share, (parts[at::threads] for at in range(threads))))
     except RuntimeError as error:
         reason = re.sub(r"^b['\"]|(\\n)?['\"]$|Error: ", "", str(error))

@@ -64,7 +64,7 @@ class Fold:
 
     markers: list[str]
     search_score: float
-    held_out: float
+    held_out: float | None  # None if the fold lacks a class
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Simpler methods, given the same outer folds and weights as the search."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,14 +9,11 @@ from gpuga import progress
 from gpuga.cohort.confounders import Status, balanced, logistic_fit
 from gpuga.cohort.planes import Bits, Floats, Indices, allele_counts
 from gpuga.cohort.tasks import Stream, Task, generator
-from gpuga.hardware import thread_count
 from gpuga.validation.nested import Nested
 
 CANDIDATES = 200
 """Baselines choose among this many of the training set's best single variants."""
 _TREES, _MOST_PER_TREE = 60, 5000
-_LIBLINEAR = threading.Lock()
-"""Its random numbers are global, so two fits at once would not be repeatable."""
 ADDITIVE = "markers_added_together"
 
 Calls = NDArray[np.uint8]
@@ -70,8 +65,7 @@ def _lasso(train: Calls, status: Status, weights: Floats, test: Calls, variants:
     model = LogisticRegression(
         C=1 / penalty, l1_ratio=1, solver="liblinear", tol=1e-3, random_state=0
     )
-    with _LIBLINEAR:
-        model.fit((train - mean) / spread, status, weights)
+    model.fit((train - mean) / spread, status, weights)
     return np.asarray(model.decision_function((test - mean) / spread))
 
 
@@ -95,17 +89,12 @@ def _one_fold(
 
 def baseline_decisions(planes: Bits, nested: Nested, folds: Indices) -> dict[str, Floats]:
     """Return each baseline's held-out decision values, by name."""
-    held = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
-
-    def run(fold: int) -> dict[str, Floats]:
-        task, tests = nested.posed.problems[fold].task, nested.posed.tests[fold]
-        return _one_fold(
-            planes, task, tests.best(CANDIDATES), nested.searches[fold].best, held[fold]
-        )
-
     decisions: dict[str, Floats] = {}
-    with progress.stage("Fitting baselines"), ThreadPoolExecutor(thread_count()) as pool:
-        for people, found in zip(held, pool.map(run, range(len(held))), strict=True):
-            for name, values in found.items():
-                decisions.setdefault(name, np.full(len(folds), np.nan))[people] = values
+    with progress.stage("Fitting baselines") as update:
+        for fold, search in enumerate(nested.searches[:-1]):
+            update(fold, len(nested.searches) - 1)
+            held, task = np.flatnonzero(folds == fold), nested.posed.problems[fold].task
+            candidates = nested.posed.tests[fold].best(CANDIDATES)
+            for name, values in _one_fold(planes, task, candidates, search.best, held).items():
+                decisions.setdefault(name, np.full(len(folds), np.nan))[held] = values
     return decisions

@@ -1,7 +1,6 @@
 """Cross-validate the reference-difference SVM, rebuilding its reference in each fold."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from gpuga import progress
 from gpuga.cohort.confounders import Confounders, balanced
 from gpuga.cohort.planes import Floats, Indices
-from gpuga.hardware import thread_count
+from gpuga.hardware import thread_pool
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.explainer import Explainer
 from gpuga.validation.held_out import Judge
@@ -82,7 +81,7 @@ def cross_validate(
     fits = []
     with (
         progress.stage("Fitting hyperplanes") as update,
-        ThreadPoolExecutor(thread_count()) as pool,
+        thread_pool() as pool,
     ):
         for fitted in pool.map(
             lambda each: _applied(fit(each), columns, np.flatnonzero(each)), weights

@@ -33,14 +33,12 @@ def _add_held_out(
 ) -> None:
     result.held_out, result.roc = judge.figures(nested.decisions), judge.roc(nested.decisions)
     result.signal = result.held_out.signal
-    result.folds = [
-        Fold(
-            study.cohort.variants.ids[search.best].tolist(),
-            float(balanced_accuracy(search.best_counts)),
-            float(balanced_accuracy(judge.counts(nested.decisions, judge.folds == fold))),
-        )
-        for fold, search in enumerate(nested.searches[:-1])
-    ]
+    result.folds = []
+    for fold, search in enumerate(nested.searches[:-1]):
+        counts = judge.counts(nested.decisions, judge.folds == fold)
+        held = float(balanced_accuracy(counts)) if counts[:2].any() and counts[2:].any() else None
+        markers = study.cohort.variants.ids[search.best].tolist()
+        result.folds.append(Fold(markers, float(balanced_accuracy(search.best_counts)), held))
     if baselines:
         decisions = baseline_decisions(study.filled.planes, nested, judge.folds)
         result.baselines = {name: judge.figures(values) for name, values in decisions.items()}
