@@ -129,16 +129,22 @@ class Scan(PairLimit):
 
 
 @dataclass
-class Reading:
-    """What turns files into a cohort."""
+class Sourcing:
+    """Which genotypes and status to read."""
 
     input: list[str] = setting([], "genotype file, or a list with a file for each chromosome")
     pheno: Pheno = field(default_factory=Pheno)
     groups: str | None = setting(
         None, "column naming each person's family, or 'none'; default: FID or a family column"
     )
-    qc: Qc = field(default_factory=Qc)
     select: Select = field(default_factory=Select)
+
+
+@dataclass
+class Reading(Sourcing):
+    """What turns files into a cohort."""
+
+    qc: Qc = field(default_factory=Qc)
 
 
 @dataclass
@@ -218,7 +224,7 @@ class Searching(Distributed):
 
 
 @dataclass
-class Predicting(Reading):
+class Predicting(Sourcing):
     """What `predict` takes."""
 
     model: str | None = setting(None, "model.json, or the folder that holds it")

@@ -252,3 +252,9 @@ def test_cleveland_and_asthma(data):
     kinds = [each.kind for each in mixed.contributions]
     assert " ".join(mixed.notes).count("its missingness differs by status") == 3
     assert [kinds.count(kind) for kind in ("snp", "category", "measurement")] == [48, 2, 3]
+
+
+def test_a_first_column_of_distinct_whole_numbers_is_still_a_marker():
+    frame, rng = measurements(100, 2)
+    frame.insert(0, "income", rng.permutation(90_000)[:100])
+    assert gpuga.explain(frame.assign(status=frame["a"] > 0)).markers == ["income", "a", "b"]

@@ -168,6 +168,29 @@ def test_a_palindromic_site_that_cannot_be_resolved_stops_the_run(tmp_path, othe
         gpuga.predict(model, new.write(tmp_path, "bed"))
 
 
+def test_frequency_never_overrules_the_strand_in_silence(tmp_path):
+    model, new, _ = palindromic(tmp_path, 0.15, 20)
+    new.calls[:, 0] = 2 - new.calls[:, 0]
+    with pytest.raises(InputError, match="which allele the input counts at rs1"):
+        gpuga.predict(model, new.write(tmp_path, "bed"))
+
+
+def test_a_few_carriers_and_a_missing_marker_are_read_as_written(tmp_path):
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, 0.15, (500, 2))
+    sample = Sample(calls, (rng.random(500) < 0.2 + 0.35 * calls[:, 0]).astype(int))
+    for kind in "csv", "letters":
+        model = gpuga.evaluate(sample.write(tmp_path, kind), ["rs1", "rs2"], backend="cpu")
+        everyone, carriers = scores(model, sample.write(tmp_path, kind)), calls[:, 0] == 2
+        np.testing.assert_allclose(
+            scores(model, part(sample, carriers).write(tmp_path, kind)), everyone[carriers]
+        )
+        modal = everyone[(calls == [1, 0]).all(axis=1)][:1]
+        np.testing.assert_allclose(
+            scores(model, Sample([[1, -1]], [0]).write(tmp_path, kind)), modal
+        )
+
+
 def test_a_model_names_no_person(trained):
     assert not any(f'"{person}"' in trained[1].read_text() for person in trained[0].people)
 

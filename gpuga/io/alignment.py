@@ -1,5 +1,6 @@
 """Read a model's variants from a new cohort, counting the alleles that the model counts."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ _DECISIVE = 10.0
 """A log likelihood ratio that settles which allele is counted."""
 _DRIFT = 0.06
 """How far an allele's frequency may differ between cohorts, as a standard deviation."""
+_LEAST_FOR_FREQUENCY = 30
+"""Fewer people may well have been picked for their genotype."""
+_ADDED = re.compile(r"(:\D[^:]*)*(#\d+)?$")
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
@@ -30,18 +34,15 @@ class Panel(NamedTuple):
 
     def choose(self, variants: Variants) -> NDArray[np.bool_]:
         """Pick the variants of a file that may be the panel's."""
-        names = {
-            _bare(name, allele)
-            for name, allele in zip(self.variants.ids, self.variants.counted, strict=True)
-        }
-        names |= {
-            name.split("#")[0].split(":")[0] for name in self.variants.ids if not name[0].isdigit()
-        }
-        names |= set(self.variants.ids)
-        by_name = [name in names or name.partition(":")[0] in names for name in variants.ids]
-        return np.array(by_name, bool) | np.isin(
-            variants.positions, self.variants.positions[self.variants.positions > 0]
-        )
+        # Reading may have added :allele or #2 to an id, on either side.
+        names = {_stem(name) for name in self.variants.ids}
+        by_name = np.array([_stem(name) in names for name in variants.ids], bool)
+        placed = self.variants.positions[self.variants.positions > 0]
+        return by_name | np.isin(variants.positions, placed)
+
+
+def _stem(name: str) -> str:
+    return _ADDED.sub("", name) if ":" in name or "#" in name else name
 
 
 def _bare(name: str, allele: str) -> str:
@@ -104,10 +105,8 @@ def _candidates(panel: Variants, found: Variants) -> list[list[int]]:
 
 def _evidence_of_frequency(trained: Floats, seen: Floats) -> float:
     """Return the log likelihood ratio that a file counts the model's allele, not the other."""
-    if not seen.any() or (seen == seen[::-1]).all():
+    if seen.sum() < _LEAST_FOR_FREQUENCY:
         return 0.0
-    if (seen == trained).all() or (seen == trained[::-1]).all():
-        return 2 * _DECISIVE if (seen == trained).all() else -2 * _DECISIVE
     expected, observed = (counts @ [0, 0.5, 1] / counts.sum() for counts in (trained, seen))
     variance = _DRIFT**2 + 0.25 / (2 * seen.sum()) + 0.25 / (2 * trained.sum())
     return float(2 * (expected - 0.5) * (observed - 0.5) / variance)
@@ -144,7 +143,7 @@ class _Aligner:
         row, readings = fitting[0]
         self.planes[at] = source.planes[row]
         self.by_position += found.ids[row] != own.ids[at]
-        if len({swapped for swapped, _ in readings}) == 1:
+        if len({swapped for swapped, _ in readings}) == 1 or not self.planes[at].any():
             self.swapped[at] = readings[0][0]
             if len(readings) == 1:
                 self.turned[at] = readings[0][1]
@@ -154,7 +153,7 @@ class _Aligner:
             self.unsettled[at] = bool(own.flipped[at])
 
     def _evidence_of_linkage(self, at: int) -> float:
-        """Return the like for the signs of correlations with variants that are settled."""
+        """Return that ratio for the sign of a correlation with a variant that is settled."""
         strongest = 0.0
         for marker, proxy, trained in self.panel.links:
             other = marker + proxy - at
@@ -169,31 +168,32 @@ class _Aligner:
                     )
         return strongest
 
+    def _habit(self, source: Source, guessed: dict[int, bool]) -> bool | None:
+        """Say whether the whole file is the reverse of what it seems; None if it has no habit."""
+        sides = self.panel.variants, source.variants
+        named = [bool(each.counted.any() or each.other.any()) for each in sides]
+        signs = [guess != self.unsettled[at] for at, guess in guessed.items()]
+        if all(named):
+            signs = list(self.turned.values())
+        elif not (any(named) or any(signs)):
+            return False  # two tables of bare counts are taken to count alike
+        return signs[0] if len(signs) >= _LEAST_WITNESSES and len(set(signs)) == 1 else None
+
     def settle(self, source: Source) -> None:
-        """Decide what alleles leave open, by frequency and linkage or else by the file's habits."""
-        counts = genotype_counts(self.planes, np.ones((1, self.people)))[:, 0]
-        for _ in range(2):
-            for at in list(self.unsettled):
-                evidence = _evidence_of_frequency(
-                    self.panel.counts[at], counts[at]
-                ) + self._evidence_of_linkage(at)
-                if abs(evidence) >= _DECISIVE:
-                    self.swapped[at] = evidence < 0
-        decided = [
-            self.swapped[at] != self.unsettled.pop(at)
-            for at in list(self.unsettled)
-            if at in self.swapped
-        ]
-        named = [
-            bool(variants.counted.any() or variants.other.any())
-            for variants in (self.panel.variants, source.variants)
-        ]
-        habits = list(self.turned.values()) if all(named) else decided
-        # Two tables of bare counts are taken to count alike, unless the data say otherwise.
-        enough = len(habits) >= _LEAST_WITNESSES or not (any(named) or any(habits))
-        if enough and len(set(habits)) <= 1:
-            for at in list(self.unsettled):
-                self.swapped[at] = self.unsettled.pop(at) != any(habits)
+        """Decide what alleles leave open, where the data and the file's habit do not disagree."""
+        counts, guessed = genotype_counts(self.planes, np.ones((1, self.people)))[:, 0], {}
+        for at in [*self.unsettled] * 2:  # the second round builds on the first
+            trained, seen = self.panel.counts[at], counts[at]
+            evidence = _evidence_of_frequency(trained, seen) + self._evidence_of_linkage(at)
+            if (same := (seen == trained).all()) != (seen == trained[::-1]).all():
+                self.swapped[at] = guessed[at] = not same  # these are the training people
+            elif abs(evidence) >= _DECISIVE:
+                self.swapped[at] = guessed[at] = bool(evidence < 0)
+        if (habit := self._habit(source, guessed)) is not None:
+            for at, as_written in self.unsettled.items():
+                if self.swapped.setdefault(at, as_written != habit) != (as_written != habit):
+                    del self.swapped[at]
+        self.unsettled = {at: each for at, each in self.unsettled.items() if at not in self.swapped}
 
 
 def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Notes) -> Bits:
@@ -221,7 +221,7 @@ def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Note
     if doubtful and ambiguous == "stop":
         raise InputError(
             f"It cannot be told which allele the input counts at {some(ids[doubtful], 20)}: the "
-            "alleles are A/T, C/G or not given, and neither frequency nor linkage settles it. If "
+            "alleles are A/T, C/G or not given, and the data do not settle it. If "
             "the input is on the training file's strand and coding, set ambiguous=as_written; "
             "ambiguous=fill treats them as missing."
         )

@@ -37,7 +37,9 @@ def covariate_columns(
             notes.add(f"No covariates: dropped {len(absent):,} people; {len(present):,} remain.")
         if not settings.columns:
             wanted += [
-                name for name in columns if names.key(name) not in (*names.FAMILY, *names.STATUS)
+                name
+                for name in columns
+                if names.heading_key(name) not in (*names.FAMILY, *names.STATUS, *names.ROW_NUMBER)
             ]
     chosen = [
         find_column(name, list(available), "covariates.columns", where)

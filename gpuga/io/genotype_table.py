@@ -32,14 +32,14 @@ _ABSENT, _ZERO, _ONE, _TWO, _NEARLY, _BETWEEN, _PAIR, _ELSE = range(8)
 def people_of(table: Table, others: Any) -> People:
     """Return a table's ids (or row numbers), with its columns `others`."""
     person, family = table.first_of(names.PERSON), table.first_of(names.FAMILY)
+    columns = table.columns(at for at in others if at != person)
     if person is None and 0 in others and family != 0:
         first = table.column(0)
         numbers = as_numbers(first)
         like_ids = np.isnan(numbers).all() or (numbers == numbers.round()).all()
         if len(set(first)) == len(first) and (table.keys[0] in names.ROW_NUMBER or like_ids):
-            person = 0
+            person = 0  # only a guess, so it stays among the columns too
     iids = texts(range(1, len(table) + 1)) if person is None else table.column(person)
-    columns = table.columns(at for at in others if at != person)
     return People(None if family is None else table.column(family), iids, columns)
 
 

@@ -25,7 +25,7 @@ from gpuga.io.source import Request, Source
 from gpuga.io.status import read_status, status_column
 from gpuga.io.table import find_column, is_missing, table_of_frame
 from gpuga.io.text import existing
-from gpuga.settings import Pheno, Reading
+from gpuga.settings import Pheno, Reading, Sourcing
 
 Status = NDArray[np.int8]
 
@@ -142,7 +142,7 @@ def to_cohort(
     )
 
 
-def read_source(settings: Reading, frame: Any, request: Request) -> tuple[Source, str]:
+def read_source(settings: Sourcing, frame: Any, request: Request) -> tuple[Source, str]:
     """Read the genotypes of a data frame, or else of `settings.input`; also return their name."""
     if frame is not None:
         table = table_of_frame(frame)
@@ -157,7 +157,7 @@ def read_source(settings: Reading, frame: Any, request: Request) -> tuple[Source
         )
 
 
-def request_for(settings: Reading, frames: ModuleType = pd) -> Request:
+def request_for(settings: Sourcing, frames: ModuleType = pd) -> Request:
     """Return what `settings` ask of a reader."""
     roles = [settings.groups, None if settings.pheno.file else settings.pheno.column]
     request = Request(

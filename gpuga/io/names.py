@@ -32,6 +32,11 @@ def key(name: str) -> str:
     return _PUNCTUATION.sub("", name.lower())
 
 
+def heading_key(name: str) -> str:
+    """Return the key of a name that `Table.columns` may have numbered."""
+    return key(re.sub(r" \(column \d+\)$", "", name))
+
+
 def is_no_marker(name_key: str) -> bool:
     """Say whether a column's name rules out genotypes."""
     return name_key in _KNOWN or _OTHER.fullmatch(name_key) is not None

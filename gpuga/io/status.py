@@ -24,9 +24,13 @@ def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
     """Return the name of the column that holds the status."""
     if pheno.column is not None:
         return find_column(pheno.column, list(columns), "pheno.column", label)
-    found = [name for name in columns if names.key(name.split(" (column")[0]) in names.STATUS]
+    found = [name for name in columns if names.heading_key(name) in names.STATUS]
     if pheno.file and not found:
-        found = [name for name in columns if names.key(name) not in names.FAMILY]
+        found = [
+            name
+            for name in columns
+            if names.heading_key(name) not in (*names.FAMILY, *names.ROW_NUMBER)
+        ]
     if len(found) > 1:
         raise InputError(
             f"{label} has several columns that could be the status: {some(found, 12)}. Name one "

@@ -22,8 +22,8 @@ from gpuga.scans.pair_plan import PAIR_OVERHEAD, PairPlan, Staged, stage
 from gpuga.scans.statistics import PAIR_STATISTICS
 from gpuga.work import Runner
 
-UNIT_WORK = {False: 2e12, True: 5e14}
-"""The size of a unit of work on a CPU and on a GPU: a few seconds."""
+UNIT_WORK = {False: 2e11, True: 1e14}
+"""The size of a unit of work on a CPU and on a GPU: about a second."""
 
 
 class Pairs(NamedTuple):

@@ -25,7 +25,7 @@ from gpuga.results.model import (
 from gpuga.results.result import Result
 from gpuga.results.summary import with_interval
 from gpuga.schema import build
-from gpuga.settings import Explaining, Reading
+from gpuga.settings import Explaining, Sourcing
 from gpuga.subgroups import explainer
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.hyperplane import Solver, is_separable
@@ -60,7 +60,7 @@ def _knowledge(
     if settings.reference:
         quiet = Notes()
         source, _ = read_for_model(
-            Reading([settings.reference]), None, panel, list(kinds)[panel.markers :], quiet
+            Sourcing([settings.reference]), None, panel, list(kinds)[panel.markers :], quiet
         )
         healthy = columns_like(source, source.people.columns, panel, kinds, ("stop", "stop"), quiet)
         notes.add(

@@ -17,7 +17,7 @@ from gpuga.io.table import as_numbers, find_column, read_table
 from gpuga.io.text import existing
 from gpuga.scans.single import differential_missingness
 from gpuga.schema import suggestion
-from gpuga.settings import Explaining, Reading
+from gpuga.settings import Explaining, Sourcing
 from gpuga.subgroups.columns import (
     CATEGORY,
     MEASUREMENT,
@@ -83,7 +83,7 @@ def chosen_markers(
     free = [
         name
         for name in cells
-        if name.lower() not in taken and names.key(name.split(" (column")[0]) not in _NEVER_FEATURES
+        if name.lower() not in taken and names.heading_key(name) not in _NEVER_FEATURES
     ]
     row_of = {name: at for at, name in enumerate(ids)}
     if unknown := [name for name in wanted if name not in row_of and name not in cells]:
@@ -157,7 +157,7 @@ def _note_kinds(columns: list[Column], notes: Notes) -> None:
 
 
 def read_for_model(
-    settings: Reading, frame: Any, panel: Panel, others: list[str], notes: Notes
+    settings: Sourcing, frame: Any, panel: Panel, others: list[str], notes: Notes
 ) -> tuple[Source, str]:
     """Read only what a model needs: the panel's variants, and the columns `others`."""
     request = request_for(settings)

@@ -10,13 +10,15 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from gpuga.cohort.cohort import Cohort
+from gpuga.backends.choice import GPU_BACKENDS, resolve
+from gpuga.cohort.cohort import Cohort, Notes
+from gpuga.cohort.study import Study
 from gpuga.errors import SettingsError
 from gpuga.hardware import thread_limit, versions
 from gpuga.io import formats
@@ -25,11 +27,16 @@ from gpuga.io.text import existing
 from gpuga.results.model import StoredModel, model_path
 from gpuga.results.records import Provenance
 from gpuga.results.result import OUTPUTS, RESULT_FILE, Result, load
+from gpuga.runner.cluster import open_runner
 from gpuga.runner.folder import claimed
 from gpuga.schema import build, flatten, identity, walk
-from gpuga.settings import Reading
-from gpuga.work import Checkpoints
+from gpuga.settings import Distributed, Reading
+from gpuga.work import Checkpoints, Runner
 from gpuga.workflows.arrays import on_host
+from gpuga.workflows.read import split_source
+from gpuga.workflows.studying import open_study
+
+Spread = TypeVar("Spread", bound=Distributed)
 
 NAME = "{name}"
 """In `out`, this stands for a name made of the input's, the verb and the run's identity."""
@@ -90,9 +97,9 @@ def run_verb(
     if "input" not in given:
         formats.locate_all(settings.input)
     elif isinstance(given["input"], Cohort):
-        unread = Reading()
+        unread = vars(Reading())
         if late := [
-            name for name in vars(unread) if getattr(settings, name) != getattr(unread, name)
+            name for name, value in unread.items() if getattr(settings, name, value) != value
         ]:
             raise SettingsError(
                 f"{', '.join(late)} cannot change a cohort that is already read. Give it to "
@@ -148,3 +155,24 @@ def run_verb(
             result = timed(checkpoints)
             result.write(folder)
     return result
+
+
+def run_distributed(
+    verb: str,
+    schema: type[Spread],
+    data: Any,
+    settings: dict[str, Any],
+    work: Callable[[Study, Spread, Runner, Notes], Result],
+) -> Result:
+    """Run a verb whose `work` takes a study, on the backend and cluster that the settings name."""
+    data, settings = split_source(data, settings)
+    chosen = build(schema, settings)
+    chosen = replace(chosen, backend=resolve(chosen.backend))
+
+    def on_runner(checkpoints: Checkpoints) -> Result:
+        on_gpu = chosen.backend in GPU_BACKENDS
+        with open_runner(chosen.cluster, on_gpu, chosen.threads, checkpoints) as runner:
+            study, notes = open_study(data, chosen)
+            return work(study, chosen, runner, notes)
+
+    return run_verb(verb, chosen, {"input": data}, on_runner)

@@ -1,31 +1,28 @@
 """`scan`: test every variant and every pair."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from gpuga.backends.choice import GPU_BACKENDS, resolve
+from gpuga.backends.choice import GPU_BACKENDS
+from gpuga.cohort.cohort import Notes
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.study import Study, cohort_weights
 from gpuga.results.records import PairScan
 from gpuga.results.result import Result
 from gpuga.results.summary import not_covered
-from gpuga.runner.cluster import open_runner
 from gpuga.scans.pair_plan import Groups, PairPlan, affordable
 from gpuga.scans.pairs import Pairs, scan_pairs
 from gpuga.scans.single import ALPHA
 from gpuga.scans.statistics import DEGREES_OF_FREEDOM
-from gpuga.schema import build
 from gpuga.settings import Scanning
 from gpuga.validation.problems import examine
-from gpuga.work import Checkpoints, Runner
-from gpuga.workflows.read import split_source
-from gpuga.workflows.running import run_verb
-from gpuga.workflows.studying import add_single_scan, base_result, open_study
+from gpuga.work import Runner
+from gpuga.workflows.running import run_distributed
+from gpuga.workflows.studying import add_single_scan, base_result
 
 CLOSE_BASES = 1_000_000
 CORRELATED_R2 = 0.05
@@ -54,8 +51,7 @@ def _pair_table(study: Study, pairs: Pairs, statistic: str, correction: float) -
     )
 
 
-def _scan(data: Any, settings: Scanning, runner: Runner) -> Result:
-    study, notes = open_study(data, settings)
+def _scan(study: Study, settings: Scanning, runner: Runner, notes: Notes) -> Result:
     status, wanted = study.cohort.status, settings.scan
     weights = cohort_weights(study.confounders, status, notes)
     tests = examine(study, status, np.ones(len(status), bool), weights, settings.covariates)
@@ -101,14 +97,4 @@ def scan(data: Any = None, **settings: Any) -> Result:
         data: a cohort, or whatever `gpuga.read` takes.
         **settings: as on the command line, nested: `scan={"statistic": "joint", "top": 100}`.
     """
-    data, settings = split_source(data, settings)
-    chosen = build(Scanning, settings)
-    chosen = replace(chosen, backend=resolve(chosen.backend))
-
-    def work(checkpoints: Checkpoints) -> Result:
-        with open_runner(
-            chosen.cluster, chosen.backend in GPU_BACKENDS, chosen.threads, checkpoints
-        ) as runner:
-            return _scan(data, chosen, runner)
-
-    return run_verb("scan", chosen, {"input": data}, work)
+    return run_distributed("scan", Scanning, data, settings, _scan)

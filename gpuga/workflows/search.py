@@ -1,11 +1,10 @@
 """`search`: the main job."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from gpuga.backends.choice import GPU_BACKENDS, resolve
+from gpuga.backends.choice import GPU_BACKENDS
 from gpuga.cohort.cohort import Notes
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.study import Study, cohort_weights
@@ -15,17 +14,14 @@ from gpuga.results.model import store_svm
 from gpuga.results.records import Fold, PairScan
 from gpuga.results.result import Result
 from gpuga.results.summary import not_covered
-from gpuga.runner.cluster import open_runner
-from gpuga.schema import build
 from gpuga.settings import Searching
 from gpuga.validation.baselines import ADDITIVE, baseline_decisions
 from gpuga.validation.held_out import Figures, Judge, outer_folds
 from gpuga.validation.nested import Nested, nested_search
 from gpuga.validation.permutation import permutation_test, statistic
-from gpuga.work import Checkpoints, Runner
-from gpuga.workflows.read import split_source
-from gpuga.workflows.running import run_verb
-from gpuga.workflows.studying import add_marker_evidence, add_single_scan, base_result, open_study
+from gpuga.work import Runner
+from gpuga.workflows.running import run_distributed
+from gpuga.workflows.studying import add_marker_evidence, add_single_scan, base_result
 
 
 def _add_held_out(
@@ -45,8 +41,7 @@ def _add_held_out(
         result.gain_over_additive = judge.gain(nested.decisions, decisions[ADDITIVE])
 
 
-def search_study(study: Study, settings: Searching, runner: Runner, notes: Notes) -> Result:
-    """Search a prepared study on the resolved backend."""
+def _search(study: Study, settings: Searching, runner: Runner, notes: Notes) -> Result:
     status, validation, groups = study.cohort.status, settings.validation, study.confounders.groups
     if settings.ga.min_size > len(study.cohort.variants):
         raise SettingsError(
@@ -99,15 +94,4 @@ def search(data: Any = None, **settings: Any) -> Result:
         The result. `signal` is the verdict and `held_out` the figure to quote; `markers` are a
         finding only if `signal` is true.
     """
-    data, settings = split_source(data, settings)
-    chosen = build(Searching, settings)
-    chosen = replace(chosen, backend=resolve(chosen.backend))
-
-    def work(checkpoints: Checkpoints) -> Result:
-        with open_runner(
-            chosen.cluster, chosen.backend in GPU_BACKENDS, chosen.threads, checkpoints
-        ) as runner:
-            study, notes = open_study(data, chosen)
-            return search_study(study, chosen, runner, notes)
-
-    return run_verb("search", chosen, {"input": data}, work)
+    return run_distributed("search", Searching, data, settings, _search)
