@@ -97,7 +97,10 @@ def _progress(figure: Figure, result: Record, tables: Tables) -> str | None:
         if len(set(result.history)) == 1
         else ""
     )
-    return "The search on everyone. Fitness is the search score after the charge for size." + flat
+    return (
+        "The search on everyone. Fitness is the search score, less a charge for size or plus a "
+        "bonus for significance." + flat
+    )
 
 
 def _tested(tables: Tables) -> pd.DataFrame | None:
