@@ -218,3 +218,11 @@ def test_the_cache_spares_repeats_and_changes_nothing(monkeypatch):
     monkeypatch.setattr(evolution, "SLICE_SECONDS", 0)
     assert findings(gpuga.search(cohort, **QUICK, threads=1)) == findings(cached)
     assert len(scored) > 2 * len(set(scored))
+
+
+def test_a_weak_neighbour_does_not_keep_a_variant_out_of_the_pair_scan():
+    # Here a causal variant is slightly associated alone, and a neighbour in LD slightly more.
+    planted = {"variants": 50, "ld": 0.5, "block": 5, "interactions": 2, "heritability": 0.4}
+    made = gpuga.simulate(samples=800, **planted, seed=34)
+    result = gpuga.search(made.cohort, **QUICK | {"validation": {"outer_folds": 0}})
+    assert sorted(result.markers) == made.truth.markers

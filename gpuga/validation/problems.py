@@ -75,11 +75,11 @@ def pose(
             cross_validation(status, settings.validation.folds, key, groups=groups, weights=weights)
         )
         tests.append(examine(study, status, inside, weights, settings.covariates))
-    loci = [independent_loci(each, linkage, LENIENCY) for each in tests]
 
     allowed = np.array([each.usable for each in tests])
-    for row, (_, followers) in zip(allowed, loci, strict=True):
-        row[followers] = False
+    for row, each in zip(allowed, tests, strict=True):
+        # A significant locus is paired through its lead alone, or its proxies would fill the list.
+        row[independent_loci(each, linkage)[1]] = False
     pairs, coverage = NO_PAIRS, None
     if settings.ga.seeds and settings.ga.max_size > 1:
         wanted = affordable(tests, len(status), settings.scan.max_work, genotypes.on_gpu)
@@ -99,6 +99,8 @@ def pose(
                 candidates.append(
                     best_triples(linkage.planes, task, allowed[at], seeds.pairs, CANDIDATES)
                 )
-        evidence = Evidence.of(task, each, loci[at][0], candidates, linkage)
+        evidence = Evidence.of(
+            task, each, independent_loci(each, linkage, LENIENCY)[0], candidates, linkage
+        )
         problems.append(Problem(task, np.flatnonzero(each.usable), evidence, seeds))
     return Posed(problems, tests, coverage)
