@@ -42,7 +42,7 @@ def permutation_p(kind, seed):
 
 def main():
     given = options(
-        __doc__, cohorts=200, permuted_cohorts=200, first_seed=1000, workers=2, kinds=list(KINDS)
+        __doc__, cohorts=200, permuted_cohorts=200, first_seed=2000, workers=2, kinds=list(KINDS)
     )
     verdicts, tests = [], []
     for kind in given.kinds:

@@ -16,6 +16,8 @@ from gpuga.ifga.fitness import accuracy, balanced_accuracy
 Z = 1.96
 SHARED_TRAINING = math.sqrt(2)
 """Folds share training data, so their figure varies more than that of independent tests."""
+SHARED_SEARCH = 1.6
+"""More still after a search, since a variant that is lucky in the cohort wins in every fold."""
 ROC_GRID = np.linspace(0, 1, 101)
 
 
@@ -65,6 +67,7 @@ class Judge:
     weights: Floats
     groups: Indices
     folds: Indices
+    widening: float = SHARED_TRAINING
 
     @property
     def _shares(self) -> Floats:
@@ -85,7 +88,7 @@ class Judge:
             (by_family**2).sum() * families / max(families - 1, 1),
             least_variance,
         )
-        return Z * math.sqrt(variance) * (SHARED_TRAINING if self.folds.max() > 0 else 1)
+        return Z * math.sqrt(variance) * self.widening
 
     def _curves(self, decisions: Floats) -> list[Floats]:
         curves = []

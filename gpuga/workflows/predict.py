@@ -81,7 +81,11 @@ def _score(result: Result, status: Any, scores: Floats, groups: Any) -> None:
     known = status >= 0
     if 0 < (cases := int(np.count_nonzero(status == 1))) < known.sum():
         judge = Judge(
-            status[known], np.ones(known.sum()), groups[known], np.zeros(known.sum(), np.int64)
+            status[known],
+            np.ones(known.sum()),
+            groups[known],
+            np.zeros(known.sum(), np.int64),
+            widening=1,
         )
         result.held_out, result.roc = judge.figures(scores[known]), judge.roc(scores[known])
         result.data = replace(result.data, cases=cases, controls=int(known.sum()) - cases)

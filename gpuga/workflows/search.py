@@ -16,7 +16,7 @@ from gpuga.results.result import Result
 from gpuga.results.summary import not_covered
 from gpuga.settings import Searching
 from gpuga.validation.baselines import ADDITIVE, baseline_decisions
-from gpuga.validation.held_out import Figures, Judge, outer_folds
+from gpuga.validation.held_out import SHARED_SEARCH, Figures, Judge, outer_folds
 from gpuga.validation.nested import Nested, nested_search
 from gpuga.validation.permutation import permutation_test, statistic
 from gpuga.work import Runner
@@ -71,7 +71,11 @@ def _search(study: Study, settings: Searching, runner: Runner, notes: Notes) -> 
             notes.add(f"Not covered: {not_covered(*coverage)}.")
     if validation.outer_folds:
         _add_held_out(
-            result, study, nested, Judge(status, weights, groups, folds), validation.baselines
+            result,
+            study,
+            nested,
+            Judge(status, weights, groups, folds, SHARED_SEARCH),
+            validation.baselines,
         )
     result.model = store_svm(study, best.best, nested.model, result.held_out)
     if validation.permutations:
