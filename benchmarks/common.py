@@ -48,23 +48,32 @@ def timed(work: Callable, repeats: int = 1):
     """Return the median seconds of `work`, and its last outcome."""
     seconds = []
     for _ in range(repeats):
+        outcome = None  # frees the last one first
         start = time.perf_counter()
         outcome = work()
         seconds.append(time.perf_counter() - start)
     return float(np.median(seconds)), outcome
 
 
+# A child starts with its parent's peak memory, so a small process stands between.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
+
 def command(*words) -> tuple[float, float]:
     """Run a command; return its seconds and its peak memory in GB."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [*map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as child:
-        log = child.stderr.read().decode()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"{words} failed:\n{log}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    ran = subprocess.run(
+        [sys.executable, "-S", "-c", _MEASURE, *map(str, words)], capture_output=True, text=True
+    )
+    if ran.returncode:
+        raise SystemExit(f"{words} failed:\n{ran.stderr}")
+    seconds, kibibytes = map(float, ran.stdout.split())
+    return seconds, kibibytes * 1024 / 1e9
 
 
 def in_parallel(function: Callable, jobs: list[tuple], workers: int) -> list:

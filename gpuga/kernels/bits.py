@@ -5,6 +5,7 @@ import numpy as np
 from gpuga.kernels.team import Array, popcount
 
 _EVEN = np.uint64(0x5555555555555555)
+_LOWEST, _GATHER = np.uint64(0x0101010101010101), np.uint64(0x0102040810204080)
 _SQUEEZES = tuple(
     (np.uint64(shift), np.uint64(mask))
     for shift, mask in [
@@ -35,6 +36,27 @@ def split_two_bit_calls(
             planes[variant, 0, word] = low & high & present[word]
             planes[variant, 1, word] = ~low & high & present[word]
             planes[variant, 2, word] = ~(low | high) & present[word]
+
+
+def _lowest_bits(octets: np.uint64) -> np.uint8:
+    """Gather the lowest bit of each of eight bytes into one byte."""
+    return np.uint8(((octets & _LOWEST) * _GATHER) >> np.uint64(56))
+
+
+def split_byte_calls(start: int, stop: int, calls: Array, planes: Array) -> None:
+    """Turn int8 calls (0, 1, 2 or negative) into planes, given as zeroed bytes."""
+    whole = calls.shape[1] >> 3
+    for variant in range(start, stop):
+        eights = calls[variant, : 8 * whole].view(np.uint64)
+        for at in range(whole):
+            odd, two = _lowest_bits(eights[at]), _lowest_bits(eights[at] >> np.uint64(1))
+            called = ~_lowest_bits(eights[at] >> np.uint64(7))
+            planes[variant, 0, at] = called & ~(odd | two)
+            planes[variant, 1, at] = called & odd
+            planes[variant, 2, at] = called & two
+        for person in range(8 * whole, calls.shape[1]):
+            if calls[variant, person] >= 0:
+                planes[variant, calls[variant, person], whole] |= 1 << (person & 7)
 
 
 def gather_people(start: int, stop: int, planes: Array, sources: Array, selected: Array) -> None:
