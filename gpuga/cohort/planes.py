@@ -50,7 +50,7 @@ def one_hot(calls: NDArray[Any]) -> Bits:
     """Turn (variants, people) allele counts into planes; a negative one or NaN sets no bit."""
     if calls.dtype.kind == "f":
         calls = np.nan_to_num(calls, nan=-1)
-    calls = np.require(calls, np.int8, "CW")
+    calls = np.require(calls, np.int8, ["C", "W"])
     planes = np.zeros((len(calls), 3, word_count(calls.shape[1])), np.uint32)
     least = BLOCK_CALLS // max(1, calls.shape[1])
     run_on_rows(bits.split_byte_calls, len(calls), calls, planes.view(np.uint8), least=least)
