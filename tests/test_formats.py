@@ -182,6 +182,18 @@ def test_vcf_rules(tmp_path):
         assert counted in notes
 
 
+def test_empty_lines_in_a_vcf(tmp_path):
+    path = write_vcf(tmp_path, list("ab"), "1 10 x A C . . . GT 0/1 1/1")
+    clean = path.read_text()
+    path.write_text(clean + "\n")
+    _, calls, notes = raw_read(path)
+    assert calls.T.tolist() == [[1, 2]]
+    assert "Dropped" not in notes
+    path.write_text(clean + "\n\n")
+    with pytest.raises(gpuga.InputError, match=r"after 1:10.*empty lines"):
+        raw_read(path)
+
+
 def test_ped_rules(tmp_path):
     (tmp_path / "a.map").write_text("1 rs1 10\n1 rs2 20\n")
     for separator in " ", "":

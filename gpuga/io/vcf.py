@@ -40,15 +40,16 @@ def _records(path: Path, reader: Any) -> Iterator[Any]:
     place = "its first record"
     try:
         for record in reader:
-            place = record
-            yield record
+            if record.CHROM:  # htslib makes a record of a file's first empty line
+                place = record
+                yield record
     except Exception:  # cyvcf2 raises nothing narrower
         if not isinstance(place, str):
             place = f"the record after {place.CHROM}:{place.POS}"
         raise InputError(
             f"{path} cannot be read at {place}: expected 9 fixed fields and a call for each of "
-            f"{len(reader.samples):,} people, divided by tabs. The file may be cut short; copy it "
-            "again."
+            f"{len(reader.samples):,} people, divided by tabs. Remove any empty lines and spaces "
+            "at the ends of lines, which VCF forbids. If the file is cut short, copy it again."
         ) from None
 
 
