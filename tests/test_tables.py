@@ -111,6 +111,11 @@ def test_other_columns_are_listed_and_never_searched(tmp_path):
     assert ", ".join(others) in cohort.notes[0]
 
 
+@pytest.mark.parametrize("name", ["APOE", "ACE_indel", "Val/Met", "C>T"])
+def test_a_marker_without_digits_is_kept(tmp_path, name):
+    assert name in read(tmp_path, SAMPLE.frame().rename(columns={"rs4": name})).variants.ids
+
+
 @pytest.mark.parametrize("cell", ["3", "x", "AG", "-1", "1O"])
 @pytest.mark.parametrize("name", ["rs4", "MTHFR"])
 def test_one_bad_cell_is_an_error(tmp_path, cell, name):

@@ -27,6 +27,7 @@ _ALLELE_COLUMN = re.compile(r"(.+?)[._ -](?:a|allele[._ ]?)([12])", re.I)
 _RAW_COLUMNS = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
 _RAW_NAME = re.compile(r"(.+)_([^_]+?)(?:\(/(.+)\))?")
 _ABSENT, _ZERO, _ONE, _TWO, _NEARLY, _BETWEEN, _PAIR, _ELSE = range(8)
+_PLAIN_WORDS = re.compile(r"(?!.*[A-Z]{2})(?:[^\W\d]|[ .-]){2,}")
 
 
 def people_of(table: Table, others: Any) -> People:
@@ -99,7 +100,7 @@ def _numeric_columns(headings: list[str], tally: Indices, leeway: Floats, mixed:
         usual = {shape for shape, plain in zip(shapes, numeric & all_three, strict=True) if plain}
         numeric &= ~two_valued | np.array([shape in usual for shape in shapes], bool)
     # Among numbered markers, a gene's name is in capitals and a plain word is a covariate.
-    worded = np.array(["#" not in shape and not shape.isupper() for shape in shapes], bool)
+    worded = np.array([bool(_PLAIN_WORDS.fullmatch(name)) for name in headings], bool)
     if 4 * np.count_nonzero(worded & numeric) <= numeric.sum():
         numeric &= ~worded
     return np.asarray(numeric | like_rsid)
