@@ -58,15 +58,27 @@ def trees(
 
 def _lasso(train: Calls, status: Status, weights: Floats, test: Calls, variants: int) -> Floats:
     """Penalise by half of what the best noise variant would gain, which needs no tuning."""
-    from sklearn.linear_model import LogisticRegression
+    from scipy.optimize import Bounds, minimize
+    from scipy.special import expit
 
     mean, spread = train.mean(axis=0), train.std(axis=0).clip(1e-6)
     penalty = 0.25 * np.sqrt(2 * np.log(variants + 1) * (weights**2).sum())
-    model = LogisticRegression(
-        C=1 / penalty, l1_ratio=1, solver="liblinear", tol=1e-3, random_state=0
-    )
-    model.fit((train - mean) / spread, status, weights)
-    return np.asarray(model.decision_function((test - mean) / spread))
+    scaled, width = (train - mean) / spread, train.shape[1]
+
+    # Each slope is a difference of two non-negative parts, which makes the penalty smooth.
+    def decide(parts: Floats, calls: Floats) -> Floats:
+        return np.asarray(calls @ (parts[:width] - parts[width:-1]) + parts[-1])
+
+    def cost(parts: Floats) -> tuple[float, Floats]:
+        odds = decide(parts, scaled)
+        excess = weights * (expit(odds) - status)
+        pull = excess @ scaled
+        loss = weights @ (np.logaddexp(0, odds) - status * odds) + penalty * parts[:-1].sum()
+        return loss, np.r_[penalty + pull, penalty - pull, excess.sum()]
+
+    bounds = Bounds(np.r_[np.zeros(2 * width), -np.inf], np.inf)
+    best = minimize(cost, np.zeros(2 * width + 1), jac=True, method="L-BFGS-B", bounds=bounds)
+    return decide(best.x, (test - mean) / spread)
 
 
 def _one_fold(
