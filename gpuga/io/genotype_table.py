@@ -13,7 +13,7 @@ from gpuga.cohort.planes import Bits, Floats, Indices, blocks, one_hot
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers, from_allele_pairs
-from gpuga.io.source import Request, Source, called, collected
+from gpuga.io.source import CALL_DISTANCE, Request, Source, called, collected
 from gpuga.io.table import Table, as_numbers, is_missing
 
 Flags = NDArray[np.bool_]
@@ -64,7 +64,7 @@ class _Cells:
                 )
         within = (self.numbers >= 0) & (self.numbers <= 2)
         distance = abs(self.numbers[within] - self.numbers[within].round())
-        inexact = np.where(distance <= 0.1 + 1e-6, _NEARLY, _BETWEEN)
+        inexact = np.where(distance <= CALL_DISTANCE, _NEARLY, _BETWEEN)
         self.kinds[within] = np.where(distance == 0, _ZERO + self.numbers[within], inexact)
         numbers, self.alleles = allele_numbers(halves[words].ravel())
         self.halves = np.full(halves.shape, MISSING, np.int32)

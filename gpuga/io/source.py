@@ -21,6 +21,8 @@ MULTIALLELIC = (
     "{:,} sites have more than two alleles. Each further allele is a variant of its own, "
     "named id:allele, that counts the copies of that allele."
 )
+CALL_DISTANCE = 0.1 + 1e-6
+"""How far from a whole number a dosage is still called, with room for float32 rounding."""
 DOSAGES = "{:,} dosages within 0.1 of a whole number are called as that number."
 UNCERTAIN = "{:,} dosages further than 0.1 from a whole number are missing."
 
@@ -126,7 +128,7 @@ def called(dosages: NDArray[np.floating], tallies: Counter[str]) -> NDArray[np.i
     """Call the dosages within 0.1 of 0, 1 or 2, as PLINK 2 does. The rest, and NaN, give -1."""
     nearest = np.rint(dosages)
     distance = abs(dosages - nearest)
-    close = (distance <= 0.1 + 1e-6) & (nearest >= 0) & (nearest <= 2)
+    close = (distance <= CALL_DISTANCE) & (nearest >= 0) & (nearest <= 2)
     tallies[DOSAGES] += int(np.count_nonzero(close & (distance > 0)))
     tallies[UNCERTAIN] += int(np.count_nonzero(~close & ~np.isnan(dosages)))
     return np.where(close, nearest, -1).astype(np.int8)
