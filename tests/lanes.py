@@ -8,13 +8,11 @@ import numpy as np
 from gpuga.kernels.binding import bind
 from gpuga.kernels.processor import Processor
 
-LANES = 4
 
-
-def launch(kernel, teams, arguments):
+def launch(kernel, teams, arguments, lanes=4, stored_cells=0):
     local, lock = threading.local(), threading.Lock()
-    barriers = [threading.Barrier(LANES) for _ in range(teams)]
-    boards = [[None] * LANES for _ in range(teams)]
+    barriers = [threading.Barrier(lanes) for _ in range(teams)]
+    boards = [[None] * lanes for _ in range(teams)]
 
     def sync():
         barriers[local.team].wait(60)
@@ -36,8 +34,9 @@ def launch(kernel, teams, arguments):
             return int(row[at]) - value
 
     primitives = {
+        "STORED_CELLS": stored_cells,
         "lane": lambda: local.lane,
-        "lanes": lambda: LANES,
+        "lanes": lambda: lanes,
         "team_number": lambda: local.team,
         "sync": sync,
         "team_maxima": lambda a, b: tuple(map(max, zip(*gather((a, b)), strict=True))),
@@ -49,7 +48,7 @@ def launch(kernel, teams, arguments):
     bound = bind(kernel, primitives, lambda function: function, "threads")
 
     def run(number):
-        local.team, local.lane = divmod(number, LANES)
+        local.team, local.lane = divmod(number, lanes)
         try:
             with np.errstate(over="ignore"):
                 bound(*arguments)
@@ -59,8 +58,8 @@ def launch(kernel, teams, arguments):
             barriers[local.team].abort()
             raise
 
-    with ThreadPoolExecutor(teams * LANES) as pool:
-        assert not any(list(pool.map(run, range(teams * LANES)))), "lanes missed a barrier"
+    with ThreadPoolExecutor(teams * lanes) as pool:
+        assert not any(list(pool.map(run, range(teams * lanes)))), "lanes missed a barrier"
 
 
 def poisoned(shape, dtype):
@@ -69,7 +68,11 @@ def poisoned(shape, dtype):
 
 
 class Threads(Processor):
+    def __init__(self, lanes=4, stored_cells=0):
+        self.lanes, self.stored_cells = lanes, stored_cells
+
     def run(self, kernel, arguments, *, jobs, lanes=1, scratch=()):
         teams = min(2, jobs)
         arrays = [poisoned((teams, *shape), dtype) for shape, dtype in scratch]
-        launch(kernel, teams, (np.zeros(1, np.int32), *arguments(*arrays)))
+        call = np.zeros(1, np.int32), *arguments(*arrays)
+        launch(kernel, teams, call, self.lanes, self.stored_cells)

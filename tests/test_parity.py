@@ -1,6 +1,9 @@
 """The fused kernel against the reference, and the reference against the method's definition."""
 
+import os
 import statistics
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -15,6 +18,7 @@ from gpuga.cohort.planes import one_hot
 from gpuga.cohort.resident import Resident
 from gpuga.errors import BackendError
 from gpuga.hardware import thread_limit
+from gpuga.kernels import simd
 from gpuga.settings import Svm
 from tests import parity
 from tests.lanes import Threads
@@ -45,6 +49,38 @@ def test_cross_validated_predictions(case):
 def test_lanes_on_threads(case):
     parity.check_single_fits(on_threads, case, 40, [1, 4, 11])
     parity.check_predictions(on_threads, case, 70, [1, 2, 5], folds=3)
+
+
+@pytest.mark.parametrize(("lanes", "stored_cells"), [(32, 0), (4, 64)])
+def test_neither_team_size_nor_a_stored_matrix_changes_a_decision(lanes, stored_cells):
+    calls, task = parity.CASES[5].build(60, folds=2)
+    found, expected = (
+        FusedBackend(on(processor)(one_hot(calls)), Svm()).held_out_decisions(task, range(11))
+        for processor in (Threads(lanes, stored_cells), Threads(1))
+    )
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.skipif("+avx2" not in simd.features(), reason="the processor has no AVX2")
+def test_avx2_gives_the_same_counts(tmp_path):
+    # Its sets of ten have too many cells for a stored matrix, and the others do not.
+    script = """
+import gpuga, numpy as np
+rng = np.random.default_rng(0)
+genotypes, status = rng.integers(3, size=(1200, 12)), rng.random(1200) < 0.3
+sets = [range(size) for size in (1, 4, 6, 10, 12)]
+print(gpuga.score_sets(genotypes, status, sets, backend="cpu").tolist())
+"""
+    older = {
+        "NUMBA_CPU_NAME": "haswell",
+        "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+popcnt",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    found, expected = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | chosen)
+        for chosen in (older, {})
+    )
+    assert found == expected
 
 
 def by_the_book(calls, task):
@@ -132,7 +168,7 @@ def test_fifty_thousand_people_with_ten_markers():
 
 
 def test_the_solver_is_bounded_and_says_so(monkeypatch):
-    monkeypatch.setattr(staging, "STEPS_PER_CELL", 1)
+    monkeypatch.setattr(staging, "ROUNDS_PER_CELL", 1)
     calls, task = parity.CASES[0].build(400)
     with pytest.raises(BackendError, match=r"did not converge with svm\.C=1000"):
         on_cpu(one_hot(calls), Svm(0.02, 1000)).score(Batch.of(task, [range(8)]))

@@ -10,8 +10,8 @@ from gpuga.cohort.planes import Floats, Indices, allele_counts
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.tasks import Task
 from gpuga.errors import BackendError
-from gpuga.kernels.boostmode import CELL_ROWS, DUAL_ROWS, Jobs, Scratch, Tasks, score_jobs
-from gpuga.kernels.solver import LOCI_PER_WORD
+from gpuga.kernels.boostmode import CELL_ROWS, Jobs, Scratch, Tasks, score_jobs
+from gpuga.kernels.dual import DUAL_ROWS, LOCI_PER_WORD
 from gpuga.kernels.team import PADDING, Array
 from gpuga.settings import Svm
 
@@ -104,8 +104,10 @@ class FusedBackend(Backend):
         return scores, details
 
     def _launch(self, tasks: Tasks, jobs: Jobs, capacity: int, sizes: Indices) -> None:
+        lanes = _lanes(capacity, int((sizes > 6).sum()))
         rows = [
-            (((DUAL_ROWS + int(sizes[0] > LOCI_PER_WORD)) * capacity,), np.int32),
+            ((2 * lanes + (DUAL_ROWS + int(sizes[0] > LOCI_PER_WORD)) * capacity,), np.int32),
+            ((max(1, min(capacity, self.processor.stored_cells) ** 2),), np.float32),
             ((CELL_ROWS, capacity), np.int32),
             ((32 * self.planes.shape[2],), np.int32),
             ((max(3 * capacity, _LEAST_DIRECTORY),), np.int32),
@@ -121,6 +123,6 @@ class FusedBackend(Backend):
                 Scratch(capacity, *scratch),
             ),
             jobs=len(jobs.table),
-            lanes=_lanes(capacity, int((sizes > 6).sum())),
+            lanes=lanes,
             scratch=rows,
         )

@@ -8,11 +8,11 @@ from gpuga.backends.base import TIE, rounding
 from gpuga.cohort.planes import pack, word_count
 from gpuga.cohort.tasks import OUTSIDE, Sampling, Task
 from gpuga.kernels.boostmode import UNIFORM_BITS, Tasks
-from gpuga.kernels.solver import LOCI_PER_WORD, Machine
+from gpuga.kernels.dual import LOCI_PER_WORD, Machine
 from gpuga.kernels.team import PADDING, Array
 from gpuga.settings import Svm
 
-STEPS_PER_CELL = 20_000
+ROUNDS_PER_CELL = 20_000
 
 
 def stage_machine(svm: Svm) -> Machine:
@@ -24,7 +24,7 @@ def stage_machine(svm: Svm) -> Machine:
         np.float32(svm.tolerance),
         np.float32(rounding(svm)),
         np.float32(TIE),
-        STEPS_PER_CELL,
+        ROUNDS_PER_CELL,
     )
 
 

@@ -17,18 +17,8 @@ from gpuga.kernels.cells import (
     with_genotype,
     words_of,
 )
-from gpuga.kernels.solver import (
-    HALF,
-    LOCI_PER_WORD,
-    ONE,
-    STEEP,
-    ZERO,
-    Dual,
-    Machine,
-    Words,
-    decision_at,
-    solve,
-)
+from gpuga.kernels.dual import Dual, Machine, Words, decision_at, lay_out, store_matrix
+from gpuga.kernels.solver import HALF, ONE, STEEP, ZERO, solve
 from gpuga.kernels.team import (
     PACK,
     Array,
@@ -53,7 +43,6 @@ from gpuga.kernels.team import (
 
 UNIFORM_BITS = 24
 MASS_SCALE = np.float32(1 << 14)
-DUAL_ROWS = 7
 TOTAL, TRAINING, SVM1_B, SVM1_F, CELL_ROWS = 0, 2, 4, 5, 6
 """Rows of `Scratch.cells`. The first two kinds are weights, with a row for each class."""
 
@@ -85,27 +74,12 @@ class Scratch(NamedTuple):
     """Working memory. The first axis is the team."""
 
     capacity: int  # the most cells in any job, padded
-    dual: Array  # int32 [DUAL_ROWS * capacity], and one row more for a second word
+    dual: Array  # int32, as `lay_out` divides it
+    matrix: Array  # float32, for `store_matrix`
     cells: Array  # int32 [CELL_ROWS, capacity]
     cell_of: Array  # int32 [person]
     directory: Array  # int32 [3 * capacity or more]
     cumulative: Array  # int64 [member]
-
-
-def _lay_out_dual(memory: Array, capacity: int, cells: int, loci: int) -> Dual:
-    floats = memory.view(np.float32)
-    return Dual(
-        (cells + PACK - 1) // PACK * PACK,
-        loci > LOCI_PER_WORD,
-        memory[0:],
-        floats[capacity:],
-        floats[2 * capacity :],
-        floats[3 * capacity :],
-        floats[4 * capacity :],
-        floats[5 * capacity :],
-        floats[6 * capacity :],
-        memory[DUAL_ROWS * capacity :],
-    )
 
 
 def _copy(source: Array, target: Array, size: int) -> None:
@@ -301,8 +275,10 @@ def _run_job(
     )
     people, cell_of = tasks.people[task, : tasks.starts[task, -1]], scratch.cell_of[team]
     cells = find_cells(planes, loci, people, cell_of, scratch.directory[team])
-    dual = _lay_out_dual(fast_memory(scratch.dual[team]), scratch.capacity, cells, len(loci))
+    memory = fast_memory(scratch.dual[team])
+    dual = lay_out(memory, scratch.matrix[team], scratch.capacity, cells, len(loci))
     _fill_cells(planes, loci, tasks, task, cell_of, dual, scratch.cells[team])
+    store_matrix(dual, machine)
     bias = ZERO
     for split in range(tasks.minority.shape[1]):
         bias = _run_split(planes, machine, tasks, jobs, scratch, job, split, dual, bias)

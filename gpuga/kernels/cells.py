@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuga.kernels.solver import LOCI_PER_WORD, Words
+from gpuga.kernels.dual import LOCI_PER_WORD, Words
 from gpuga.kernels.team import (
     PACK,
     PADDING,

@@ -47,12 +47,14 @@ def _log(values: Pack) -> Pack:
     return simd.fma(simd.to_float(exponent), _LOG_TWO, ratio * series)
 
 
+_STORED_CELLS = 0 if "+avx512vpopcntdq" in simd.features() else 1024
 _VECTORISED = (
     "load store spread ramp where maximum fma to_float float_bits bits_float popcount lookup "
     "flag_bits team_sum claim"
 )
 _PRIMITIVES = {
     "PACK": simd.WIDTH,
+    "STORED_CELLS": _STORED_CELLS,
     "item": _helper(lambda row, at: row[np.uint64(at)]),
     "table_of": _helper(_table_of),
     "team_maxima": _helper(_team_maxima),
@@ -90,6 +92,8 @@ def _call_all(kernel: Function, calls: list[tuple[Any, ...]]) -> None:
 
 class Cpu(Processor):
     """Runs one team on each thread that `hardware.thread_count` allows."""
+
+    stored_cells = _STORED_CELLS
 
     def run(
         self,

@@ -108,7 +108,7 @@ def _table(
     """Return one class's nine weighted cells: four from its groups, the rest from the margins."""
     n11 = n12 = n21 = n22 = spread(ZERO)
     groups = len(weights) >> 1
-    for group in turns(label * groups, (label + 1) * groups):
+    for group in turns(label * groups, (label + 1) * groups, 1):
         weight, start = item(weights, group), 4 * PITCH * group + at
         n11 = fma(load(counts, start), weight, n11)
         n12 = fma(load(counts, start + PITCH), weight, n12)
@@ -224,6 +224,6 @@ def screen_strips(
                 count_tile(rows, columns, first, last, counts[4 * PITCH * group :])
             sync()
             for at in strided(0, TILE_PAIRS, PACK):
-                for task in turns(0, len(screen.floors)):
+                for task in turns(0, len(screen.floors), 1):
                     _screen_pack(screen, passed, counts, task, row_block, column_block, at)
             sync()

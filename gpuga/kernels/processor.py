@@ -21,6 +21,8 @@ class Processor(ABC):
     is_gpu = False
     tile_words = 1
     """`pairs.count_tile` takes this many words at a time."""
+    stored_cells = 0
+    """The processor's `team.STORED_CELLS`."""
 
     @abstractmethod
     def run(

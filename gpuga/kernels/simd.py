@@ -11,11 +11,17 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 _INT, _SHORT = ir.IntType(32), ir.IntType(WIDTH)
 _ELEMENTS = {types.int32: _INT, types.float32: ir.FloatType(), types.boolean: ir.IntType(1)}
+
+
+def features() -> list[str]:
+    """Return LLVM's flags, such as "+avx2", for the processor that Numba compiles for."""
+    return str(cpu_target.target_context.codegen().magic_tuple()[2]).split(",")
 
 
 class PackType(types.Type):
@@ -240,10 +246,9 @@ def lookup(_: Any, table: Any, indices: Any) -> Any:
     """See `team.lookup`. The table lives in a register where the processor can permute one."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        features = context.codegen().magic_tuple()[2].split(",")
-        if "+avx512f" in features:
+        if "+avx512f" in features():
             return _call(builder, "llvm.x86.avx512.permvar.sf.512", FLOATS.vector, *arguments)
-        if "+avx2" in features:
+        if "+avx2" in features():
             return _lookup_avx2(builder, *arguments)
         found = ir.Constant(FLOATS.vector, None)
         for slot in map(_INT, range(WIDTH)):

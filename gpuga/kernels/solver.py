@@ -1,30 +1,28 @@
-"""The RBF support vector machine on genotype cells.
+"""Sequential minimal optimisation (Platt 1998) of a `Dual`, several pairs to a search.
 
-People with the same genotypes form a cell with one dual variable b, boxed in [low, high] =
-[-C x control weight, C x case weight]. The dual minimises b'Kb / 2 - sum g(b) with sum b = 0,
-where g has slope +1 below the kink at low + high and -1 above it. It is solved by sequential
-minimal optimisation (Platt 1998) on the maximal violating pair (Keerthi et al. 2001).
+Searching for the maximal violating pair (Keerthi et al. 2001) costs more than a step on it. So
+cells are dealt into `CLASSES` classes by index, and one search finds each class's best cell to
+raise and its best to lower. A round steps on the maximal pair, and then on pairs of the other
+winners that are still nearly as good. Classes do not depend on the team, so neither do results.
 
 Outside its box g is given a very steep slope. A solution for other boxes is then a valid start:
 the first steps carry it back inside.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
+from gpuga.kernels.dual import Dual, Machine, add_rows, similarity, team_width, words_at
 from gpuga.kernels.team import (
+    CLASSES,
     PACK,
-    Array,
     Pack,
     Scalar,
     bits_float,
+    classes_from,
     float_bits,
-    fma,
     item,
     lane,
     load,
-    lookup,
     maximum,
     popcount,
     ramp,
@@ -34,50 +32,24 @@ from gpuga.kernels.team import (
     sync,
     table_of,
     team_maxima,
-    team_sum,
+    turns,
     where,
 )
 
 ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
 STEEP = np.float32(1e20)
-_FIXED = np.float32(2**32)
-LOCI_PER_WORD = 10
-RELAXATION = np.float32(1.3)
-"""Overshooting each pair's own optimum saves up to a third of the steps."""
-
-Words = tuple[Scalar, Scalar]
-"""A genotype at up to 20 loci, one-hot."""
-Move = tuple[Scalar, Words]
-"""A change in a cell's dual variable, and that cell's genotype."""
-
-
-class Machine(NamedTuple):
-    """The SVM's constants."""
-
-    similarity: Array  # the kernel's factor for a word, by the number of its loci that match
-    cost: Scalar
-    tolerance: Scalar  # stop when no pair violates optimality by this much
-    rounding: Scalar  # a dual variable this near a kink or bound is on it
-    tie: Scalar  # a decision value this near zero is zero
-    steps_per_cell: Scalar
+_ANY_STEEP = np.float32(1e10)
+"""Above every gain inside a box, and below every gain outside one."""
+_FIRST_RELAXATION, _LAST_RELAXATION = np.float32(1.1), np.float32(1.9)
+"""Steps overshoot each pair's own optimum, and by more the longer a fit takes."""
+_HALFWAY_STEPS_PER_CELL = 4
+_NEAR = np.float32(0.2)
+"""A winner joins a round if it trails the best by less than this share of the violation."""
+_NEGLIGIBLE = np.float32(0.8)
+"""A pair that violates optimality by less than this share of the tolerance is left alone."""
 
 
-class Dual(NamedTuple):
-    """One row per quantity, one column per cell. Padding cells have empty boxes."""
-
-    size: int
-    wide: bool  # whether there are loci in `second_word`
-    word: Array  # one-hot genotypes, three bits a locus
-    b: Array
-    f: Array  # Kb
-    low: Array
-    high: Array
-    up: Array  # the slope of g to the right of b
-    down: Array  # and to the left
-    second_word: Array  # without memory unless `wide`
-
-
-def slopes(b: Pack, low: Pack, high: Pack, rounding: Scalar) -> tuple[Pack, Pack]:
+def _slopes(b: Pack, low: Pack, high: Pack, rounding: Scalar) -> tuple[Pack, Pack]:
     """Return the slope of g to the right and to the left of `b`."""
     kink = low + high
     right, left = b + rounding, b - rounding
@@ -91,55 +63,71 @@ def _end_of_slope(slope: Scalar, first: Scalar, last: Scalar) -> Scalar:
     return where(slope > ONE, first, where(slope > ZERO, first + last, last))
 
 
-def _similarities(dual: Dual, table: Pack, at: int, words: Words, wide: bool) -> Pack:
-    """Return the kernel between one genotype and the pack of cells at `at`."""
-    values = lookup(table, popcount(load(dual.word, at) & words[0]))
-    if wide:
-        values = values * lookup(table, popcount(load(dual.second_word, at) & words[1]))
-    return values
-
-
-def _similarity(dual: Dual, machine: Machine, cell: Scalar, words: Words) -> Scalar:
-    """Return the kernel between one genotype and one cell."""
-    value = item(machine.similarity, popcount(item(dual.word, cell) & words[0]))
-    if dual.wide:
-        value *= item(machine.similarity, popcount(item(dual.second_word, cell) & words[1]))
-    return value
-
-
-def _words(dual: Dual, cell: Scalar) -> Words:
-    return item(dual.word, cell), item(dual.second_word, cell) if dual.wide else np.int32(0)
-
-
-def decision_at(dual: Dual, machine: Machine, words: Words) -> Scalar:
-    """Return the decision value, less the bias, of a genotype that need not be a cell.
-
-    It is summed in fixed point, so that it does not depend on the team's size.
-    """
-    total = np.int64(0)
-    for cell in strided(0, dual.size, 1):
-        total += np.int64(item(dual.b, cell) * _similarity(dual, machine, cell, words) * _FIXED)
-    return np.float32(team_sum(total)) / _FIXED
-
-
 def _tagged(values: Pack, indices: Pack, mask: Scalar) -> Pack:
     """Put each value's index in its lowest bits, so that a maximum is also an arg-max."""
     return bits_float((float_bits(values) & ~mask) | indices)
 
 
-def _sweep(
-    dual: Dual, table: Pack, i: Move, j: Move, bias: Scalar, mask: Scalar, wide: bool
-) -> tuple[Pack, Pack]:
-    """Apply two moves to f; return the largest tagged gains from rising and from falling."""
-    rise = fall = spread(-TWO * STEEP)
-    for at in strided(0, dual.size, PACK):
-        up, down = load(dual.up, at), load(dual.down, at)
-        f = fma(i[0], _similarities(dual, table, at, i[1], wide), load(dual.f, at))
-        f = fma(j[0], _similarities(dual, table, at, j[1], wide), f)
-        store(dual.f, at, f)
-        rise = maximum(rise, _tagged(up - (f + bias), ramp(at), mask))
-        fall = maximum(fall, _tagged((f + bias) - down, ramp(at), mask))
-    return rise, fall
+def _cell_of(tagged: Scalar, mask: Scalar) -> Scalar:
+    return np.uint32(float_bits(tagged) & mask)
+
+
+def _post_winners(dual: Dual, bias: Scalar, mask: Scalar) -> tuple[Scalar, Scalar]:
+    """Post each class's best tagged gains from rising and from falling; return the best of all."""
+    width = team_width()
+    sync()
+    for first in strided(0, width, PACK):
+        rise = fall = spread(-TWO * STEEP)
+        for at in turns(first, dual.size, width):
+            decision = load(dual.f, at) + bias
+            rise = maximum(rise, _tagged(load(dual.up, at) - decision, ramp(at), mask))
+            fall = maximum(fall, _tagged(decision - load(dual.down, at), ramp(at), mask))
+        store(dual.board, first, rise)
+        store(dual.board, width + first, fall)
+    sync()
+    best_rise = best_fall = spread(-TWO * STEEP)
+    for first in strided(0, CLASSES, PACK):
+        rise, fall = load(dual.board, first), load(dual.board, width + first)
+        for at in turns(first + CLASSES, width, CLASSES):
+            rise = maximum(rise, load(dual.board, at))
+            fall = maximum(fall, load(dual.board, width + at))
+        store(dual.board, first, rise)
+        store(dual.board, width + first, fall)
+        best_rise = maximum(best_rise, rise)
+        best_fall = maximum(best_fall, fall)
+    return team_maxima(best_rise, best_fall)
+
+
+def _runners_up(dual: Dual, side: int, best: Scalar, margin: Scalar) -> Scalar:
+    """Return a bit for each other class whose winner at `side` of the board is near `best`."""
+    near = classes_from(dual.board, side, min(best, _ANY_STEEP) - margin)
+    return np.int32(near & ~(1 << (float_bits(best) & (CLASSES - 1))))
+
+
+def _first_winner(dual: Dual, side: int, classes: Scalar, mask: Scalar) -> Scalar:
+    return _cell_of(item(dual.board, side + popcount(np.int32(~classes & (classes - 1)))), mask)
+
+
+def _gains(dual: Dual, i: Scalar, j: Scalar) -> tuple[Scalar, Scalar]:
+    return item(dual.up, i) - item(dual.f, i), item(dual.down, j) - item(dual.f, j)
+
+
+def _step(dual: Dual, machine: Machine, table: Pack, i: Scalar, j: Scalar, gain: Scalar) -> None:
+    """Raise cell `i` and lower cell `j`, no further than either's next kink or bound."""
+    b_i, low_i, high_i = item(dual.b, i), item(dual.low, i), item(dual.high, i)
+    b_j, low_j, high_j = item(dual.b, j), item(dual.low, j), item(dual.high, j)
+    end_i = _end_of_slope(item(dual.up, i), low_i, high_i)
+    end_j = _end_of_slope(-item(dual.down, j), high_j, low_j)
+    step = gain * (HALF / (ONE - similarity(dual, machine, i, words_at(dual, j))))
+    new_i = min(b_i + min(step, b_j - end_j), end_i)
+    new_j = max(b_j - min(step, end_i - b_i), end_j)
+    sync()
+    add_rows(dual, table, i, new_i - b_i, j, new_j - b_j)
+    if lane() == 0:
+        dual.b[i], dual.b[j] = new_i, new_j
+        dual.up[i], dual.down[i] = _slopes(new_i, low_i, high_i, machine.rounding)
+        dual.up[j], dual.down[j] = _slopes(new_j, low_j, high_j, machine.rounding)
+    sync()
 
 
 def solve(dual: Dual, machine: Machine, bias: Scalar) -> tuple[Scalar, bool]:
@@ -150,46 +138,38 @@ def solve(dual: Dual, machine: Machine, bias: Scalar) -> tuple[Scalar, bool]:
     """
     for at in strided(0, dual.size, PACK):
         box = load(dual.low, at), load(dual.high, at)
-        up, down = slopes(load(dual.b, at), box[0], box[1], machine.rounding)
+        up, down = _slopes(load(dual.b, at), box[0], box[1], machine.rounding)
         store(dual.up, at, up)
         store(dual.down, at, down)
     table = table_of(machine.similarity)
-    mask = np.int32(1)
+    mask = np.int32(CLASSES - 1)
     while mask < dual.size - 1:
         mask = np.int32(2 * mask + 1)
 
-    move_i = move_j = ZERO, (np.int32(0), np.int32(0))
-    for _ in range(machine.steps_per_cell * (dual.size + 100)):
-        # Spelling out both cases keeps the test for a second word out of the loop.
-        if dual.wide:
-            best_rise, best_fall = _sweep(dual, table, move_i, move_j, bias, mask, True)
-        else:
-            best_rise, best_fall = _sweep(dual, table, move_i, move_j, bias, mask, False)
-        tag_i, tag_j = team_maxima(best_rise, best_fall)
-        i, j = np.uint32(float_bits(tag_i) & mask), np.uint32(float_bits(tag_j) & mask)
-
-        rise, fall = dual.up[i] - dual.f[i], dual.down[j] - dual.f[j]
+    effort, per_step = ONE, ONE / np.float32(_HALFWAY_STEPS_PER_CELL * (mask + 1))
+    for _ in range(machine.rounds_per_cell * (dual.size + 100)):
+        best_rise, best_fall = _post_winners(dual, bias, mask)
+        i, j = _cell_of(best_rise, mask), _cell_of(best_fall, mask)
+        rise, fall = _gains(dual, i, j)
         if abs(rise) + abs(fall) < HALF * STEEP:
             bias = HALF * (rise + fall)
         if rise - fall < machine.tolerance:
             sync()
             return bias, True
 
-        words_i, words_j = _words(dual, i), _words(dual, j)
-        similarity = _similarity(dual, machine, i, words_j)
-        b_i, low_i, high_i = dual.b[i], dual.low[i], dual.high[i]
-        b_j, low_j, high_j = dual.b[j], dual.low[j], dual.high[j]
-        end_i = _end_of_slope(dual.up[i], low_i, high_i)
-        end_j = _end_of_slope(-dual.down[j], high_j, low_j)
-        step = RELAXATION * (rise - fall) / (TWO - TWO * similarity)
-        step = min(step, min(end_i - b_i, b_j - end_j))
-        new_i = where(step < end_i - b_i, b_i + step, end_i)
-        new_j = where(step < b_j - end_j, b_j - step, end_j)
-        move_i, move_j = (new_i - b_i, words_i), (new_j - b_j, words_j)
-        sync()
-        if lane() == 0:
-            dual.b[i], dual.b[j] = new_i, new_j
-            dual.up[i], dual.down[i] = slopes(new_i, low_i, high_i, machine.rounding)
-            dual.up[j], dual.down[j] = slopes(new_j, low_j, high_j, machine.rounding)
-        sync()
+        relaxation = _LAST_RELAXATION - (_LAST_RELAXATION - _FIRST_RELAXATION) / effort
+        violation = min(rise - fall, TWO)
+        least = max(HALF * violation, _NEGLIGIBLE * machine.tolerance)
+        rising = _runners_up(dual, 0, best_rise, _NEAR * violation)
+        falling = _runners_up(dual, team_width(), best_fall, _NEAR * violation)
+        while True:
+            if rise - fall >= least:
+                _step(dual, machine, table, i, j, relaxation * (rise - fall))
+                effort += per_step
+            if rising == 0 or falling == 0:
+                break
+            i = _first_winner(dual, 0, rising, mask)
+            j = _first_winner(dual, team_width(), falling, mask)
+            rising, falling = np.int32(rising & (rising - 1)), np.int32(falling & (falling - 1))
+            rise, fall = _gains(dual, i, j)
     return bias, False

@@ -24,6 +24,10 @@ Scalar = Any
 PACK = 1
 PADDING = 32
 """Rows that are read in packs are padded to a multiple of this; every `PACK` divides it."""
+CLASSES = 16
+"""The number of values that `classes_from` tests; every `PACK` divides it."""
+STORED_CELLS = 0
+"""The most cells whose kernel matrix is quicker to read than to compute."""
 
 
 def lane() -> int:
@@ -41,9 +45,9 @@ def strided(start: int, stop: int, width: int) -> range:
     return range(start + lane() * width, stop, lanes() * width)
 
 
-def turns(start: int, stop: int) -> range:
-    """Return a short range that every lane takes whole."""
-    return range(start, stop)
+def turns(start: int, stop: int, step: int) -> range:
+    """Return a range of int32 that this lane takes whole."""
+    return range(start, stop, step)
 
 
 def sync() -> None:
@@ -143,6 +147,14 @@ def divide(a: Pack, b: Pack) -> Pack:
 def flag_bits(condition: Pack) -> int:
     """Return an integer whose bit k says whether value k of the pack holds."""
     return int(condition)
+
+
+def classes_from(row: Array, start: int, least: Scalar) -> Scalar:
+    """Return an integer whose bit k, of `CLASSES`, says whether `row[start + k] >= least`."""
+    bits = 0
+    for at in range(0, CLASSES, PACK):
+        bits |= flag_bits(load(row, start + at) >= least) << at
+    return bits
 
 
 def team_maxima(a: Pack, b: Pack) -> tuple[Scalar, Scalar]:

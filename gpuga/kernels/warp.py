@@ -20,7 +20,7 @@ from gpuga.kernels.cuda_api import (
     libdevice,
     types,
 )
-from gpuga.kernels.team import Array, Scalar
+from gpuga.kernels.team import CLASSES, Array, Scalar
 
 WARP = 32
 WARP_REGISTERS = 128
@@ -165,7 +165,7 @@ def _team_primitives(lanes: int, max_in_warp: Callable[[Scalar], Scalar]) -> dic
         "lanes": device(lambda: lanes),
         "sync": device(lambda: cuda.syncwarp() if warps == 1 else cuda.syncthreads()),
         "strided": _inlined(strided),
-        "turns": _inlined(lambda start, stop: _stride(start, stop, 1)),
+        "turns": _inlined(lambda start, stop, step: _stride(start, stop, step)),
         "team_maxima": device(team_maxima),
         "team_offset": team_offset,
         "team_sum": device(lambda value: team_offset(value)[1]),
@@ -190,6 +190,11 @@ def _store(_: Any, row: Any, at: Any, value: Any) -> Any:
 
 def _add_at(row: Array, at: int, value: Scalar) -> None:
     cuda.atomic.add(row, at, np.int32(value))
+
+
+def _classes_from(row: Array, start: int, least: Scalar) -> Scalar:
+    holds = _load(row, start + (cuda.laneid & (CLASSES - 1))) >= least
+    return cuda.ballot_sync(_ALL, holds) & ((1 << CLASSES) - 1)
 
 
 def _table_of(row: Array) -> int:
@@ -217,6 +222,7 @@ _LANE_PRIMITIVES: dict[str, Function] = {
     "float_bits": lambda value: libdevice.float_as_int(value),
     "bits_float": lambda value: libdevice.int_as_float(np.int32(value)),
     "popcount": lambda word: libdevice.popc(np.int32(word)),
+    "classes_from": _classes_from,
     "table_of": _table_of,
     "lookup": lambda table, index: _load(cuda.shared.array(0, np.float32), table + index),
     "add_at": _add_at,
