@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -138,6 +139,16 @@ def test_a_free_bias_takes_the_midpoint_and_zero_means_case(backend):
     scorer = make_backend(backend, Resident(one_hot(np.ones((1, 40)))), Svm())
     np.testing.assert_allclose(scorer.held_out_decisions(task, [0]), 0, atol=1e-6)
     assert scorer.score(Batch.of(task, [[0]])).tolist() == [[20, 0, 0, 20]]
+
+
+def test_a_minority_of_tiny_weights_is_still_drawn_in_proportion():
+    calls, task = parity.CASES[2].build(300, folds=2)
+    task = replace(task, weights=np.where(task.status, 1e-5 * (1 + 2 * calls[1]), 1.0))
+    found, expected = (
+        each.fit(task, range(3)).decision_function(calls[:3].T)
+        for each in parity.backends(on_cpu, parity.CASES[2], calls)
+    )
+    np.testing.assert_allclose(found, expected, atol=parity.DECISION_TOLERANCE)
 
 
 def test_a_score_depends_on_neither_batch_nor_order_nor_threads():

@@ -26,9 +26,12 @@ from gpuga.kernels.team import (
     add_at,
     claim,
     fast_memory,
+    flag_bits,
+    item,
     lane,
     load,
     maximum,
+    popcount,
     spread,
     store,
     strided,
@@ -42,6 +45,8 @@ from gpuga.kernels.team import (
 )
 
 UNIFORM_BITS = 24
+_EDGE_BITS = 38
+"""The fraction bits of a product that is below 2 ** 63."""
 MASS_SCALE = np.float32(1 << 14)
 TOTAL, TRAINING, SVM1_B, SVM1_F, CELL_ROWS = 0, 2, 4, 5, 6
 """Rows of `Scratch.cells`. The first two kinds are weights, with a row for each class."""
@@ -57,7 +62,11 @@ class Tasks(NamedTuple):
     starts: Array  # [split] into `people`; the last entry is the number who take part
     minority: Array  # [split] (class, members, draws)
     members: Array  # [split, member], in cohort order
-    uniforms: Array  # [split, draw], ascending and below 2 ** UNIFORM_BITS
+    mean_weight: Array  # [split] of the members, as float32
+    uniforms: (
+        Array  # [split, draw], ascending and below 2 ** UNIFORM_BITS, then padding that is not
+    )
+    ranks: Array  # [split, mark], the uniforms below each of evenly spaced marks from 0 to 1
     repeats: Array  # [split], as `bootstrap_mode` takes them
     modes: Array  # [variant, split], 1 + the BoostMode genotype once it is known
 
@@ -124,6 +133,17 @@ def _boostmode_words(planes: Array, loci: Array, tasks: Tasks, task: int, split:
     return words
 
 
+def _draws_below(uniforms: Array, ranks: Array, edge: Scalar) -> Scalar:
+    """Return how many of a split's uniforms are below `edge`."""
+    edge = np.int32(min(edge >> _EDGE_BITS, 1 << UNIFORM_BITS))
+    rank = np.int64(item(ranks, (edge * (len(ranks) - 1)) >> UNIFORM_BITS))
+    while True:
+        ahead = popcount(np.int32(flag_bits(load(uniforms, rank) < edge)))
+        rank += ahead
+        if ahead < PACK:
+            return rank
+
+
 def _over_sample(
     tasks: Tasks,
     task: int,
@@ -148,33 +168,25 @@ def _over_sample(
 
     members, weight = tasks.members[task, split], tasks.weight[task]
     size = tasks.minority[task, split, 1]
-    scale = MASS_SCALE / np.float32(tasks.unit[task])
+    scale = MASS_SCALE / np.float32(tasks.mean_weight[task, split])
     start, stop = lane_share(size)
     mass = np.int64(0)
     for at in range(start, stop):
         person = members[np.uint32(at)]
         score = tilt * (dual.f[np.uint32(cell_of[person])] + bias) + lift
-        mass += np.int32(score * (scale * np.float32(weight[person])) + HALF)
+        mass += np.int64(score * (scale * np.float32(weight[person])) + HALF)
         cumulative[np.uint32(at)] = mass
     before, total = team_offset(mass)
-    if before:
-        for at in range(start, stop):
-            cumulative[np.uint32(at)] += before
-    sync()
 
-    # The uniforms ascend, so a lane bisects once and then walks.
-    uniforms, unit = tasks.uniforms[task, split], tasks.unit[task]
-    start, stop = lane_share(tasks.minority[task, split, 2])
-    found, span = np.int64(0), np.int64(size)
-    for draw in range(start, stop):
-        target = (uniforms[np.uint32(draw)] * total) >> UNIFORM_BITS
-        while span > 1:
-            if cumulative[np.uint32(found + (span >> 1) - 1)] <= target:
-                found += span >> 1
-            span -= span >> 1
-        while cumulative[np.uint32(found)] <= target:
-            found += 1
-        add_at(minority_weight, np.uint32(cell_of[members[np.uint32(found)]]), unit)
+    # A member is drawn by the uniforms between the last member's edge and their own.
+    uniforms, ranks, unit = tasks.uniforms[task, split], tasks.ranks[task, split], tasks.unit[task]
+    per_mass = (1 << _EDGE_BITS + UNIFORM_BITS) // total + 1
+    drawn = _draws_below(uniforms, ranks, before * per_mass)
+    for at in range(start, stop):
+        earlier = drawn
+        drawn = _draws_below(uniforms, ranks, (before + item(cumulative, at)) * per_mass)
+        cell = np.uint32(item(cell_of, item(members, at)))
+        add_at(minority_weight, cell, (drawn - earlier) * unit)
 
 
 def _set_boxes(dual: Dual, controls: Array, cases: Array, cost: Scalar) -> None:

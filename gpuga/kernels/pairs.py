@@ -188,13 +188,15 @@ def _screen_pack(
 ) -> None:
     facts, weights = screen.facts[np.uint32(task)], screen.weights[np.uint32(task)]
     rows, columns = facts[np.uint32(row_block)], facts[np.uint32(column_block)]
+    wanted = _of_column(columns, WANTED, at) + _of_row(rows, WANTED, at) > ZERO
+    if not flag_bits(wanted):
+        return
     controls = _table(counts, weights, rows, columns, 0, at)
     cases = _table(counts, weights, rows, columns, 1, at)
     handicap = maximum(_of_column(columns, HANDICAP, at), _of_row(rows, HANDICAP, at))
     needed = item(screen.floors, task) + handicap
     if flag_bits(_table_sum(False, cases, controls, rows, columns, at) >= needed):
         first, second = row_block * TILE + (at >> 5), column_block * TILE + (at & 31)
-        wanted = _of_column(columns, WANTED, at) + _of_row(rows, WANTED, at) > ZERO
         reached = _table_sum(True, cases, controls, rows, columns, at) >= needed
         passing = flag_bits(reached & wanted & (ramp(second) > first))
         if passing:

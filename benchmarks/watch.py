@@ -1,0 +1,114 @@
+"""Say where a call's time and memory go, by sampling the main thread's stack (Linux only).
+
+`python -m benchmarks.watch FILE search input=...` runs a gpuga command, and saves that to FILE.
+"""
+
+import json
+import mmap
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+_ANYWHERE = {"imports": "<frozen importlib", "kernel loading": "/numba/"}
+"""These take their time out of whichever stage is running."""
+_STAGES = {
+    "settings": ["cli/overrides.py:compose"],
+    "simulating": ["cohort/simulate.py", "io/plink.py:write_bed"],
+    "reading": ["io/", "workflows/arrays.py:from_arrays", "workflows/arrays.py:to_planes"],
+    "filling": ["cohort/filling.py"],
+    "pruning": ["cohort/ancestry.py:unlinked_variants"],
+    "kinship": ["cohort/ancestry.py:with_relatives"],
+    "components": ["cohort/ancestry.py:principal_components"],
+    "weights and folds": ["cohort/confounders.py", "cohort/folds.py"],
+    "single tests": ["scans/single.py", "workflows/studying.py:add_single_scan"],
+    "pair scan": ["scans/pair"],
+    "seeds": ["scans/triples.py", "ifga/seeds.py:of", "ifga/evidence.py:of"],
+    "SVMs": ["backends/"],
+    "breeding": ["ifga/search.py", "ifga/evolution.py:find", "ifga/evolution.py:add"],
+    "baselines": ["validation/baselines.py"],
+    "hyperplanes": ["subgroups/", "validation/explanation.py", "workflows/markers.py:chosen"],
+    "tables": ["results/files.py", "results/explained.py"],
+    "report": ["results/report.py"],
+}
+"""The outermost of these on the stack names the stage."""
+
+
+@cache
+def _names_of(code) -> tuple[str | None, str | None]:
+    place = f"{code.co_filename}:{code.co_name}"
+    anywhere = (name for name, mark in _ANYWHERE.items() if mark in place)
+    stages = (name for name, marks in _STAGES.items() if any(f"/gpuga/{m}" in place for m in marks))
+    return next(anywhere, None), next(stages, None)
+
+
+def _stage_of(frame) -> str:
+    anywhere = stage = None
+    while frame:
+        own = _names_of(frame.f_code)
+        anywhere, stage, frame = own[0] or anywhere, own[1] or stage, frame.f_back
+    return anywhere or stage or "other"
+
+
+class Watch:
+    """A context that measures seconds and peak resident GB, by stage."""
+
+    def __init__(self):
+        self.seconds, self.gigabytes, self._done = Counter(), Counter(), threading.Event()
+        self._thread = threading.Thread(target=self._sample)
+
+    def _sample(self):
+        stage, running = "other", True
+        while running:
+            running = not self._done.wait(0.005)
+            if running:
+                stage = _stage_of(sys._current_frames()[threading.main_thread().ident])
+            before, self._clock = self._clock, time.perf_counter()
+            self.seconds[stage] += self._clock - before
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            self.gigabytes[stage] = max(self.gigabytes[stage], pages * mmap.PAGESIZE / 1e9)
+
+    def __enter__(self):
+        self._clock = time.perf_counter()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._done.set()
+        self._thread.join()
+
+    def row(self) -> dict:
+        """Return the totals, and the stages that took a tenth of the time or more."""
+        total = self.seconds.total()
+        large = [(name, part / total) for name, part in self.seconds.most_common()]
+        return {
+            "seconds": total,
+            "GB": max(self.gigabytes.values()),
+            "where": ", ".join(f"{name} {part:.0%}" for name, part in large if part >= 0.1),
+        }
+
+
+def watched_command(*words, env=None) -> Watch:
+    """Run a gpuga command in a new process. Python's own start and exit count as "other"."""
+    watch, started = Watch(), time.perf_counter()
+    with tempfile.NamedTemporaryFile() as saved:
+        line = [sys.executable, "-m", "benchmarks.watch", saved.name, *map(str, words)]
+        ran = subprocess.run(line, capture_output=True, text=True, env=env)
+        if ran.returncode:
+            raise SystemExit(f"{words} failed:\n{ran.stderr}")
+        watch.seconds, watch.gigabytes = map(Counter, json.load(saved))
+    watch.seconds["other"] += time.perf_counter() - started - watch.seconds.total()
+    return watch
+
+
+if __name__ == "__main__":
+    with Watch() as own:
+        from gpuga.cli.main import main
+
+        status = main(sys.argv[2:])
+    Path(sys.argv[1]).write_text(json.dumps([own.seconds, own.gigabytes]))
+    sys.exit(status)
