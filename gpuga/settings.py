@@ -49,6 +49,7 @@ class Ga:
     )
     size_cost: float = setting(1.0, "multiplier of the charge for larger sets", (0, 10))
     seeds: bool = setting(True, "start from the best single variants and pairs")
+    racing: bool = setting(True, "drop a set that is far behind the best after a few folds")
 
 
 @dataclass

@@ -1,7 +1,9 @@
 """The genetic algorithm: its operators, its rules, its seeds and its fitness."""
 
+import itertools
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,11 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpuga
-from gpuga.backends.base import NO_LOCUS
+from gpuga.backends.base import NO_LOCUS, Batch, calls_case
+from gpuga.backends.choice import make_backend
 from gpuga.backends.fused import FusedBackend
 from gpuga.cohort.folds import cross_validation
 from gpuga.cohort.ld import Linkage
 from gpuga.cohort.planes import one_hot
+from gpuga.cohort.resident import Resident
 from gpuga.ifga import evolution, operators
 from gpuga.ifga.evidence import Evidence
 from gpuga.ifga.fitness import size_costs, standard_error
@@ -21,7 +25,7 @@ from gpuga.ifga.search import Problem, Progress, Search
 from gpuga.ifga.seeds import PER_LOCUS, Seeds
 from gpuga.scans.pairs import Pairs
 from gpuga.schema import build
-from gpuga.settings import Ga, Searching
+from gpuga.settings import Ga, Searching, Svm
 from tests.helpers import QUICK, findings
 
 TASK = cross_validation(np.repeat([0, 1], [300, 100]).astype(np.int8), 10, (0, 0))
@@ -157,7 +161,7 @@ def test_a_tie_goes_to_the_smaller_set_and_patience_counts_from_the_last_change(
 )
 def test_the_paper_presets(preset, rates):
     chosen = build(Searching, {"preset": preset})
-    assert chosen.ga == Ga(1000, 300, 1, 10, *rates, False, "fitness", "accuracy", 0, False)
+    assert chosen.ga == Ga(1000, 300, 1, 10, *rates, False, "fitness", "accuracy", 0, False, False)
     assert (
         chosen.validation.outer_folds,
         chosen.validation.group_inner_folds,
@@ -205,7 +209,7 @@ def test_the_cache_spares_repeats_and_changes_nothing(monkeypatch):
 
     def recording(self, batch):
         scored.extend(
-            zip(batch.task_of.tolist(), as_sets(batch.sets), strict=True)
+            zip(batch.task_of.tolist(), as_sets(batch.sets), itertools.repeat(batch.splits))
             if len(batch.tasks) > 1
             else []
         )
@@ -218,6 +222,54 @@ def test_the_cache_spares_repeats_and_changes_nothing(monkeypatch):
     monkeypatch.setattr(evolution, "SLICE_SECONDS", 0)
     assert findings(gpuga.search(cohort, **QUICK, threads=1)) == findings(cached)
     assert len(scored) > 2 * len(set(scored))
+
+
+def test_a_trial_drops_only_sets_far_behind_the_best():
+    problem = Problem(TASK, np.arange(50), NO_EVIDENCE, None)
+    search, state = Search(problem, Ga(size_cost=0)), Progress.start(problem)
+    sets = padded({0}, {1}, {2})
+
+    def scoring(*accuracies):
+        return np.array([[each, 1 - each] * 2 for each in accuracies])
+
+    assert not search.races(state)
+    search.tell(state, sets, scoring(0.8, 0.5, 0.5))
+    assert search.races(state)
+    reach = 2.5 * 0.25 * math.sqrt((1 / 90 + 1 / 30) - (1 / 300 + 1 / 100))
+    for own, bar in (0.9, 0.8 - reach), (0.7, 0.7 - reach):
+        kept = search.contenders(state, sets, scoring(own, bar + 1e-6, bar - 1e-6))
+        assert kept.tolist() == [True, True, False]
+
+    no_early_cases = replace(TASK, fold=np.where(TASK.status, TASK.fold.clip(3), TASK.fold))
+    for task in no_early_cases, cross_validation(TASK.status, 4, (0,)):
+        assert not Search(replace(problem, task=task), Ga()).races(state)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+def test_a_trial_counts_the_people_of_the_first_folds(backend):
+    calls = np.random.default_rng(0).integers(3, size=(2, 400))
+    scorer = make_backend(backend, Resident(one_hot(calls)), Svm())
+    called = calls_case(scorer.held_out_decisions(TASK, [0, 1]))
+    outcomes = 2 * (1 - TASK.status) + (called != TASK.status)
+    found = scorer.score(Batch.of(TASK, [[0, 1]])._replace(splits=3))
+    assert found.tolist() == [np.bincount(outcomes[TASK.fold < 3]).tolist()]
+
+
+def test_racing_finds_the_same_set_with_under_half_the_fits(monkeypatch):
+    made = gpuga.simulate(samples=1500, variants=60, interactions=0, main_effects=3, odds_ratio=3)
+    fits, score = [], FusedBackend.score
+
+    def counting(self, batch):
+        fits[-1] += len(batch.sets) * (batch.splits or 10)
+        return score(self, batch)
+
+    monkeypatch.setattr(FusedBackend, "score", counting)
+    for racing in True, False:
+        fits.append(0)
+        ga = {"racing": racing, "seeds": False, "patience": 20}
+        result = gpuga.search(made.cohort, ga=ga, validation={"outer_folds": 0})
+        assert sorted(result.markers) == made.truth.markers
+    assert fits[0] < fits[1] / 2
 
 
 def test_a_weak_neighbour_does_not_keep_a_variant_out_of_the_pair_scan():

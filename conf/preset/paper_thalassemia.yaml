@@ -11,6 +11,7 @@ ga:
   metric: accuracy
   size_cost: 0.0
   seeds: false
+  racing: false
 covariates:
   pcs: 0
 validation:

@@ -31,12 +31,14 @@ def calls_case(decisions: Any) -> Any:
 class Batch(NamedTuple):
     """Jobs to score: job i is the marker set `sets[i]` under `tasks[task_of[i]]`.
 
-    A row of `sets` is sorted, and padded with `NO_LOCUS`.
+    A row of `sets` is sorted, and padded with `NO_LOCUS`. Given `splits`, only so many of each
+    task's splits are run.
     """
 
     tasks: Sequence[Task]
     task_of: Indices
     sets: NDArray[np.int32]
+    splits: int | None = None
 
     @classmethod
     def of(cls, task: Task, sets: Sequence[Sequence[int]]) -> "Batch":

@@ -77,6 +77,7 @@ class FusedBackend(Backend):
     def _run(self, batch: Batch, detailed: bool) -> tuple[Floats, Array]:
         processor, xp = self.processor, self.processor.xp
         people = len(batch.tasks[0].status)
+        splits = batch.splits or batch.tasks[0].splits
         sizes = np.count_nonzero(batch.sets != NO_LOCUS, axis=1)
         # The slowest jobs start first, so that quick ones fill the gaps at the end.
         order = np.argsort(-sizes.astype(np.int8), kind="stable")
@@ -91,7 +92,7 @@ class FusedBackend(Backend):
             for capacity in np.unique(capacities)[::-1]:
                 first, last = np.flatnonzero(capacities == capacity)[[0, -1]]
                 part = slice(first, last + 1)
-                jobs = Jobs(table[part], counts[part], details[part])
+                jobs = Jobs(table[part], counts[part], details[part], splits)
                 self._launch(tasks, jobs, int(capacity), sizes[order[part]])
             counts, details = processor.to_host(counts), processor.to_host(details)
         if counts[:, 4].any():

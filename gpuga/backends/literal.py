@@ -71,7 +71,7 @@ class LiteralBackend(Backend):
         def run(job: int) -> None:
             with self.processor.memory_guard(), self.job_context():
                 features = self._one_hot(batch.sets[job][batch.sets[job] != NO_LOCUS])
-                for split in splits[batch.task_of[job]]:
+                for split in splits[batch.task_of[job]][: batch.splits]:
                     called = calls_case(self._test(features, split))
                     positive, negative = split.outcomes @ called, split.outcomes @ ~called
                     counts[job] += xp.stack([positive[0], negative[0], negative[1], positive[1]])

@@ -2,8 +2,9 @@
 
 import copy
 import time
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class ScoreCache:
 
     def find(self, sets: Sets) -> Floats:
         """Return the sets' counts, with NaN for those not known."""
-        rows = np.array([self._row_of.get(key, -1) for key in keys_of(sets).tolist()])
+        rows = np.array([self._row_of.get(key, -1) for key in keys_of(sets).tolist()], np.int64)
         return np.where(rows[:, None] < 0, np.nan, self._counts[rows])
 
     def add(self, sets: Sets, counts: Floats) -> None:
@@ -61,9 +62,9 @@ class Contest(Shared):
         return [Search(problem, self.ga) for problem in self.problems]
 
     @cached_property
-    def caches(self) -> list[ScoreCache]:
-        """Each problem's cache."""
-        return [ScoreCache(_CACHE_ENTRIES // len(self.problems)) for _ in self.problems]
+    def caches(self) -> dict[tuple[int, int | None], ScoreCache]:
+        """The caches, by problem and by the number of splits that are run."""
+        return defaultdict(partial(ScoreCache, _CACHE_ENTRIES // len(self.problems)))
 
     @cached_property
     def _backends(self) -> dict[Resident, Backend]:
@@ -76,21 +77,35 @@ class Contest(Shared):
         return self._backends[genotypes]
 
 
+def _counts(
+    backend: Backend, contest: Contest, asked: dict[int, Sets], splits: int | None
+) -> dict[int, Floats]:
+    """Score each search's sets in one batch, leaving out those that are cached."""
+    caches = {number: contest.caches[number, splits] for number in asked}
+    counts = {number: caches[number].find(sets) for number, sets in asked.items()}
+    unknown = {number: np.isnan(each[:, 0]) for number, each in counts.items()}
+    new = [sets[unknown[number]] for number, sets in asked.items()]
+    if any(map(len, new)):
+        tasks = [problem.task for problem in contest.problems]
+        scored = backend.score(Batch.stacked(tasks, list(asked), new)._replace(splits=splits))
+        parts = np.split(scored, np.cumsum([len(sets) for sets in new])[:-1])
+        for number, sets, part in zip(asked, new, parts, strict=True):
+            caches[number].add(sets, part)
+            counts[number][unknown[number]] = part
+    return counts
+
+
 def _generation(backend: Backend, contest: Contest, running: dict[int, Progress]) -> None:
-    asked = [contest.searches[number].ask(state) for number, state in running.items()]
-    counts = [
-        contest.caches[number].find(sets) for number, sets in zip(running, asked, strict=True)
-    ]
-    unknown = [np.isnan(each[:, 0]) for each in counts]
-    new = [sets[rows] for sets, rows in zip(asked, unknown, strict=True)]
-    lengths = [len(sets) for sets in new]
-    tasks = [problem.task for problem in contest.problems]
-    scored = backend.score(Batch.stacked(tasks, list(running), new))
-    for at, part in enumerate(np.split(scored, np.cumsum(lengths)[:-1])):
-        number = list(running)[at]
-        contest.caches[number].add(new[at], part)
-        counts[at][unknown[at]] = part
-        contest.searches[number].tell(running[number], asked[at], counts[at])
+    searches = contest.searches
+    asked = {n: searches[n].ask(state) for n, state in running.items()}
+    racing = {n: sets for n, sets in asked.items() if searches[n].races(running[n])}
+    trials = _counts(backend, contest, racing, searches[0].trial_splits)
+    kept = {n: searches[n].contenders(running[n], asked[n], trials[n]) for n in racing}
+    whole = _counts(backend, contest, asked | {n: asked[n][kept[n]] for n in racing}, None)
+    for n in racing:
+        trials[n][kept[n]] = whole[n]
+    for n, counts in (whole | trials).items():
+        searches[n].tell(running[n], asked[n], counts)
 
 
 def _advance(

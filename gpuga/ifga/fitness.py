@@ -26,9 +26,12 @@ def balanced_accuracy(counts: Floats) -> Floats:
 METRICS = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
 
 
-def standard_error(task: Task) -> float:
-    """Return the standard error of a balanced accuracy near one half."""
-    sizes = (effective_size(task.weights[task.inside & (task.status == label)]) for label in (0, 1))
+def standard_error(task: Task, splits: int | None = None) -> float:
+    """Return the standard error of a balanced accuracy near one half, over the first `splits`."""
+    tested = task.inside & (task.fold < (splits or task.splits + 1))
+    if len(set(task.status[tested])) < 2:
+        return math.inf
+    sizes = (effective_size(task.weights[tested & (task.status == label)]) for label in (0, 1))
     return 0.25 * math.sqrt(sum(1 / size for size in sizes))
 
 

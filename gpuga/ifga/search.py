@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gpuga.backends.base import NO_LOCUS
+from gpuga.cohort.confounders import Flags
 from gpuga.cohort.planes import Floats, Indices
 from gpuga.cohort.tasks import Stream, Task, generator
 from gpuga.ifga import operators
@@ -23,6 +24,9 @@ _REACH = 3
 """With `resize`, no set outgrows the best by more. Larger ones cost most and never win."""
 _NEWCOMERS = 0.25
 """With seeds, this share of each generation is left to newcomers."""
+_TRIAL_SHARE, _LEAST_FOLDS_TO_RACE = 0.3, 5
+_TRIAL_DEVIATIONS = 2.5
+"""A set that is as good as the best falls this far behind in one trial in 160."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,10 @@ class Search:
         self._cost_unit = ga.size_cost * standard_error(problem.task)
         odds = 0.6**self.sizes if ga.resize else np.ones(len(self.sizes))
         self._size_limits = np.cumsum(odds)[:-1] / odds.sum()
+        self.trial_splits = round(_TRIAL_SHARE * problem.task.splits)
+        whole, trial = standard_error(problem.task), standard_error(problem.task, self.trial_splits)
+        # The standard deviation of a trial's score about the whole score.
+        self._trial_error = math.sqrt(max(0, trial**2 - whole**2))
 
     def finished(self, progress: Progress) -> bool:
         """Say whether the best set has stood for long enough."""
@@ -124,6 +132,20 @@ class Search:
             newcomers = within_reach(self._newcomers(progress, 3 * lacking + 16))
             sets = operators.distinct(np.vstack([sets, newcomers]))
         return sets[: self.population]
+
+    def races(self, progress: Progress) -> bool:
+        """Say whether the next generation starts with a trial on the first `trial_splits`."""
+        enough = self.problem.task.splits >= _LEAST_FOLDS_TO_RACE and self._trial_error < math.inf
+        return self.ga.racing and enough and len(progress.population) > 0
+
+    def contenders(self, progress: Progress, sets: Sets, counts: Floats) -> Flags:
+        """Flag the sets whose trial leaves them a chance. The others are ranked by that trial.
+
+        The best set, in the first row, sets a lower bar where the trial's folds are hard on it.
+        """
+        fitness = self.fitness(sets, counts)
+        bar = min(progress.fitness[0], fitness[0]) - _TRIAL_DEVIATIONS * self._trial_error
+        return np.asarray(fitness >= bar)
 
     def tell(self, progress: Progress, sets: Sets, counts: Floats) -> None:
         """Rank a generation by its counts. A tie goes to the smaller set, then to the earlier."""

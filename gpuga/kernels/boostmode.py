@@ -77,6 +77,7 @@ class Jobs(NamedTuple):
     table: Array  # (task, size, sorted loci...)
     counts: Array  # (TP, FN, TN, FP) in parts of `unit`, then 1 if a fit did not converge
     details: Array  # empty, or [(held-out decision, last dual variable, last bias), person]
+    splits: int  # how many every job runs
 
 
 class Scratch(NamedTuple):
@@ -292,7 +293,7 @@ def _run_job(
     _fill_cells(planes, loci, tasks, task, cell_of, dual, scratch.cells[team])
     store_matrix(dual, machine)
     bias = ZERO
-    for split in range(tasks.minority.shape[1]):
+    for split in range(jobs.splits):
         bias = _run_split(planes, machine, tasks, jobs, scratch, job, split, dual, bias)
     if len(jobs.details):
         for at in strided(0, len(people), 1):
