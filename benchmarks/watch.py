@@ -22,7 +22,7 @@ _STAGES = {
     "reading": ["io/", "workflows/arrays.py:from_arrays", "workflows/arrays.py:to_planes"],
     "filling": ["cohort/filling.py"],
     "pruning": ["cohort/ancestry.py:unlinked_variants"],
-    "kinship": ["cohort/ancestry.py:with_relatives"],
+    "kinship": ["cohort/relatives.py"],
     "components": ["cohort/ancestry.py:principal_components"],
     "weights and folds": ["cohort/confounders.py", "cohort/folds.py"],
     "single tests": ["scans/single.py", "workflows/studying.py:add_single_scan"],
@@ -107,8 +107,9 @@ def watched_command(*words, env=None) -> Watch:
 
 if __name__ == "__main__":
     with Watch() as own:
-        from gpuga.cli.main import main
+        from gpuga.__main__ import run
 
-        status = main(sys.argv[2:])
-    Path(sys.argv[1]).write_text(json.dumps([own.seconds, own.gigabytes]))
+        file = sys.argv.pop(1)
+        status = run()
+    Path(file).write_text(json.dumps([own.seconds, own.gigabytes]))
     sys.exit(status)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gpuga
-from gpuga.cohort.ancestry import principal_components, unlinked_variants, with_relatives
+from gpuga.cohort.ancestry import principal_components, unlinked_variants
 from gpuga.cohort.cohort import Variants, texts
 from gpuga.cohort.confounders import Confounders
 from gpuga.cohort.filling import Filled, apply_rules
@@ -17,6 +17,7 @@ from gpuga.cohort.folds import stratified_folds
 from gpuga.cohort.ld import Linkage
 from gpuga.cohort.planes import allele_counts, one_hot
 from gpuga.cohort.qc import hardy_weinberg_p
+from gpuga.cohort.relatives import with_relatives
 from tests import naive
 from tests.helpers import Sample
 

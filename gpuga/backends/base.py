@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.cohort.planes import BLOCK_CALLS, Floats, Indices
+from gpuga.cohort.planes import Floats, Indices, blocks
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.tasks import Task
 from gpuga.settings import Svm
@@ -71,14 +71,19 @@ class Model:
 
     def decision_function(self, genotypes: NDArray[Any]) -> Floats:
         """Return the decision values of (people, loci) allele counts."""
-        decisions = np.empty(len(genotypes))
-        step = max(1, BLOCK_CALLS // max(self.cells.size, 1))
-        for start in range(0, len(genotypes), step):
-            differing = (genotypes[start : start + step, None] != self.cells).sum(axis=2)
-            decisions[start : start + step] = (
-                np.exp(-2 * self.gamma * differing) @ self.coefficients
-            )
-        return decisions + self.bias
+        loci = self.cells.shape[1]
+        keys = genotypes @ 3 ** np.arange(loci)
+        _, example, kind_of = np.unique(keys, return_index=True, return_inverse=True)
+        kinds, cells = (
+            np.eye(3, dtype=np.float32)[rows].reshape(len(rows), 3 * loci)
+            for rows in (genotypes[example], self.cells)
+        )
+        by_matches = np.exp(-2 * self.gamma * np.arange(loci, -1, -1))
+        decisions = np.empty(len(kinds))
+        for block in blocks(len(kinds), 16 * len(cells)):
+            matches = (kinds[block] @ cells.T).astype(np.intp)
+            decisions[block] = by_matches.take(matches) @ self.coefficients
+        return decisions[kind_of] + self.bias
 
 
 class Backend(ABC):

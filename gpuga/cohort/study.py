@@ -10,12 +10,12 @@ from gpuga.cohort.ancestry import (
     Components,
     principal_components,
     unlinked_variants,
-    with_relatives,
 )
 from gpuga.cohort.cohort import Cohort, Notes, some, texts
 from gpuga.cohort.confounders import Confounders, Status, effective_size
 from gpuga.cohort.filling import Filled
 from gpuga.cohort.planes import Floats
+from gpuga.cohort.relatives import with_relatives
 from gpuga.settings import Covariates
 
 _STANDS_OUT = 1.3

@@ -16,10 +16,6 @@ _CONTROLS = {"control", "controls", "no", "n", "false", "f", "unaffected"}
 _MOST_LABELS = 12
 
 
-class NoStatusError(InputError):
-    """The data hold no status."""
-
-
 def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
     """Return the name of the column that holds the status."""
     if pheno.column is not None:
@@ -38,7 +34,7 @@ def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
         )
     if not found:
         others = f" (besides genotypes it has {some(list(columns), 12)})" if columns else ""
-        raise NoStatusError(
+        raise InputError(
             f"{label} has no column that is named like a status{others}. Name one with "
             "pheno.column=, or give a table of ids and status with pheno.file=."
         )
@@ -84,7 +80,7 @@ def read_status(
         labels[labels == "0"] = ""
     counts = Counter(labels[labels != ""])
     if not counts:
-        raise NoStatusError(
+        raise InputError(
             f"{where} gives no one a status. Give a table of ids and status with pheno.file=."
         )
     listed = some([f"{label!r} ({count:,})" for label, count in counts.most_common()], _MOST_LABELS)

@@ -9,11 +9,14 @@ from gpuga import progress
 from gpuga.cohort.confounders import Status, balanced, logistic_fit
 from gpuga.cohort.planes import Bits, Floats, Indices, allele_counts
 from gpuga.cohort.tasks import Stream, Task, generator
+from gpuga.hardware import thread_limit, thread_pool
 from gpuga.validation.nested import Nested
 
 CANDIDATES = 200
 """Baselines choose among this many of the training set's best single variants."""
 _TREES, _MOST_PER_TREE = 60, 5000
+_LEAST_FOR_THREADS = 2000
+"""With fewer people a forest spends its time in Python, where threads wait for each other."""
 ADDITIVE = "markers_added_together"
 
 Calls = NDArray[np.uint8]
@@ -101,12 +104,20 @@ def _one_fold(
 
 def baseline_decisions(planes: Bits, nested: Nested, folds: Indices) -> dict[str, Floats]:
     """Return each baseline's held-out decision values, by name."""
+    helds = [np.flatnonzero(folds == fold) for fold in range(len(nested.searches) - 1)]
+
+    def fit(fold: int) -> dict[str, Floats]:
+        task, candidates = (
+            nested.posed.problems[fold].task,
+            nested.posed.tests[fold].best(CANDIDATES),
+        )
+        return _one_fold(planes, task, candidates, nested.searches[fold].best, helds[fold])
+
     decisions: dict[str, Floats] = {}
-    with progress.stage("Fitting baselines") as update:
-        for fold, search in enumerate(nested.searches[:-1]):
-            update(fold, len(nested.searches) - 1)
-            held, task = np.flatnonzero(folds == fold), nested.posed.problems[fold].task
-            candidates = nested.posed.tests[fold].best(CANDIDATES)
-            for name, values in _one_fold(planes, task, candidates, search.best, held).items():
-                decisions.setdefault(name, np.full(len(folds), np.nan))[held] = values
+    threads = thread_limit(1 if len(folds) < _LEAST_FOR_THREADS else 0)
+    with progress.stage("Fitting baselines") as update, threads, thread_pool() as pool:
+        for fold, found in enumerate(pool.map(fit, range(len(helds)))):
+            update(fold + 1, len(helds))
+            for name, values in found.items():
+                decisions.setdefault(name, np.full(len(folds), np.nan))[helds[fold]] = values
     return decisions

@@ -1,0 +1,73 @@
+"""Undeclared relatives, from unlinked common variants."""
+
+import numpy as np
+from scipy import sparse, special
+from scipy.sparse.csgraph import connected_components
+
+from gpuga.cohort.cohort import numbered
+from gpuga.cohort.ld import Linkage
+from gpuga.cohort.planes import Bits, Floats, Indices, pack, unpack, wide, word_count
+from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.kinship import find_kin, kinship_of_pairs
+from gpuga.kernels.team import PADDING, Array
+
+_LEAST_FOR_KINSHIP = 100
+_SECOND_DEGREE, _DUPLICATE = 2**-3.5, 2**-1.5
+_PREVIEW_WORDS = 64
+
+
+def _by_person(planes: Bits, variants: Indices, people: int) -> Bits:
+    """Return planes with people in the place of variants."""
+    turned = np.zeros((people, 3, word_count(len(variants))), np.uint32)
+    for start in range(0, len(variants), 256):
+        words = pack(np.ascontiguousarray(unpack(planes[variants[start : start + 256]], people).T))
+        turned[:, :, start // 32 : start // 32 + words.shape[2]] = words
+    return turned
+
+
+def _tiles(turned: Bits) -> Array:
+    """Lay people side by side, as `find_kin` previews them."""
+    padded = np.pad(turned, ((0, -len(turned) % PADDING), (0, 0), (0, 0))).view(np.int32)
+    return np.ascontiguousarray(padded.reshape(-1, PADDING, *turned.shape[1:]).swapaxes(1, 3))
+
+
+def _least_kinship(turned: Bits, heterozygosity: Floats) -> float:
+    """Return the kinship that unrelated pairs are unlikely to reach, or second degree if higher."""
+    rng = np.random.default_rng(0)
+    pairs = rng.integers(len(turned), size=(20_000, 2))
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    kinships = np.empty(len(pairs))
+    run_on_rows(kinship_of_pairs, len(pairs), wide(turned), pairs, kinships)
+    # The upper shoulder measures spread in spite of relatives above and other populations below.
+    one_sd, two_sd = np.quantile(kinships, special.ndtr([1, 2]))
+    in_theory = np.sqrt(3 * (heterozygosity**2).sum()) / (2 * heterozygosity.sum())
+    chance = -special.ndtri(0.1 / len(turned) ** 2) * max(two_sd - one_sd, in_theory)
+    return float(max(_SECOND_DEGREE, chance))
+
+
+def with_relatives(
+    planes: Bits, linkage: Linkage, variants: Indices, groups: Indices
+) -> tuple[Indices, float | None]:
+    """Merge the groups of people whose calls in `planes` show them to be close relatives.
+
+    Returns the groups and the least kinship sought, or None if the variants are too few to tell.
+    """
+    if len(variants) < _LEAST_FOR_KINSHIP:
+        return groups, None
+    people = len(groups)
+    shuffled = np.random.default_rng(0).permutation(variants)
+    turned = _by_person(planes, shuffled, people)
+    least = _least_kinship(turned, linkage.means[variants] * (1 - linkage.means[variants] / 2))
+    preview = _tiles(turned[:, :, :_PREVIEW_WORDS])
+    while least <= _DUPLICATE * 1.25:
+        kin = np.full((people, 8), -1)
+        run_on_rows(find_kin, people, wide(turned), preview, least, kin)
+        person, slot = np.nonzero(kin >= 0)
+        ends = groups[person], groups[kin[person, slot]]
+        links = sparse.coo_array((np.ones(len(person)), ends), shape=(people, people))
+        merged = connected_components(links, directed=False)[1][groups]
+        # In an inbred cohort distant kin chain everyone together, and no folds could be drawn.
+        if np.bincount(merged).max() <= max(people / 20, 2 * np.bincount(groups).max(), 12):
+            return numbered(merged.tolist()), least
+        least *= 1.25
+    return groups, None
