@@ -55,9 +55,13 @@ class Screen(NamedTuple):
 
     tiles: Array  # int32 [block, word, genotype - 1, variant in block], people sorted by group
     starts: Array  # [group] its first word; control groups come first, then as many of cases
-    weights: Array  # float32 [task, group]
+    folds: int  # so many groups in a row differ only in their fold
+    terms: Array  # int32 [2 x task + class] its first term, and at the end their number
+    offsets: Array  # int32 [term] where its counts start, once `_pool_folds` has run
+    weights: Array  # float32 [term]
     facts: Array  # float32 [task, block, FACTS x TILE]
     floors: Array  # float32 [task]: pairs pass if deviance - the larger handicap may reach this
+    even: bool  # whether all of a task's odds are the same
 
 
 class Strips(NamedTuple):
@@ -74,7 +78,14 @@ class Passed(NamedTuple):
 
     total: Array
     pairs: Array  # int32 [pair, (task, variant, later variant)]
-    counts: Array  # float32 [pair, groups x 4]
+    counts: Array  # float32 [pair, groups x 4], as `_pool_folds` leaves them
+
+
+def _store_cells(counts: Array, at: int, n11: Pack, n12: Pack, n21: Pack, n22: Pack) -> None:
+    store(counts, at, n11)
+    store(counts, at + PITCH, n12)
+    store(counts, at + 2 * PITCH, n21)
+    store(counts, at + 3 * PITCH, n22)
 
 
 def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array) -> None:
@@ -88,10 +99,7 @@ def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array
             one, two = rows[index, 0, np.uint32(row)], rows[index, 1, np.uint32(row)]
             n11, n12 = n11 + popcount(ones & one), n12 + popcount(twos & one)
             n21, n22 = n21 + popcount(ones & two), n22 + popcount(twos & two)
-        store(counts, at, to_float(n11))
-        store(counts, at + PITCH, to_float(n12))
-        store(counts, at + 2 * PITCH, to_float(n21))
-        store(counts, at + 3 * PITCH, to_float(n22))
+        _store_cells(counts, at, to_float(n11), to_float(n12), to_float(n21), to_float(n22))
 
 
 def _of_row(facts: Array, kind: int, at: int) -> Pack:
@@ -102,14 +110,25 @@ def _of_column(facts: Array, kind: int, at: int) -> Pack:
     return load(facts, kind * TILE + (at & 31))
 
 
+def _pool_folds(screen: Screen, counts: Array, at: int) -> None:
+    """Add each fold's counts to the first's, so that all folds but one are two terms."""
+    span = 4 * PITCH * screen.folds
+    for first in turns(at, 4 * PITCH * (len(screen.starts) - 1), span):
+        n11 = n12 = n21 = n22 = spread(ZERO)
+        for start in turns(first, first + span, 4 * PITCH):
+            n11, n12 = n11 + load(counts, start), n12 + load(counts, start + PITCH)
+            n21, n22 = n21 + load(counts, start + 2 * PITCH), n22 + load(counts, start + 3 * PITCH)
+        _store_cells(counts, first, n11, n12, n21, n22)
+
+
 def _table(
-    counts: Array, weights: Array, rows: Array, columns: Array, label: int, at: int
+    screen: Screen, counts: Array, rows: Array, columns: Array, task: int, label: int, at: int
 ) -> tuple[Pack, ...]:
     """Return one class's nine weighted cells: four from its groups, the rest from the margins."""
     n11 = n12 = n21 = n22 = spread(ZERO)
-    groups = len(weights) >> 1
-    for group in turns(label * groups, (label + 1) * groups, 1):
-        weight, start = item(weights, group), 4 * PITCH * group + at
+    own = 2 * task + label
+    for term in turns(item(screen.terms, own), item(screen.terms, own + 1), 1):
+        weight, start = item(screen.weights, term), item(screen.offsets, term) + at
         n11 = fma(load(counts, start), weight, n11)
         n12 = fma(load(counts, start + PITCH), weight, n12)
         n21 = fma(load(counts, start + 2 * PITCH), weight, n21)
@@ -126,9 +145,9 @@ def _quick_bound(cases: Pack, controls: Pack, odds: Pack) -> Pack:
 
     Deviance over Pearson's term is convex in the observed risk, and stays below that at 0 and 1.
     """
-    excess, whole = cases - controls * odds, odds + ONE
+    excess, whole = fma(controls, ZERO - odds, cases), odds + ONE
     people = maximum(cases + controls, _TINY)
-    return divide(excess * excess * (whole + maximum(odds, ONE)), people * odds * whole)
+    return divide(excess * excess * (whole + maximum(odds, ONE)), people * (odds * whole))
 
 
 def _deviance(cases: Pack, controls: Pack, odds: Pack) -> Pack:
@@ -153,18 +172,23 @@ def _row_sum(exact: bool, cases: Pack, controls: Pack, odds: Pack, column_odds: 
     )
 
 
-def _table_sum(
-    exact: bool, cases: Pack, controls: Pack, rows: Array, columns: Array, at: int
-) -> Pack:
-    odds = (
-        _of_column(columns, ODDS, at),
-        _of_column(columns, ODDS + 1, at),
-        _of_column(columns, ODDS + 2, at),
-    )
+def _table_sum(exact: bool, cases: Pack, controls: Pack, row_odds: Pack, column_odds: Pack) -> Pack:
     return (
-        _row_sum(exact, cases[0:3], controls[0:3], _of_row(rows, ODDS, at), odds)
-        + _row_sum(exact, cases[3:6], controls[3:6], _of_row(rows, ODDS + 1, at), odds)
-        + _row_sum(exact, cases[6:9], controls[6:9], _of_row(rows, ODDS + 2, at), odds)
+        _row_sum(exact, cases[0:3], controls[0:3], row_odds[0], column_odds)
+        + _row_sum(exact, cases[3:6], controls[3:6], row_odds[1], column_odds)
+        + _row_sum(exact, cases[6:9], controls[6:9], row_odds[2], column_odds)
+    )
+
+
+def _odds(rows: Array, columns: Array, at: int) -> tuple[Pack, Pack]:
+    """Return the row's factor of the odds for each genotype, and the column's."""
+    return (
+        (_of_row(rows, ODDS, at), _of_row(rows, ODDS + 1, at), _of_row(rows, ODDS + 2, at)),
+        (
+            _of_column(columns, ODDS, at),
+            _of_column(columns, ODDS + 1, at),
+            _of_column(columns, ODDS + 2, at),
+        ),
     )
 
 
@@ -186,18 +210,25 @@ def _screen_pack(
     column_block: int,
     at: int,
 ) -> None:
-    facts, weights = screen.facts[np.uint32(task)], screen.weights[np.uint32(task)]
+    facts = screen.facts[np.uint32(task)]
     rows, columns = facts[np.uint32(row_block)], facts[np.uint32(column_block)]
     wanted = _of_column(columns, WANTED, at) + _of_row(rows, WANTED, at) > ZERO
     if not flag_bits(wanted):
         return
-    controls = _table(counts, weights, rows, columns, 0, at)
-    cases = _table(counts, weights, rows, columns, 1, at)
+    controls = _table(screen, counts, rows, columns, task, 0, at)
+    cases = _table(screen, counts, rows, columns, task, 1, at)
     handicap = maximum(_of_column(columns, HANDICAP, at), _of_row(rows, HANDICAP, at))
     needed = item(screen.floors, task) + handicap
-    if flag_bits(_table_sum(False, cases, controls, rows, columns, at) >= needed):
+    if screen.even:  # one number for all nine cells spares a third of the arithmetic
+        odds = _of_row(rows, ODDS, at)
+        bound = _table_sum(False, cases, controls, (odds, odds, odds), (odds, odds, odds))
+    else:
+        row_odds, column_odds = _odds(rows, columns, at)
+        bound = _table_sum(False, cases, controls, row_odds, column_odds)
+    if flag_bits(bound >= needed):
+        row_odds, column_odds = _odds(rows, columns, at)
         first, second = row_block * TILE + (at >> 5), column_block * TILE + (at & 31)
-        reached = _table_sum(True, cases, controls, rows, columns, at) >= needed
+        reached = _table_sum(True, cases, controls, row_odds, column_odds) >= needed
         passing = flag_bits(reached & wanted & (ramp(second) > first))
         if passing:
             for offset in range(PACK):
@@ -226,6 +257,8 @@ def screen_strips(
                 count_tile(rows, columns, first, last, counts[4 * PITCH * group :])
             sync()
             for at in strided(0, TILE_PAIRS, PACK):
+                if screen.folds > 1:
+                    _pool_folds(screen, counts, at)
                 for task in turns(0, len(screen.floors), 1):
                     _screen_pack(screen, passed, counts, task, row_block, column_block, at)
             sync()

@@ -15,6 +15,7 @@ from gpuga.io.text import open_text
 
 Stored = TypeVar("Stored")
 
+_CELLS_AT_A_TIME = 200_000
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!(?:\d+\.?\d*|\.\d+)?(?:[eE][+-]?\d+)?$))")
 
 
@@ -58,13 +59,23 @@ def _unescaped(cell: Any) -> Any:
     return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
+def _cells(column: pd.Series) -> Any:
+    """Spell a column out, which is several times quicker than leaving it to `to_csv`."""
+    if column.dtype.kind == "f":
+        return [f"{number:.8g}" if number == number else "" for number in column.tolist()]
+    return column.map(_escaped) if column.dtype.kind == "O" else column
+
+
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """Write a TSV file. Text that a spreadsheet would run as a formula gains an apostrophe."""
-    safe = table.assign(**{name: table[name].map(_escaped) for name in _text_columns(table)})
+    step = _CELLS_AT_A_TIME // table.shape[1] + 1
     with replacing(path) as stream:
-        safe.rename(columns=_escaped).to_csv(
-            stream, sep="\t", index=False, float_format="%.8g", lineterminator="\n"
-        )
+        for start in range(0, max(len(table), 1), step):
+            columns = [_cells(column) for _, column in table.iloc[start : start + step].items()]
+            header = False if start else list(map(_escaped, table.columns))
+            pd.DataFrame(np.array(columns, object).T, dtype=object).to_csv(
+                stream, sep="\t", header=header, index=False, lineterminator="\n"
+            )
 
 
 def read_table(path: Path, text_columns: list[str]) -> pd.DataFrame:

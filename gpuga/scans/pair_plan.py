@@ -12,7 +12,7 @@ from gpuga.cohort.confounders import Status
 from gpuga.cohort.planes import Floats, Indices, blocks, genotype_counts, select_people
 from gpuga.cohort.resident import Resident
 from gpuga.hardware import require_memory
-from gpuga.kernels.pairs import CASES, CONTROLS, FACTS, HANDICAP, ODDS, TILE, WANTED, Screen
+from gpuga.kernels.pairs import CASES, CONTROLS, FACTS, HANDICAP, ODDS, PITCH, TILE, WANTED, Screen
 from gpuga.kernels.team import Array
 from gpuga.scans.single import SingleTests, class_weights
 from gpuga.scans.statistics import association
@@ -31,6 +31,7 @@ class Groups(NamedTuple):
 
     of_person: Indices
     weights: Floats  # [task, group]
+    folds: int  # so many groups in a row differ only in their fold
 
     @classmethod
     def of(cls, status: Status, strata: Indices, folds: Indices, insides: list[Flags]) -> "Groups":
@@ -49,7 +50,13 @@ class Groups(NamedTuple):
                 sizes[:] = 1
             overlap = inside * sizes[1 - status, strata] / sizes.sum(axis=0).clip(1)[strata]
             row[of_person[inside]] = class_weights(status, overlap).sum(axis=0).round(9)[inside]
-        return cls(of_person, weights)
+        return cls(of_person, weights, int(folds.max()) + 1)
+
+    def pooled_weights(self) -> Floats:
+        """Return [task, class, group] weights for counts whose first fold holds every fold."""
+        pooled = self.weights.reshape(-1, self.folds).copy()
+        pooled[:, 1:] -= pooled[:, :1]
+        return pooled.reshape(len(self.weights), 2, -1)
 
 
 class Coverage(NamedTuple):
@@ -176,7 +183,18 @@ def stage(genotypes: Resident, plan: PairPlan) -> Staged:
         rows[:, HANDICAP] = np.where(plan.allowed[task], handicaps[:, task], np.inf)[plan.order]
         rows[:, WANTED] = plan.wanted[task, plan.order]
     facts = facts.reshape(tasks, -1, TILE, FACTS).swapaxes(2, 3).reshape(tasks, len(tiles), -1)
-    small = starts.astype(np.int32), plan.groups.weights.astype(np.float32), facts, np.zeros(0)
-    screen = Screen(tiles, *map(genotypes.processor.xp.asarray, small))
+    put, weights = genotypes.processor.xp.asarray, plan.groups.pooled_weights()
+    _, label, group = np.nonzero(weights)
+    screen = Screen(
+        tiles=tiles,
+        starts=put(starts, np.int32),
+        folds=plan.groups.folds,
+        terms=put(np.r_[0, np.count_nonzero(weights, axis=2).cumsum()], np.int32),
+        offsets=put(4 * PITCH * (label * weights.shape[2] + group), np.int32),
+        weights=put(weights[weights != 0], np.float32),
+        facts=put(facts),
+        floors=put(np.zeros(0)),
+        even=plan.statistic == "joint",
+    )
     plan.staged[genotypes] = Staged(screen, margins, handicaps)
     return plan.staged[genotypes]

@@ -74,7 +74,9 @@ def _refit(plan: PairPlan, staged: Staged, found: Indices, counts: Floats) -> Pa
         plan.order[found[:, 2]],
     )
     by_class = plan.groups.weights.reshape(len(plan.allowed), 2, -1)[task]
-    counts = counts.reshape(*by_class.shape, 2, 2)
+    by_fold = counts.reshape(-1, plan.groups.folds, 4)
+    by_fold[:, 0] -= by_fold[:, 1:].sum(axis=1)  # undoes the screen's pooling, in whole numbers
+    counts = by_fold.reshape(*by_class.shape, 2, 2)
     counts = np.where((row > column)[:, None, None, None, None], counts.swapaxes(3, 4), counts)
     first, second = np.minimum(row, column), np.maximum(row, column)
     tables = np.zeros((len(task), 2, 3, 3))
