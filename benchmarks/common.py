@@ -28,7 +28,8 @@ def options(doc: str, **defaults) -> argparse.Namespace:
     for key, value in {"json": f"runs/benchmarks/{name}.json", **defaults}.items():
         several = isinstance(value, list)
         kind = type(value[0] if several else value)
-        flag, nargs = "--" + key.replace("_", "-"), "*" if several else None
+        flag = "--" + key.replace("_", "-")
+        nargs = "*" if several else None
         parser.add_argument(
             flag, type=kind, default=value, nargs=nargs, help="default: %(default)s"
         )
@@ -127,7 +128,7 @@ def show(rows: list[dict]) -> None:
 def report(path: str, **tables: list[dict]) -> None:
     """Print tables, and save them with the hardware and versions."""
     print(f"{hardware()}\n")
-    for rows in tables.values():
+    for rows in filter(None, tables.values()):
         show(rows)
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(

@@ -26,7 +26,8 @@ def measure(name, folder):
     seconds, gigabytes = command(
         *GPUGA, "search", f"input={made.bed}", f"out={folder / 'run'}", "backend=cpu"
     )
-    result, causal = gpuga.load(folder / "run"), set(made.truth.markers)
+    result = gpuga.load(folder / "run")
+    causal = set(made.truth.markers)
     return {
         "cohort": name,
         "variants x people": f"{COHORTS[name]['variants']:,} x {result.data.samples:,}",

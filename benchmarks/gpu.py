@@ -51,10 +51,8 @@ def scanning():
         )
         fold_of = np.arange(people) % max(folds, 1)
         insides = [fold_of != fold for fold in range(folds)] + [fold_of >= 0]
-        groups, everything = (
-            Groups.of(made.status, 0 * fold_of, fold_of, insides),
-            np.ones((len(insides), variants), bool),
-        )
+        groups = Groups.of(made.status, 0 * fold_of, fold_of, insides)
+        everything = np.ones((len(insides), variants), bool)
         for statistic in ["joint"] if folds else ["interaction", "joint"]:
             plan = PairPlan(groups, statistic, 1000, folds > 0, everything, everything)
             staging = timed(lambda g=genotypes, p=plan: stage(g, p))[0]
@@ -90,11 +88,9 @@ def searching():
     ):
         cohort = gpuga.from_arrays(*random_cohort(people, 835, people))
         study = prepare(cohort, Confounders(cohort.groups), Covariates(), Notes())
-        genotypes, settings, waits = (
-            Resident(study.filled.planes, on_gpu=True),
-            Searching(ga=ga),
-            [],
-        )
+        genotypes = Resident(study.filled.planes, on_gpu=True)
+        settings = Searching(ga=ga)
+        waits = []
         keys = {fold: (0, fold + 1) for fold in range(5)} | {None: (0, 0)}
         problems = pose(
             study,

@@ -92,11 +92,9 @@ def main():
             )
             if variants == given.variants:
                 continue
-            pgen, vcf, table = (
-                write_pgen(made, folder / "two"),
-                folder / "copy.vcf",
-                folder / "copy.raw",
-            )
+            pgen = write_pgen(made, folder / "two")
+            vcf = folder / "copy.vcf"
+            table = folder / "copy.raw"
             compare("pgen", pgen, variants, "pgenlib", partial(timed, partial(bare_pgen, pgen)))
             few = [*plink, "--thin-count", variants // 5]
             command(*few, "--recode", "vcf")

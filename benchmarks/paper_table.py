@@ -52,7 +52,8 @@ def tree_accuracy(study, forest, shuffled):
     status, size = cohort.status, PUBLISHED[study]["CART"][0]
     calls = allele_counts(Filled(cohort.planes, cohort.variants, len(status)).planes, len(status)).T
     weights = balanced(status, np.ones(len(status)))
-    calls, right = calls[:, most_important(forest, size, calls, status, weights, 0)], 0
+    calls = calls[:, most_important(forest, size, calls, status, weights, 0)]
+    right = 0
     for held in cross_validation(status, 10, (0, 0)).fold == np.arange(10)[:, None]:
         decisions = trees(forest, size, calls[~held], status[~held], weights[~held], calls[held], 0)
         right += ((decisions >= 0) == status[held]).sum()
@@ -81,10 +82,10 @@ def main():
         for study in given.studies
         for gamma in (0.5, 2)
     ]
-    results, rows = (
-        dict(zip((job[:3] for job in jobs), in_parallel(search, jobs, given.workers), strict=True)),
-        [],
+    results = dict(
+        zip((job[:3] for job in jobs), in_parallel(search, jobs, given.workers), strict=True)
     )
+    rows = []
     for study in given.studies:
         for gamma in 0.5, 2:
             real, shuffled = results[study, gamma, False], results[study, gamma, True]

@@ -11,10 +11,9 @@ import numpy as np
 
 from benchmarks.common import options, random_cohort, random_sets, report, timed
 from gpuga.backends.base import Batch, calls_case
-from gpuga.backends.choice import GPU_BACKENDS, make_backend, obstacle
+from gpuga.backends.choice import GPU_BACKENDS, make_backend, obstacle, resident_for
 from gpuga.cohort.folds import cross_validation
 from gpuga.cohort.planes import one_hot
-from gpuga.cohort.resident import Resident
 from gpuga.settings import Svm
 
 VARIANTS = 200
@@ -52,13 +51,12 @@ def main():
     rows = []
     for people in given.people:
         genotypes, status = random_cohort(people, VARIANTS, people)
-        planes, task = one_hot(genotypes.T), cross_validation(status, 10, (0, 0))
-        backends = {
-            name: make_backend(name, Resident(planes, name in GPU_BACKENDS), Svm())
-            for name in names
-        }
+        planes = one_hot(genotypes.T)
+        task = cross_validation(status, 10, (0, 0))
+        backends = {name: make_backend(name, resident_for(name, planes), Svm()) for name in names}
         for size in given.sizes:
-            sets, predictions = random_sets(30_000, VARIANTS, [size], size), {}
+            sets = random_sets(30_000, VARIANTS, [size], size)
+            predictions = {}
             for name, backend in backends.items():
                 predictions[name] = np.array(
                     [

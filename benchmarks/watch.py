@@ -25,7 +25,7 @@ _STAGES = {
     "kinship": ["cohort/relatives.py"],
     "components": ["cohort/ancestry.py:principal_components"],
     "weights and folds": ["cohort/confounders.py", "cohort/folds.py"],
-    "single tests": ["scans/single.py", "workflows/studying.py:add_single_scan"],
+    "single tests": ["scans/single.py", "workflows/describing.py:add_single_scan"],
     "pair scan": ["scans/pair"],
     "seeds": ["scans/triples.py", "ifga/seeds.py:of", "ifga/evidence.py:of"],
     "SVMs": ["backends/"],
@@ -50,7 +50,9 @@ def _stage_of(frame) -> str:
     anywhere = stage = None
     while frame:
         own = _names_of(frame.f_code)
-        anywhere, stage, frame = own[0] or anywhere, own[1] or stage, frame.f_back
+        anywhere = own[0] or anywhere
+        stage = own[1] or stage
+        frame = frame.f_back
     return anywhere or stage or "other"
 
 
@@ -58,7 +60,9 @@ class Watch:
     """A context that measures seconds and peak resident GB, by stage."""
 
     def __init__(self):
-        self.seconds, self.gigabytes, self._done = Counter(), Counter(), threading.Event()
+        self.seconds = Counter()
+        self.gigabytes = Counter()
+        self._done = threading.Event()
         self._thread = threading.Thread(target=self._sample)
 
     def _sample(self):

@@ -32,7 +32,8 @@ KERNELS = list(itertools.product((0.1, 1.0, 100.0), (0.05, 0.5, 2.0)))
 
 def write_covariates(bed):
     """Write an age and a site that both shift with status."""
-    cohort, rng = gpuga.read(bed, select={"region": "1:1-50000"}), np.random.default_rng(0)
+    cohort = gpuga.read(bed, select={"region": "1:1-50000"})
+    rng = np.random.default_rng(0)
     noise = rng.normal(size=(2, len(cohort.status))) + 0.4 * cohort.status
     sites = np.array(list("abcdef"))[np.digitize(noise[1], [-1, -0.4, 0, 0.4, 1])]
     columns = {"IID": cohort.people.iids, "age": (50 + 9 * noise[0]).round(), "site": sites}

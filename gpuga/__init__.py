@@ -18,17 +18,18 @@ if TYPE_CHECKING:
     from gpuga.cohort.cohort import Cohort
     from gpuga.estimators import BoostModeSVC, MarkerSelector, SubgroupSVC
     from gpuga.results.result import Result, load
-    from gpuga.workflows.arrays import from_arrays, score_sets
+    from gpuga.workflows.arrays import from_arrays
     from gpuga.workflows.doctor import doctor
     from gpuga.workflows.evaluate import evaluate
     from gpuga.workflows.explain import explain
     from gpuga.workflows.predict import predict
     from gpuga.workflows.read import read
     from gpuga.workflows.scan import scan
+    from gpuga.workflows.scoring import score_sets
     from gpuga.workflows.search import search
     from gpuga.workflows.simulate import demo, simulate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "BoostModeSVC": "estimators",
@@ -45,7 +46,7 @@ _HOMES = {
     "predict": "workflows.predict",
     "read": "workflows.read",
     "scan": "workflows.scan",
-    "score_sets": "workflows.arrays",
+    "score_sets": "workflows.scoring",
     "search": "workflows.search",
     "simulate": "workflows.simulate",
     "verbose": "cli.display",

@@ -11,12 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpuga.backends.base import TIE
-from gpuga.backends.choice import GPU_BACKENDS, make_backend, resolve
-from gpuga.cohort.cohort import Variants, texts
-from gpuga.cohort.confounders import Status
+from gpuga.backends.choice import make_backend, resident_for, resolve
+from gpuga.cohort.cohort import Variants
 from gpuga.cohort.filling import Filled, apply_rules
-from gpuga.cohort.planes import Floats, allele_counts
-from gpuga.cohort.resident import Resident
+from gpuga.cohort.planes import Flags, Floats, Status, allele_counts
 from gpuga.cohort.tasks import OUTSIDE, Task
 from gpuga.errors import InputError
 from gpuga.schema import build
@@ -24,7 +22,7 @@ from gpuga.settings import MAX_SET_SIZE, Explaining, SetScoring
 from gpuga.subgroups import explainer
 from gpuga.subgroups.columns import CATEGORY, MEASUREMENT, Column, text_column
 from gpuga.subgroups.hyperplane import Solver
-from gpuga.workflows.arrays import as_matrix, as_weights, from_arrays, on_host, to_planes
+from gpuga.workflows.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_planes
 from gpuga.workflows.search import search
 
 
@@ -157,7 +155,7 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
         self.support_ = np.isin(self._names(), self.result_.markers or [])
         return self
 
-    def _get_support_mask(self) -> NDArray[np.bool_]:
+    def _get_support_mask(self) -> Flags:
         check_is_fitted(self)
         return self.support_
 
@@ -199,20 +197,18 @@ class BoostModeSVC(_Classifier):
                 f"BoostModeSVC takes up to {MAX_SET_SIZE} markers; received {X.shape[1]}. Put a "
                 "MarkerSelector before it."
             )
-        loci, weights, name = (
-            np.arange(X.shape[1]),
-            self._weights(sample_weight, status),
-            resolve(settings.backend),
-        )
+        loci = np.arange(X.shape[1])
+        weights = self._weights(sample_weight, status)
+        name = resolve(settings.backend)
         filled = Filled(
             to_planes(as_matrix(X), loci, missing_allowed=True), Variants.of(self._names()), len(X)
         )
         task = Task(
             status, weights, np.where(weights > 0, 1, OUTSIDE), 1, (_seed(self.random_state), 0)
         )
-        self.model_ = make_backend(
-            name, Resident(filled.planes, name in GPU_BACKENDS), settings.svm
-        ).fit(task, loci.tolist())
+        self.model_ = make_backend(name, resident_for(name, filled.planes), settings.svm).fit(
+            task, loci.tolist()
+        )
         self.filling_ = filled.rules_for(loci)
         return self
 
@@ -290,13 +286,7 @@ class SubgroupSVC(_Classifier):
                     raise InputError(f"Column {name} holds infinity; expected numbers, or NaN.")
                 columns.append(Column(name, MEASUREMENT, values.astype(np.float64)))
             else:
-                columns.append(
-                    text_column(
-                        name,
-                        texts("" if str(each) in ("None", "<NA>") else each for each in values),
-                        kind,
-                    )
-                )
+                columns.append(text_column(name, as_cells(values), kind))
         return columns
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -306,7 +296,8 @@ class SubgroupSVC(_Classifier):
             Explaining, {"svm": {"C": self.C, "margin": self.margin}, "subgroups": splitting}
         )
         X, status = self._for_fit(X, y, dtype=None)
-        labelled, names = set(() if self.categories is None else self.categories), self._names()
+        labelled = set(() if self.categories is None else self.categories)
+        names = self._names()
         if unknown := labelled - {*names, *range(len(names))}:
             raise InputError(f"categories names {unknown.pop()!r}, which is no column of X.")
         columns = self._columns(

@@ -152,7 +152,7 @@ def build(schema: type[Group], values: Mapping[str, Any]) -> Group:
     return typing.cast(Group, _assemble(schema, flat, ""))
 
 
-def identity(settings: Any) -> dict[str, Any]:
+def shaping(settings: Any) -> dict[str, Any]:
     """Return the settings that can change a result, by dotted name."""
     flat = flatten(asdict(settings))
     return {name: flat[name] for name, each in walk(settings) if each.metadata["shapes_result"]}

@@ -52,10 +52,8 @@ def check_pair_scan(
     status = (
         rng.random(people) < 0.15 + 0.2 * (calls[0] == 1) + 0.3 * (calls[1] == calls[-2])
     ).astype(np.int8)
-    fold_of, stratum_of = (
-        rng.integers(max(folds, 1), size=people),
-        rng.integers(strata, size=people),
-    )
+    fold_of = rng.integers(max(folds, 1), size=people)
+    stratum_of = rng.integers(strata, size=people)
     insides = [fold_of != fold for fold in range(folds)] + [fold_of >= 0]
     groups = Groups.of(status, stratum_of, fold_of, insides)
     allowed, wanted = rng.random((2, len(insides), variants)) < [[[0.9]], [[0.7]]]

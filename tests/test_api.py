@@ -19,7 +19,7 @@ from tests.helpers import QUICK, Sample, findings
 SAMPLE = Sample.random(100, 5, missing=0)
 
 
-@pytest.mark.parametrize("module", ["estimators", "workflows.arrays", "workflows.simulate"])
+@pytest.mark.parametrize("module", ["estimators", "workflows.scoring", "workflows.simulate"])
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(importlib.import_module(f"gpuga.{module}"))
     assert (failed, tried > 0) == (0, True)

@@ -176,10 +176,8 @@ def test_shuffles_keep_families_and_strata():
 )
 def test_folds_are_even_and_keep_families_whole(seed, folds, size, cases):
     rng = np.random.default_rng(seed)
-    status, groups = (
-        (rng.random(300) < cases).astype(np.int8),
-        np.sort(rng.integers(300 // size, size=300)) if size > 1 else np.arange(300),
-    )
+    status = (rng.random(300) < cases).astype(np.int8)
+    groups = np.sort(rng.integers(300 // size, size=300)) if size > 1 else np.arange(300)
     fold = stratified_folds(status, groups, folds, rng, "folds")
     assert len(set(zip(groups, fold, strict=True))) == len(set(groups))
     for label in 0, 1:

@@ -341,11 +341,9 @@ def test_public_files_hold_their_known_calls(data):
     with pytest.raises(InputError, match="quantitative trait"):
         gpuga.read(data / "formats/pgen/example.pgen")
 
-    prefix, expected, alleles = (
-        Path(data, "formats/pgen/chr21_phase3_start"),
-        [],
-        np.empty(2 * 2504, np.int32),
-    )
+    prefix = Path(data, "formats/pgen/chr21_phase3_start")
+    expected = []
+    alleles = np.empty(2 * 2504, np.int32)
     sites = pgenlib.PvarReader(bytes(prefix.with_suffix(".pvar")))
     with pgenlib.PgenReader(bytes(prefix.with_suffix(".pgen")), pvar=sites) as reader:
         for site in range(485):

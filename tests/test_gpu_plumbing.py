@@ -98,10 +98,8 @@ def test_each_class_of_set_size_gets_its_own_team_and_memory(device):
 
 def test_fewer_teams_run_when_memory_is_short(device):
     calls, task = parity.CASES[0].build(40, folds=2)
-    backend, batch = (
-        on_gpu("cuda")(one_hot(calls), Svm()),
-        Batch.of(task, [[at] for at in range(6)]),
-    )
+    backend = on_gpu("cuda")(one_hot(calls), Svm())
+    batch = Batch.of(task, [[at] for at in range(6)])
     roomy = backend.score(batch)
     device.free = 60_000
     np.testing.assert_array_equal(backend.score(batch), roomy)
@@ -144,10 +142,8 @@ def table_with_gaps():
 
 def rapids_run(device, monkeypatch, tmp_path):
     """Search and explain a table with cuML and cuDF; return the results and their calls."""
-    by_cuml, by_cudf = (
-        stand_ins.install_cuml(monkeypatch, device.cupy),
-        stand_ins.install_cudf(monkeypatch),
-    )
+    by_cuml = stand_ins.install_cuml(monkeypatch, device.cupy)
+    by_cudf = stand_ins.install_cudf(monkeypatch)
     monkeypatch.setattr(formats, "LARGE_TABLE_BYTES", 100)
     table_with_gaps()[0].to_csv(tmp_path / "cohort.csv", index=False)
     results = {

@@ -141,11 +141,9 @@ def test_every_generation_is_valid_and_keeps_the_best(variants, least, span, pop
 
 def test_a_tie_goes_to_the_smaller_set_and_patience_counts_from_the_last_change():
     problem = Problem(TASK, np.arange(50), NO_EVIDENCE, None)
-    search, state, counts = (
-        Search(problem, Ga(patience=2, size_cost=0)),
-        Progress.start(problem),
-        np.ones((2, 4)),
-    )
+    search = Search(problem, Ga(patience=2, size_cost=0))
+    state = Progress.start(problem)
+    counts = np.ones((2, 4))
     for sets, best, finished in [
         (({1, 2, 3}, {4, 5, 6}), [1, 2, 3], False),
         (({1, 2, 3}, {7, 8}), [7, 8], False),

@@ -52,10 +52,8 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     cohort = gpuga.read(sample.write(folder, "bed"))
     gpuga.evaluate(cohort, truth.markers, backend="cpu", out=folder / "run")
-    planes, loci = (
-        Filled(cohort.planes, cohort.variants, 500).planes,
-        sorted(cohort.variants.find(truth.markers)),
-    )
+    planes = Filled(cohort.planes, cohort.variants, 500).planes
+    loci = sorted(cohort.variants.find(truth.markers))
     fitted = make_backend("cpu", Resident(planes), Svm()).fit(
         cross_validation(cohort.status, 10, (0, 0)), loci
     )

@@ -90,11 +90,17 @@ def test_a_run_that_fails_at_every_third_write_still_gets_there(
 def test_a_process_killed_at_random_moments(undisturbed, tmp_path):
     bed, expected = undisturbed
     words = [f"{name}={value}" for name, value in flatten(SEARCH).items()]
-    command, rng, kills = (
-        [sys.executable, "-c", IN_SMALL_STEPS, "search", f"input={bed}", f"out={tmp_path}", *words],
-        random.Random(0),
-        0,
-    )
+    command = [
+        sys.executable,
+        "-c",
+        IN_SMALL_STEPS,
+        "search",
+        f"input={bed}",
+        f"out={tmp_path}",
+        *words,
+    ]
+    rng = random.Random(0)
+    kills = 0
 
     def state():
         return {

@@ -209,10 +209,8 @@ def test_a_limited_scan_says_what_it_left_out():
         samples=500, variants=300, interactions=0, main_effects=1, odds_ratio=3
     ).cohort
     result = gpuga.scan(cohort, backend="cpu", scan={"max_work": 10 * 300 * 2500, "top": 10**5})
-    anchors, pairs = (
-        set(result.tables["variants"].nsmallest(10, "p")["variant"]),
-        result.tables["pairs"],
-    )
+    anchors = set(result.tables["variants"].nsmallest(10, "p")["variant"])
+    pairs = result.tables["pairs"]
     assert len(pairs) == result.pair_scan.scanned == 10 * 290 + 45
     assert (pairs["variant_1"].isin(anchors) | pairs["variant_2"].isin(anchors)).all()
     for text in (

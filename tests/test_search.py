@@ -132,10 +132,8 @@ def test_no_held_out_label_reaches_its_fold(max_work):
         )
 
     def seen_by(run, fold):
-        problem, baselines = (
-            run.posed.problems[fold],
-            baseline_decisions(study.filled.planes, run, folds),
-        )
+        problem = run.posed.problems[fold]
+        baselines = baseline_decisions(study.filled.planes, run, folds)
         inputs = (
             problem.task.weights,
             problem.usable,

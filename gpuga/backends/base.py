@@ -28,10 +28,17 @@ def calls_case(decisions: Any) -> Any:
     return decisions >= -TIE
 
 
+def padded_sets(sizes: Indices, loci: Any, width: int) -> NDArray[np.int32]:
+    """Deal `loci` into rows of these sizes, each sorted and padded with `NO_LOCUS`."""
+    rows = np.full((len(sizes), width), NO_LOCUS, np.int32)
+    rows[np.arange(width) < sizes[:, None]] = loci
+    return np.sort(rows, axis=1)
+
+
 class Batch(NamedTuple):
     """Jobs to score: job i is the marker set `sets[i]` under `tasks[task_of[i]]`.
 
-    A row of `sets` is sorted, and padded with `NO_LOCUS`. Given `splits`, only so many of each
+    `sets` is laid out as by `padded_sets`. Given `splits`, only so many of each
     task's splits are run.
     """
 
@@ -44,9 +51,8 @@ class Batch(NamedTuple):
     def of(cls, task: Task, sets: Sequence[Sequence[int]]) -> "Batch":
         """Return the batch of several sets under one task."""
         sizes = np.fromiter(map(len, sets), np.int64, len(sets))
-        rows = np.full((len(sets), sizes.max(initial=1)), NO_LOCUS, np.int32)
-        rows[np.arange(rows.shape[1]) < sizes[:, None]] = [at for each in sets for at in each]
-        return cls([task], np.zeros(len(sets), np.int32), np.sort(rows, axis=1))
+        rows = padded_sets(sizes, [at for each in sets for at in each], sizes.max(initial=1))
+        return cls([task], np.zeros(len(sets), np.int32), rows)
 
     @classmethod
     def stacked(

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from gpuga.backends.base import Backend
 from gpuga.backends.fused import FusedBackend
 from gpuga.backends.literal import LiteralBackend
+from gpuga.cohort.planes import Bits
 from gpuga.cohort.resident import Resident
 from gpuga.errors import BackendError
 from gpuga.settings import Svm
@@ -70,8 +71,13 @@ def resolve(name: str) -> str:
     return "cuda"
 
 
+def resident_for(name: str, planes: Bits) -> Resident:
+    """Return genotypes that live on a resolved backend's kind of processor."""
+    return Resident(planes, name in GPU_BACKENDS)
+
+
 def make_backend(name: str, genotypes: Resident, svm: Svm) -> Backend:
-    """Build a resolved backend over genotypes that live on its kind of processor."""
+    """Build a resolved backend over genotypes from `resident_for`."""
     if name == "reference":
         from sklearn.svm import SVC
 

@@ -106,7 +106,8 @@ class LiteralBackend(Backend):
 
     def _upload(self, task: Task, split: int) -> _Split:
         put = self.xp.asarray
-        training, test = task.training(split), np.flatnonzero(task.fold == split)
+        training = task.training(split)
+        test = np.flatnonzero(task.fold == split)
         sampling = task.sampling(split)
         return _Split(
             put(training),

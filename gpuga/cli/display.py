@@ -27,7 +27,10 @@ class _Stage:
         self._ends: float | None = None
 
     def __call__(self, done: float, total: float, note: str = "") -> None:
-        self.done, self.total, self.note, now = done, total, note, time.monotonic()
+        self.done = done
+        self.total = total
+        self.note = note
+        now = time.monotonic()
         self._first = self._first or (now, done)
         if done > self._first[1]:
             self._ends = now + (now - self._first[0]) / (done - self._first[1]) * (total - done)
@@ -98,7 +101,9 @@ class _ToStandardError(logging.Handler):
 @contextmanager
 def verbose() -> Iterator[None]:
     """Show the log and progress of the gpuga calls made inside this context."""
-    log, handler, display = logging.getLogger("gpuga"), _ToStandardError(), _Display()
+    log = logging.getLogger("gpuga")
+    handler = _ToStandardError()
+    display = _Display()
     with ExitStack() as stack:
         stack.callback(log.setLevel, log.level)
         stack.callback(log.removeHandler, handler)

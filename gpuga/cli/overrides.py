@@ -103,7 +103,8 @@ def clear_errors(schema: Any) -> Iterator[None]:
     try:
         yield
     except (HydraException, OmegaConfBaseException) as error:
-        known, first = dict(walk(schema)), str(error).strip().splitlines()[0]
+        known = dict(walk(schema))
+        first = str(error).strip().splitlines()[0]
         if (found := re.search(r"override '?([\w.]+)=(.*)", first)) and found[1] in known:
             raise SettingsError(
                 f"{found[1]} takes {describe(known[found[1]])}; received {found[2]!r}."

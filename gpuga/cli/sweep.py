@@ -46,7 +46,8 @@ def sweep(verb: str, words: list[str]) -> None:
 
     register(schema)
     # Hydra reads its overrides from the command line, and would exit on a job's error.
-    arguments, sys.argv = sys.argv, ["gpuga", "--multirun", *own, *overrides]
+    arguments = sys.argv
+    sys.argv = ["gpuga", "--multirun", *own, *overrides]
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
         with clear_errors(schema):

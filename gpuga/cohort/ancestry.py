@@ -49,7 +49,8 @@ def principal_components(linkage: Linkage, variants: Indices, count: int) -> Com
             precision = (1 / linkage.variances[variants[block], None].clip(1e-3)).astype(np.float32)
             product += calls.T @ (calls @ single * precision)
         # The basis is centred, so centring the product is the same as centring the calls.
-        previous, basis = basis, (product - product.mean(axis=0)) / len(variants)
+        previous = basis
+        basis = (product - product.mean(axis=0)) / len(variants)
     values, vectors = np.linalg.eigh(previous.T @ basis)
     scores = basis @ vectors[:, ::-1][:, :count]
     noise = (1 + np.sqrt(people / len(variants))) ** 2

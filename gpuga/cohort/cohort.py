@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.cohort.planes import Bits, Indices, calls_of, select_people
+from gpuga.cohort.planes import Bits, Flags, Indices, Status, calls_of, select_people
 from gpuga.errors import InputError
 from gpuga.schema import suggestion
 
@@ -48,7 +48,7 @@ class Variants:
     positions: NDArray[np.int64]
     counted: Texts  # the allele that genotypes count
     other: Texts
-    flipped: NDArray[np.bool_]  # whether the file counted the other allele
+    flipped: Flags  # whether the file counted the other allele
 
     @classmethod
     def of(
@@ -86,12 +86,10 @@ class Variants:
     def __getitem__(self, which: Any) -> Self:
         return type(self)(*(getattr(self, each.name)[which] for each in fields(self)))
 
-    def flip(self, which: NDArray[np.bool_]) -> Self:
+    def flip(self, which: Flags) -> Self:
         """Return these variants with the other allele counted at some."""
-        counted, other = (
-            np.where(which, self.other, self.counted),
-            np.where(which, self.counted, self.other),
-        )
+        counted = np.where(which, self.other, self.counted)
+        other = np.where(which, self.counted, self.other)
         return replace(self, counted=counted, other=other, flipped=self.flipped ^ which)
 
     def chromosome_numbers(self) -> Indices:
@@ -114,7 +112,7 @@ class Variants:
         return [index[name] for name in ids]
 
 
-def check_classes(status: NDArray[np.int8], label: str) -> None:
+def check_classes(status: Status, label: str) -> None:
     """Refuse a cohort that lacks cases or controls."""
     if not 0 < (cases := int(status.sum())) < len(status):
         raise InputError(
@@ -162,7 +160,7 @@ class Cohort:
     planes: Bits
     variants: Variants
     people: People
-    status: NDArray[np.int8]
+    status: Status
     groups: Indices
     notes: tuple[str, ...] = ()
     required_covariates: tuple[str, ...] = ()

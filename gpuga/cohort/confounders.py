@@ -4,15 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from gpuga.cohort.cohort import Texts, numbered
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.planes import Flags, Floats, Indices, Status
 from gpuga.errors import InputError
-
-Flags = NDArray[np.bool_]
-Status = NDArray[np.int8]
 
 _STRATA = 4
 _LEFT_OVER = 0.05

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from gpuga import progress
 from gpuga.cohort.cohort import Variants
 from gpuga.cohort.ld import EVERYWHERE, WINDOW, Linkage, neighbours
-from gpuga.cohort.planes import Bits, Floats, Indices, blocks, genotype_counts, pack
+from gpuga.cohort.planes import (
+    Bits,
+    Floats,
+    Indices,
+    blocks,
+    genotype_totals,
+    pack,
+)
 from gpuga.hardware import require_memory
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.filling import fill_calls
@@ -60,10 +67,13 @@ class Filled:
     """A cohort's complete genotypes, and the rules that complete them."""
 
     def __init__(self, planes: Bits, variants: Variants, people: int) -> None:
-        counts = genotype_counts(planes, np.ones((1, people)))[:, 0]
+        counts = genotype_totals(planes, people)
         missing = people - counts.sum(axis=1)
-        self._raw, self._people, self._modes = planes, people, counts.argmax(axis=1)
-        self._order, self._chromosomes = variants.genome_order(), variants.chromosome_numbers()
+        self._raw = planes
+        self._people = people
+        self._modes = counts.argmax(axis=1)
+        self._order = variants.genome_order()
+        self._chromosomes = variants.chromosome_numbers()
         self._place = np.argsort(self._order)
         self._gappy = np.flatnonzero(missing)
         self._known: list[Rules] = []

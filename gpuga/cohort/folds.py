@@ -1,15 +1,14 @@
 """Stratified folds that keep groups of relatives together."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.planes import Floats, Indices, Status
 from gpuga.cohort.tasks import OUTSIDE, Stream, Task, generator
 from gpuga.errors import InputError
 
 
 def stratified_folds(
-    status: NDArray[np.int8],
+    status: Status,
     groups: Indices | None,
     folds: int,
     rng: np.random.Generator,
@@ -27,7 +26,8 @@ def stratified_folds(
     make_up = np.zeros((group_of.max(initial=0) + 1, 2), np.int64)
     np.add.at(make_up, (group_of, status), 1)
     for label, name in enumerate(("controls", "cases")):
-        people, families = make_up[:, label].sum(), np.count_nonzero(make_up[:, label])
+        people = make_up[:, label].sum()
+        families = np.count_nonzero(make_up[:, label])
         if people < folds:
             raise InputError(
                 f"{setting}={folds} needs at least {folds} {name}, but {among} has {people}. "
@@ -54,7 +54,7 @@ def stratified_folds(
 
 
 def cross_validation(
-    status: NDArray[np.int8],
+    status: Status,
     folds: int,
     key: tuple[int, ...],
     *,

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from gpuga.cohort.planes import Bits, Floats, Indices, blocks, genotype_counts, wide
+from gpuga.cohort.planes import (
+    Bits,
+    Floats,
+    Indices,
+    blocks,
+    genotype_totals,
+    wide,
+)
 from gpuga.kernels import bits
 from gpuga.kernels.cpu import run_on_rows
 
@@ -17,7 +24,7 @@ class Linkage:
 
     def __init__(self, planes: Bits, people: int) -> None:
         self.planes, self.people = planes, people
-        shares = genotype_counts(planes, np.ones((1, people)))[:, 0] / people
+        shares = genotype_totals(planes, people) / people
         self.means: Floats = shares[:, 1] + 2 * shares[:, 2]
         self.variances: Floats = (shares[:, 1] + 4 * shares[:, 2] - self.means**2).clip(0)
 

@@ -16,6 +16,9 @@ from gpuga.kernels.cpu import run_on_rows
 Bits = NDArray[np.uint32]
 Indices = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Status = NDArray[np.int8]
+"""1 for each case and 0 for each control."""
 
 BLOCK_CALLS = 1 << 22
 _WEIGHT_DIGITS = 12
@@ -62,9 +65,14 @@ def allele_counts(planes: Bits, people: int) -> NDArray[np.uint8]:
     return np.asarray(unpack(planes[:, 1], people) + 2 * unpack(planes[:, 2], people))
 
 
+def is_called(planes: Bits, people: int) -> NDArray[np.uint8]:
+    """Return (variants, people) ones, with zero for a missing call."""
+    return unpack(np.bitwise_or.reduce(planes, axis=1), people)
+
+
 def calls_of(planes: Bits, people: int) -> NDArray[np.int8]:
     """Return (variants, people) allele counts, with -1 for a missing call."""
-    called = unpack(np.bitwise_or.reduce(planes, axis=1), people)
+    called = is_called(planes, people)
     return np.asarray(allele_counts(planes, people) + called).view(np.int8) - 1
 
 
@@ -87,6 +95,11 @@ def genotype_counts(planes: Bits, weights: NDArray[Any]) -> Floats:
     counts = np.empty((len(planes), len(weights), 3))
     run_on_rows(bits.count_weighted, len(planes), wide(planes), wide(masks), counts)
     return np.multiply(counts, unit, out=counts)
+
+
+def genotype_totals(planes: Bits, people: int) -> Floats:
+    """Return (variants, 3) counts over everyone."""
+    return genotype_counts(planes, np.ones((1, people)))[:, 0]
 
 
 def select_people(planes: Bits, people: Indices) -> Bits:

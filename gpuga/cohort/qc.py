@@ -1,22 +1,28 @@
 """Quality control that needs no status, and recoding to minor alleles."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from gpuga.cohort.cohort import Notes, Variants
-from gpuga.cohort.planes import Bits, Floats, blocks, genotype_counts, unpack
+from gpuga.cohort.planes import (
+    Bits,
+    Flags,
+    Floats,
+    blocks,
+    genotype_counts,
+    genotype_totals,
+    is_called,
+    unpack,
+)
 from gpuga.errors import InputError
 from gpuga.settings import Qc
-
-Flags = NDArray[np.bool_]
 
 
 def missing_by_person(planes: Bits, people: int) -> Floats:
     """Return the share of each person's calls that are missing."""
     called = np.zeros(people)
     for block in blocks(len(planes), people):
-        called += unpack(np.bitwise_or.reduce(planes[block], axis=1), people).sum(axis=0)
+        called += is_called(planes[block], people).sum(axis=0)
     return 1 - called / max(len(planes), 1)
 
 
@@ -75,7 +81,7 @@ def clean_variants(
 
     `sexes` flags the people of each sex, where that is known.
     """
-    counts = genotype_counts(planes, np.ones((1, people)))[:, 0]
+    counts = genotype_totals(planes, people)
     called = counts.sum(axis=1)
     frequency = (counts[:, 1] + 2 * counts[:, ::2].min(axis=1)) / (2 * called).clip(1)
     failures = {

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.cohort.cohort import MISSING, People, Variants, texts
-from gpuga.cohort.planes import Floats, Indices, blocks
+from gpuga.cohort.planes import Flags, Floats, Indices, Status, blocks
 from gpuga.errors import SettingsError
 from gpuga.settings import Simulating
 
@@ -70,7 +70,7 @@ class Simulation:
                 "case_fraction leaves one class empty. Raise samples, or move it toward 0.5."
             )
         family_status = (rng.permutation(families) < cases).astype(np.int8)
-        self.status: NDArray[np.int8] = family_status[self._family]
+        self.status: Status = family_status[self._family]
         self._population = (rng.random(families) < 0.25 + 0.5 * family_status).astype(int)
         self._block = settings.block if settings.ld else 1
 
@@ -123,7 +123,7 @@ class Simulation:
         )
 
     def _haplotypes(
-        self, rng: np.random.Generator, founders: NDArray[np.bool_], shares: Floats
+        self, rng: np.random.Generator, founders: Flags, shares: Floats
     ) -> NDArray[np.int8]:
         """Turn [block, haplotype] founder alleles into [block, variant, haplotype] alleles."""
         if self._block == 1:

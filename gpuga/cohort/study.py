@@ -12,9 +12,9 @@ from gpuga.cohort.ancestry import (
     unlinked_variants,
 )
 from gpuga.cohort.cohort import Cohort, Notes, some, texts
-from gpuga.cohort.confounders import Confounders, Status, effective_size
+from gpuga.cohort.confounders import Confounders, effective_size
 from gpuga.cohort.filling import Filled
-from gpuga.cohort.planes import Floats
+from gpuga.cohort.planes import Floats, Status
 from gpuga.cohort.relatives import with_relatives
 from gpuga.settings import Covariates
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.planes import Flags, Floats, Indices, Status
 from gpuga.kernels.cells import BOOTSTRAPS
 
 OUTSIDE = -1
@@ -51,14 +51,14 @@ class Task:
         key: the seed and the task's number, on which alone its random numbers depend.
     """
 
-    status: NDArray[np.int8]
+    status: Status
     weights: Floats
     fold: Indices
     splits: int
     key: tuple[int, ...]
 
     @property
-    def inside(self) -> NDArray[np.bool_]:
+    def inside(self) -> Flags:
         """Who takes part."""
         return np.asarray(self.fold != OUTSIDE)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gpuga.backends.base import NO_LOCUS
 from gpuga.cohort.ld import Linkage
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.planes import Flags, Floats, Indices
 from gpuga.cohort.tasks import Task
 from gpuga.ifga.operators import Sets
 from gpuga.scans.interactions import joint_action_p
@@ -60,7 +60,10 @@ class Evidence:
             p = joint_action_p(linkage.planes, task.status, task.weights, sets, tests.correction)
             found += zip((p / threshold).tolist(), sets.tolist(), strict=True)
 
-        terms, new, ratios, covered = list[list[int]](), [], [], list[int]()
+        terms = list[list[int]]()
+        new = []
+        ratios = []
+        covered = list[int]()
         for ratio, loci in sorted(each for each in found if each[0] < LENIENCY):
             fresh = [locus for locus in loci if locus not in covered]
             if not fresh or len(covered) + len(fresh) > _MOST_LOCI:
@@ -95,7 +98,7 @@ class Evidence:
             np.bitwise_or.reduce(known.astype(np.uint64) << at.astype(np.uint64), axis=1)
         )
 
-    def held_by(self, sets: Sets) -> NDArray[np.bool_]:
+    def held_by(self, sets: Sets) -> Flags:
         """Return, for each set and term, whether the set has all of the term's loci."""
         needed = self._flags(self.terms)
         return np.asarray(self._flags(sets)[:, None] & needed == needed)

@@ -111,7 +111,8 @@ def _generation(backend: Backend, contest: Contest, running: dict[int, Progress]
 def _advance(
     genotypes: Resident, contest: Contest, unit: dict[int, Progress]
 ) -> dict[int, Progress]:
-    states, backend = copy.deepcopy(unit), contest.backend_on(genotypes)
+    states = copy.deepcopy(unit)
+    backend = contest.backend_on(genotypes)
     deadline = time.monotonic() + SLICE_SECONDS
     while running := {
         n: state for n, state in states.items() if not contest.searches[n].finished(state)

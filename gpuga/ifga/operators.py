@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from gpuga.backends.base import NO_LOCUS
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.backends.base import NO_LOCUS, padded_sets
+from gpuga.cohort.planes import Flags, Floats, Indices
 
 Sets = NDArray[np.int32]
 Draw = Callable[[int], Indices]
@@ -35,7 +35,7 @@ def distinct(sets: Sets) -> Sets:
     return sets[np.sort(np.unique(keys_of(sets), return_index=True)[1])]
 
 
-def repeats(sets: Sets) -> NDArray[np.bool_]:
+def repeats(sets: Sets) -> Flags:
     """Flag the loci, from the second column on, that repeat the one before."""
     return np.asarray((sets[:, 1:] == sets[:, :-1]) & (sets[:, 1:] != NO_LOCUS))
 
@@ -53,9 +53,7 @@ def repaired(sets: Sets, draw: Draw) -> Sets:
 
 def random_sets(sizes: Indices, width: int, draw: Draw) -> Sets:
     """Return random sets of the given sizes."""
-    sets = np.full((len(sizes), width), NO_LOCUS, np.int32)
-    sets[np.arange(width) < sizes[:, None]] = draw(int(sizes.sum()))
-    return repaired(sets, draw)
+    return repaired(padded_sets(sizes, draw(int(sizes.sum())), width), draw)
 
 
 def universal_sample(rng: Generator, weights: Floats, count: int) -> Indices:

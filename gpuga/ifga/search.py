@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gpuga.backends.base import NO_LOCUS
-from gpuga.cohort.confounders import Flags
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.planes import Flags, Floats, Indices
 from gpuga.cohort.tasks import Stream, Task, generator
 from gpuga.ifga import operators
 from gpuga.ifga.evidence import Evidence
@@ -180,7 +179,10 @@ class Search:
         return np.vstack([self._fitted(rng, unions(part)) for part in parts])
 
     def _bred(self, progress: Progress) -> Sets:
-        rng, ga, seeds, draw = progress.rng, self.ga, self.problem.seeds, self._draw(progress.rng)
+        rng = progress.rng
+        ga = self.ga
+        seeds = self.problem.seeds
+        draw = self._draw(progress.rng)
         by_rank = 1 / (np.arange(len(progress.fitness)) + 1 + len(progress.fitness) / 20)
         weights = by_rank if ga.selection == "rank" else progress.fitness.clip(0)
         count = self.population if seeds is None else math.ceil(self.population * (1 - _NEWCOMERS))

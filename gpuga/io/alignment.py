@@ -5,10 +5,16 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuga.cohort.cohort import Notes, Variants, some
-from gpuga.cohort.planes import Bits, Floats, allele_counts, genotype_counts, unpack
+from gpuga.cohort.planes import (
+    Bits,
+    Flags,
+    Floats,
+    allele_counts,
+    genotype_totals,
+    is_called,
+)
 from gpuga.errors import InputError
 from gpuga.io.selection import plain_chromosomes
 from gpuga.io.source import Source
@@ -32,7 +38,7 @@ class Panel(NamedTuple):
     markers: int  # the first so many are needed; the others only help
     links: list[tuple[int, int, float]]  # pairs of variants, with their correlation
 
-    def choose(self, variants: Variants) -> NDArray[np.bool_]:
+    def choose(self, variants: Variants) -> Flags:
         """Pick the variants of a file that may be the panel's."""
         # Reading may have added :allele or #2 to an id, on either side.
         names = {_stem(name) for name in self.variants.ids}
@@ -54,7 +60,7 @@ def _other_strand(allele: str) -> str:
     return allele.translate(_COMPLEMENT)[::-1]
 
 
-def _palindromic(variants: Variants) -> NDArray[np.bool_]:
+def _palindromic(variants: Variants) -> Flags:
     alleles = zip(variants.counted, variants.other, strict=True)
     return np.array([a != b and _other_strand(a.upper()) == b.upper() for a, b in alleles], bool)
 
@@ -159,7 +165,7 @@ class _Aligner:
             other = marker + proxy - at
             if at in (marker, proxy) and other in self.swapped:
                 pair = self.planes[[at, other]]
-                both = unpack(np.bitwise_or.reduce(pair, axis=1), self.people).all(axis=0)
+                both = is_called(pair, self.people).all(axis=0)
                 calls = allele_counts(pair, self.people)[:, both]
                 if both.sum() > 3 and calls.std(axis=1).all():
                     seen = np.asarray(np.corrcoef(calls))[0, 1] * (-1 if self.swapped[other] else 1)
@@ -181,7 +187,8 @@ class _Aligner:
 
     def settle(self, source: Source) -> None:
         """Decide what alleles leave open, where the data and the file's habit do not disagree."""
-        counts, guessed = genotype_counts(self.planes, np.ones((1, self.people)))[:, 0], {}
+        counts = genotype_totals(self.planes, self.people)
+        guessed = {}
         for at in [*self.unsettled] * 2:  # the second round builds on the first
             trained, seen = self.panel.counts[at], counts[at]
             evidence = _evidence_of_frequency(trained, seen) + self._evidence_of_linkage(at)

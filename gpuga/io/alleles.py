@@ -1,4 +1,4 @@
-"""Genotypes written as two alleles."""
+"""Genotypes written as two alleles, and sites with more than two."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -52,3 +52,21 @@ def from_allele_pairs(
     site, allele = site[chosen], allele[chosen, None]
     calls = (first[site] == allele).astype(np.int8) + (second[site] == allele)
     yield variants[chosen], one_hot(np.where(absent[site], MISSING, calls))
+
+
+def split_alternates(sites: Variants, request: Request) -> tuple[Variants, Indices, Indices]:
+    """Make a variant of each comma-separated ALT allele; also return its site and allele number."""
+    if "," not in "".join(sites.counted):
+        return with_names(sites), np.arange(len(sites)), np.ones(len(sites), np.int64)
+    counts = np.fromiter(
+        (alleles.count(",") + 1 for alleles in sites.counted), np.int64, len(sites)
+    )
+    site = np.repeat(np.arange(len(sites)), counts)
+    allele = 1 + np.arange(len(site)) - np.repeat(counts.cumsum() - counts, counts)
+    variants = sites[site]
+    for at in np.flatnonzero(counts[site] > 1):
+        variants.counted[at] = variants.counted[at].split(",")[allele[at] - 1]
+        if variants.ids[at] != ".":
+            variants.ids[at] += ":" + variants.counted[at]
+    request.tallies[MULTIALLELIC] += int(np.count_nonzero(counts > 1))
+    return with_names(variants), site, allele

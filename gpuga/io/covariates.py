@@ -19,20 +19,16 @@ def covariate_columns(
     people: People, settings: Covariates, required: tuple[str, ...], notes: Notes
 ) -> tuple[dict[str, Texts], Indices]:
     """Return the covariates' texts, and the people to analyse: those whom their file lists."""
-    available, wanted, where = (
-        people.columns,
-        [*settings.columns, *settings.categorical],
-        "the input",
-    )
+    available = people.columns
+    wanted = [*settings.columns, *settings.categorical]
+    where = "the input"
     present: Indices = np.arange(len(people))
     if settings.file:
         path = existing(settings.file, "covariates.file")
         columns, absent = joined_columns(path, people, notes)
-        available, where, present = (
-            available | columns,
-            f"{path} or the input",
-            np.delete(present, absent),
-        )
+        available = available | columns
+        where = f"{path} or the input"
+        present = np.delete(present, absent)
         if len(absent):
             notes.add(f"No covariates: dropped {len(absent):,} people; {len(present):,} remain.")
         if not settings.columns:

@@ -150,7 +150,9 @@ def read_sets(sets: Sequence[FileSet], request: Request) -> Source:
     first, label = sources[0], sets[0].files[0]
     if len(sources) == 1:
         return finished(first, label, request)
-    ids, people, from_plink = full_ids(first.people), first.people, first.from_plink
+    ids = full_ids(first.people)
+    people = first.people
+    from_plink = first.from_plink
     parts = []
     for source, each in zip(sources, sets, strict=True):
         own = {person: at for at, person in enumerate(full_ids(source.people))}

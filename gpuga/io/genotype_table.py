@@ -6,17 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuga.cohort.cohort import MISSING, People, Texts, Variants, some, texts
-from gpuga.cohort.planes import Bits, Floats, Indices, blocks, one_hot
+from gpuga.cohort.planes import Bits, Flags, Floats, Indices, blocks, one_hot
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers, from_allele_pairs
 from gpuga.io.source import CALL_DISTANCE, Request, Source, called, collected
 from gpuga.io.table import Table, as_numbers, is_missing
 
-Flags = NDArray[np.bool_]
 Parts = Iterator[tuple[Variants, Bits]]
 
 _LETTERS = re.compile(
@@ -84,7 +82,8 @@ def _check_cells(table: Table, cells: _Cells, columns: Indices, bad: Flags, expe
 
 def _numeric_columns(headings: list[str], tally: Indices, leeway: Floats, mixed: bool) -> Flags:
     """Flag the columns of allele counts, given how many cells of each kind they hold."""
-    present, counts = tally[_ZERO:].sum(axis=0), tally[_ZERO:_BETWEEN].sum(axis=0)
+    present = tally[_ZERO:].sum(axis=0)
+    counts = tally[_ZERO:_BETWEEN].sum(axis=0)
     all_three = tally[_ZERO:_NEARLY].all(axis=0)
     shapes = [re.sub(r"\d+", "#", name) for name in headings]
     like_rsid = np.array([shape.lower().startswith("rs#") for shape in shapes], bool) & (counts > 0)

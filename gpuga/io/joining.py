@@ -50,7 +50,8 @@ def read_side_table(path: Path, people: People) -> People:
     """Read a table of people. Without a header it holds [FID] IID and then values, as in PLINK."""
     if path.suffix.lower() in PLINK_PEOPLE:
         return read_people(path)
-    first, known = find_layout(path).first_row, {*people.iids, *_spellings(people)[2]}
+    first = find_layout(path).first_row
+    known = {*people.iids, *_spellings(people)[2]}
     headed = any(names.key(cell) in names.PERSON for cell in first)
     holds_data = (
         known & {*first[:2], "_".join(first[:2])} or np.isfinite(as_numbers(texts(first))).any()

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from gpuga import progress
 from gpuga.cohort.cohort import Cohort, Notes, People, Texts, check_classes, numbered
-from gpuga.cohort.planes import Indices, select_people
+from gpuga.cohort.planes import Flags, Indices, Status, select_people
 from gpuga.cohort.qc import clean_variants, missing_by_person
 from gpuga.errors import InputError
 from gpuga.io import formats, names
@@ -26,8 +25,6 @@ from gpuga.io.status import read_status, status_column
 from gpuga.io.table import find_column, is_missing, table_of_frame
 from gpuga.io.text import existing
 from gpuga.settings import Pheno, Reading, Sourcing
-
-Status = NDArray[np.int8]
 
 
 @lru_cache(maxsize=256)
@@ -59,7 +56,8 @@ def with_status(
     columns = people.columns
     if pheno.file:
         path = existing(pheno.file, "pheno.file")
-        columns, label = joined_columns(path, people, notes)[0], str(path)
+        columns = joined_columns(path, people, notes)[0]
+        label = str(path)
         from_plink = path.suffix.lower() in PLINK_PEOPLE
     name = status_column(columns, pheno, label)
     status = read_status(columns[name], pheno, from_plink, f"column {name} of {label}", notes)
@@ -94,7 +92,7 @@ def declared_groups(people: People, setting: str | None, label: str, notes: Note
     return alone
 
 
-def _sexes(people: People) -> tuple[str, NDArray[np.bool_]] | None:
+def _sexes(people: People) -> tuple[str, Flags] | None:
     """Return the sex column's name, and who is of each of its two commonest values."""
     for name, cells in people.columns.items():
         if names.key(name) in names.SEX:
@@ -120,11 +118,9 @@ def to_cohort(
             notes.add(f"{reason}: dropped {dropped:,} people; {keep.sum():,} remain.")
     check_classes(status[keep], label)
     if not keep.all():
-        planes, people, status = (
-            select_people(planes, np.flatnonzero(keep)),
-            people[keep],
-            status[keep],
-        )
+        planes = select_people(planes, np.flatnonzero(keep))
+        people = people[keep]
+        status = status[keep]
 
     sex, sexual = _sexes(people), not_autosomal(variants.chromosomes)
     if not qc.autosomes and sexual.any() and sex is None:

@@ -11,13 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpuga.cohort.cohort import People, Variants
-from gpuga.cohort.planes import Indices, blocks, one_hot, pack
+from gpuga.cohort.planes import Status, blocks, one_hot, pack
 from gpuga.errors import InputError
 from gpuga.hardware import thread_count, thread_pool
-from gpuga.io.alleles import allele_numbers, from_allele_pairs
+from gpuga.io.alleles import allele_numbers, from_allele_pairs, split_alternates
 from gpuga.io.genotype_table import from_allele_columns, people_of
 from gpuga.io.source import (
-    MULTIALLELIC,
     Request,
     Source,
     check_size,
@@ -71,7 +70,8 @@ def _read_sites(path: Path, columns: list[str]) -> Variants:
         )
     fields = line.split()
     if line.startswith("#CHROM"):
-        columns, skipped = [name.lstrip("#") for name in fields], skipped + 1
+        columns = [name.lstrip("#") for name in fields]
+        skipped = skipped + 1
     elif len(fields) == len(columns) - 1:
         columns = [name for name in columns if name != "CM"]
     elif len(fields) != len(columns):
@@ -104,7 +104,8 @@ def _read_sites(path: Path, columns: list[str]) -> Variants:
 def read_bed(files: list[Path], request: Request) -> Source:
     """Read a .bed file, whose two-bit calls turn into bit planes without being unpacked."""
     bed, bim, fam = files
-    people, variants = read_people(fam), with_names(_read_sites(bim, _BIM_COLUMNS))
+    people = read_people(fam)
+    variants = with_names(_read_sites(bim, _BIM_COLUMNS))
     check_size(bed, len(people), len(variants))
     width = (len(people) + 3) // 4
     with bed.open("rb") as stream:
@@ -153,7 +154,8 @@ def read_ped(files: list[Path], request: Request) -> Source:
     ped, map_file = files
     sites = _read_sites(map_file, _BIM_COLUMNS[:4])
     table = read_table(ped, header=False, separator=SPACES, frames=request.frames)
-    people, columns = _pedigree(table, 6), np.arange(6, len(table.names))
+    people = _pedigree(table, 6)
+    columns = np.arange(6, len(table.names))
     if len(columns) == 2 * len(sites):
         parts = from_allele_columns(table, sites, columns.reshape(-1, 2), request)
     elif len(columns) == len(sites) and all(len(cell) == 2 for cell in table.column(6)):
@@ -177,30 +179,13 @@ def read_ped(files: list[Path], request: Request) -> Source:
     return Source(people, *collected(ped, len(people), parts), from_plink=True)
 
 
-def split_alternates(sites: Variants, request: Request) -> tuple[Variants, Indices, Indices]:
-    """Make a variant of each comma-separated ALT allele; also return its site and allele number."""
-    if "," not in "".join(sites.counted):
-        return with_names(sites), np.arange(len(sites)), np.ones(len(sites), np.int64)
-    counts = np.fromiter(
-        (alleles.count(",") + 1 for alleles in sites.counted), np.int64, len(sites)
-    )
-    site = np.repeat(np.arange(len(sites)), counts)
-    allele = 1 + np.arange(len(site)) - np.repeat(counts.cumsum() - counts, counts)
-    variants = sites[site]
-    for at in np.flatnonzero(counts[site] > 1):
-        variants.counted[at] = variants.counted[at].split(",")[allele[at] - 1]
-        if variants.ids[at] != ".":
-            variants.ids[at] += ":" + variants.counted[at]
-    request.tallies[MULTIALLELIC] += int(np.count_nonzero(counts > 1))
-    return with_names(variants), site, allele
-
-
 def read_pgen(files: list[Path], request: Request) -> Source:
     """Read a .pgen file's hard calls, which PLINK 2 made from any dosages."""
     import pgenlib
 
     pgen, pvar, psam = files
-    people, sites = read_people(psam), _read_sites(pvar, _BIM_COLUMNS)
+    people = read_people(psam)
+    sites = _read_sites(pvar, _BIM_COLUMNS)
     check_size(pgen, len(people), len(sites))
     variants, site, allele = split_alternates(sites, request)
     offsets = np.r_[0, (np.bincount(site) + 1).cumsum()].astype(np.uintp)
@@ -218,7 +203,8 @@ def read_pgen(files: list[Path], request: Request) -> Source:
                     reader.read(site[rows[at]], calls[at], allele[rows[at]])
                 planes[block] = one_hot(calls)
 
-    parts, threads = list(blocks(len(chosen), 4 * len(people))), thread_count()
+    parts = list(blocks(len(chosen), 4 * len(people)))
+    threads = thread_count()
     try:
         with thread_pool() as pool:
             list(pool.map(read_share, (parts[at::threads] for at in range(threads))))
@@ -234,7 +220,7 @@ def read_pgen(files: list[Path], request: Request) -> Source:
 def write_bed(
     prefix: Path,
     people: People,
-    status: NDArray[np.int8],
+    status: Status,
     variants: Variants,
     calls: Iterable[NDArray[np.int8]],
 ) -> None:

@@ -5,16 +5,14 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuga.cohort.cohort import Notes, People, Texts, Variants, numbered
+from gpuga.cohort.planes import Flags
 from gpuga.errors import SettingsError
 from gpuga.io.joining import match, read_side_table
 from gpuga.io.source import Choose
 from gpuga.io.text import existing, open_text
 from gpuga.settings import Select
-
-Flags = NDArray[np.bool_]
 
 _PLINK_NUMBERS = {"23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
 _REGION = re.compile(r"([^:\s]+)(?::([\d,_]+)-([\d,_]+))?")

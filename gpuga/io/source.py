@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpuga.cohort.cohort import Notes, People, Variants
-from gpuga.cohort.planes import Bits, word_count
+from gpuga.cohort.planes import Bits, Flags, word_count
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.settings import MAX_SAMPLES, MAX_VARIANTS
 
-Choose = Callable[[Variants], NDArray[np.bool_]]
+Choose = Callable[[Variants], Flags]
 
 MULTIALLELIC = (
     "{:,} sites have more than two alleles. Each further allele is a variant of its own, "
@@ -81,16 +81,15 @@ def collected(
     label: object, people: int, parts: Iterable[tuple[Variants, Bits]]
 ) -> tuple[Variants, Bits]:
     """Join blocks of variants, freeing each block as it is copied."""
-    held, count = [(Variants.of([]), np.empty((0, 3, word_count(people)), np.uint32))], 0
+    held = [(Variants.of([]), np.empty((0, 3, word_count(people)), np.uint32))]
+    count = 0
     for part in parts:
         held.append(part)
         count += len(part[0])
         check_size(label, people, count)
         require_memory(count * part[1][:1].nbytes, f"Reading {label}", "Read fewer variants.")
-    variants, planes = (
-        Variants.joined([part[0] for part in held]),
-        empty_planes(label, people, count),
-    )
+    variants = Variants.joined([part[0] for part in held])
+    planes = empty_planes(label, people, count)
     while held:
         block = held.pop()[1]
         planes[count - len(block) : count] = block

@@ -17,7 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpuga.cohort.cohort import Texts, some, texts
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.planes import Flags, Floats, Indices
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.io import names
@@ -32,7 +32,7 @@ _SEPARATORS = ("\t", ";", ",", "|", SPACES)
 _ROW_END = "\x1e"
 
 
-def is_missing(cells: Texts) -> NDArray[np.bool_]:
+def is_missing(cells: Texts) -> Flags:
     """Flag the usual spellings of a missing value."""
     return np.fromiter((cell.lower() in MISSING_TEXTS for cell in cells), bool, len(cells))
 
@@ -226,7 +226,9 @@ def read_table(
             f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}. Split it by chromosome."
         )
     require_memory(path.stat().st_size, f"Reading {path}", "Convert it with plink --make-bed.")
-    chunks, vocabularies, lines = list[_Chunk](), list[Texts](), list[Indices]()
+    chunks = list[_Chunk]()
+    vocabularies = list[Texts]()
+    lines = list[Indices]()
     for text in _whole_rows(path, line):
         try:
             codes, vocabulary = _tokenised(text, layout.separator, frames)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gpuga.cohort.cohort import MISSING, People, Variants, texts
 from gpuga.cohort.planes import BLOCK_CALLS, Bits, one_hot
 from gpuga.errors import InputError
-from gpuga.io.plink import split_alternates
+from gpuga.io.alleles import split_alternates
 from gpuga.io.source import Request, Source, called, check_size, collected
 
 _BGZF_START = b"\x1f\x8b\x08\x04"

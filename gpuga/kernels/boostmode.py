@@ -18,9 +18,12 @@ from gpuga.kernels.cells import (
     words_of,
 )
 from gpuga.kernels.dual import Dual, Machine, Words, decision_at, lay_out, store_matrix
-from gpuga.kernels.solver import HALF, ONE, STEEP, ZERO, solve
+from gpuga.kernels.solver import STEEP, solve
 from gpuga.kernels.team import (
+    HALF,
+    ONE,
     PACK,
+    ZERO,
     Array,
     Scalar,
     add_at,
@@ -137,7 +140,7 @@ def _boostmode_words(planes: Array, loci: Array, tasks: Tasks, task: int, split:
 def _draws_below(uniforms: Array, ranks: Array, edge: Scalar) -> Scalar:
     """Return how many of a split's uniforms are below `edge`."""
     edge = np.int32(min(edge >> _EDGE_BITS, 1 << UNIFORM_BITS))
-    rank = np.int64(item(ranks, (edge * (len(ranks) - 1)) >> UNIFORM_BITS))
+    rank: Scalar = np.int64(item(ranks, (edge * (len(ranks) - 1)) >> UNIFORM_BITS))
     while True:
         ahead = popcount(np.int32(flag_bits(load(uniforms, rank) < edge)))
         rank += ahead
@@ -281,11 +284,9 @@ def _run_split(
 def _run_job(
     planes: Array, machine: Machine, tasks: Tasks, jobs: Jobs, scratch: Scratch, job: int
 ) -> None:
-    team, task, loci = (
-        team_number(),
-        jobs.table[job, 0],
-        jobs.table[job, 2 : 2 + jobs.table[job, 1]],
-    )
+    team = team_number()
+    task = jobs.table[job, 0]
+    loci = jobs.table[job, 2 : 2 + jobs.table[job, 1]]
     people, cell_of = tasks.people[task, : tasks.starts[task, -1]], scratch.cell_of[team]
     cells = find_cells(planes, loci, people, cell_of, scratch.directory[team])
     memory = fast_memory(scratch.dual[team])

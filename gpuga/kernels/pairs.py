@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.kernels.solver import ONE, TWO, ZERO
 from gpuga.kernels.team import (
+    ONE,
     PACK,
+    TWO,
+    ZERO,
     Array,
     Pack,
     claim,

@@ -14,7 +14,11 @@ import numpy as np
 from gpuga.kernels.dual import Dual, Machine, add_rows, similarity, team_width, words_at
 from gpuga.kernels.team import (
     CLASSES,
+    HALF,
+    ONE,
     PACK,
+    TWO,
+    ZERO,
     Pack,
     Scalar,
     bits_float,
@@ -36,7 +40,6 @@ from gpuga.kernels.team import (
     where,
 )
 
-ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
 STEEP = np.float32(1e20)
 _ANY_STEEP = np.float32(1e10)
 """Above every gain inside a box, and below every gain outside one."""

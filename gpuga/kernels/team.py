@@ -21,6 +21,8 @@ Array = NDArray[Any]
 Pack = Any
 Scalar = Any
 
+ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
+"""A plain Python number would turn float32 arithmetic into float64."""
 PACK = 1
 PADDING = 32
 """Rows that are read in packs are padded to a multiple of this; every `PACK` divides it."""

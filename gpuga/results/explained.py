@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gpuga.cohort.cohort import People
-from gpuga.cohort.confounders import Status
-from gpuga.cohort.planes import Floats
+from gpuga.cohort.planes import Floats, Status
 from gpuga.results.records import Contribution, Range, Subgroup
 from gpuga.subgroups.columns import CATEGORY, MEASUREMENT, SNP, Column
 from gpuga.subgroups.explainer import Explainer
@@ -91,12 +90,11 @@ def _range(column: Column, members: Floats) -> tuple[Range, str, float]:
             abs(shift),
         )
     values, counts = np.unique(members, return_counts=True)
-    shares, usual = (
-        counts / len(members),
-        np.array([np.mean(everyone == value) for value in values]),
-    )
+    shares = counts / len(members)
+    usual = np.array([np.mean(everyone == value) for value in values])
     excess = (shares - usual) / np.sqrt(usual * (1 - usual)).clip(0.2)
-    order, telling = np.argsort(-shares, kind="stable"), int(excess.argmax())
+    order = np.argsort(-shares, kind="stable")
+    telling = int(excess.argmax())
     listed = {column.spelled(values[at]): float(shares[at]) for at in order}
     words = ", ".join(f"{value} ({share:.0%})" for value, share in list(listed.items())[:6])
     ends = (

@@ -6,7 +6,8 @@ from gpuga.results.records import Record
 
 
 def _data(result: Record, version: str) -> str:
-    data, noun = result.data, "markers" if result.verb == "explain" else "variants"
+    data = result.data
+    noun = "markers" if result.verb == "explain" else "variants"
     text = (
         f"We analysed {data.cases:,} cases and {data.controls:,} controls at {data.variants:,} "
         f"{noun} with gpuga {version}."
@@ -67,10 +68,8 @@ def methods_paragraph(result: Record) -> str | None:
     """Return the paragraph, or None for a result that needs none."""
     if result.provenance is None or result.verb == "predict":
         return None
-    settings, sentences = (
-        result.provenance.settings,
-        [_data(result, result.provenance.versions["gpuga"])],
-    )
+    settings = result.provenance.settings
+    sentences = [_data(result, result.provenance.versions["gpuga"])]
     if result.verb == "explain":
         sentences.append(_explain(settings))
     else:

@@ -9,7 +9,7 @@ import numpy as np
 from gpuga.backends.base import Model
 from gpuga.cohort.cohort import Variants
 from gpuga.cohort.filling import PROXIES, Rules
-from gpuga.cohort.planes import Bits, genotype_counts
+from gpuga.cohort.planes import Bits, genotype_totals
 from gpuga.cohort.study import Study
 from gpuga.io.alignment import Panel, strand_witnesses
 from gpuga.io.text import existing
@@ -98,7 +98,7 @@ class StoredModel:
 
     def was_trained_on(self, planes: Bits, people: int) -> bool:
         """Say whether planes that start with the markers have the training cohort's counts."""
-        counts = genotype_counts(planes[: len(self.markers)], np.ones((1, people)))[:, 0]
+        counts = genotype_totals(planes[: len(self.markers)], people)
         return counts.tolist() == [
             each.genotype_counts for each in self.variants[: len(self.markers)]
         ]
@@ -145,7 +145,7 @@ def stored_variants(
 ) -> list[StoredVariant]:
     """Describe some of a cohort's variants and, if any needs them, witnesses of the strand."""
     rows = list(dict.fromkeys([*rows, *strand_witnesses(variants, rows)]))
-    counts = genotype_counts(planes[rows], np.ones((1, people)))[:, 0].astype(int)
+    counts = genotype_totals(planes[rows], people).astype(int)
     each = variants[rows]
     columns = (
         each.ids,
@@ -163,7 +163,8 @@ def stored_variants(
 
 def store_svm(study: Study, loci: list[int], model: Model, held_out: Figures | None) -> StoredModel:
     """Return the stored form of an SVM on the ascending `loci`."""
-    cohort, rules = study.cohort, study.filled.rules_for(np.array(loci))
+    cohort = study.cohort
+    rules = study.filled.rules_for(np.array(loci))
     rows = list(dict.fromkeys([*loci, *rules.variants[rules.variants >= 0].tolist()]))
     place = {-1: -1} | {row: at for at, row in enumerate(rows)}
     filling = [

@@ -176,7 +176,8 @@ def _quantiles(figure: Figure, result: Record, tables: Tables) -> str | None:
 def _ancestry(figure: Figure, result: Record, tables: Tables) -> str | None:
     if not (grid := result.ancestry_map):
         return None
-    cases, people = np.array(grid.cases), np.add(grid.cases, grid.controls)
+    cases = np.array(grid.cases)
+    people = np.add(grid.cases, grid.controls)
     across, up = np.meshgrid(
         *(np.convolve(edges, [0.5, 0.5], "valid") for edges in grid.edges), indexing="ij"
     )
@@ -200,7 +201,8 @@ def _ancestry(figure: Figure, result: Record, tables: Tables) -> str | None:
 def _contributions(figure: Figure, result: Record, tables: Tables) -> str | None:
     if not (strongest := (result.contributions or [])[:15]):
         return None
-    axes, sizes = figure.subplots(), [each.contribution for each in strongest]
+    axes = figure.subplots()
+    sizes = [each.contribution for each in strongest]
     colours = [
         GREY if len(each.levels or ()) > 1 else ORANGE if each.contribution > 0 else BLUE
         for each in strongest
@@ -236,7 +238,8 @@ def draw(result: Record, tables: Tables) -> dict[str, Plot]:
         warnings.filterwarnings("ignore", "Glyph")
         for name, plot in _PLOTS.items():
             wide = name == "manhattan"
-            figure, image = Figure((8.8 if wide else 4.4, 3.3), layout="tight"), io.BytesIO()
+            figure = Figure((8.8 if wide else 4.4, 3.3), layout="tight")
+            image = io.BytesIO()
             if caption := plot(figure, result, tables):
                 figure.savefig(
                     image,

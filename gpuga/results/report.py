@@ -46,10 +46,8 @@ def _risk_tables(result: Record) -> list[dict[str, Any]]:
     if not (grid := result.risk_grid):
         return []
     sites = {each.site.id: each.site for each in result.marker_evidence or []}
-    labels, overall = (
-        [_genotypes(sites[marker]) for marker in grid.markers],
-        result.data.cases / result.data.samples,
-    )
+    labels = [_genotypes(sites[marker]) for marker in grid.markers]
+    overall = result.data.cases / result.data.samples
     cells = {}
     for cell in grid.cells:
         people = cell.cases + cell.controls

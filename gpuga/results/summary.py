@@ -158,9 +158,10 @@ def not_covered(scanned: int, possible: int, anchors: int, work: float) -> str:
     """Say what a partial pair scan leaves out, and how to cover it."""
     scale = 10 ** math.floor(math.log10(work))
     enough = f"{math.ceil(work / scale) * scale:.0e}".replace("+", "")
+    share = f"{scanned / possible:.1%}" if 1000 * scanned >= possible else "under 0.1%"
     return (
         f"only pairs with one of the {anchors:,} best single variants were scanned "
-        f"({scanned / possible:.1%} of all), so a pair with no single-SNP effect may be missed. "
+        f"({share} of all), so a pair with no single-SNP effect may be missed. "
         f"To scan all, use a GPU or set scan.max_work={enough}"
     )
 

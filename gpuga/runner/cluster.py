@@ -48,7 +48,9 @@ class ClusterRunner(Runner):
         import distributed
 
         lost = (CancelledError, distributed.KilledWorker, OSError)
-        waiting, again, running = iter(units), list[tuple[Any, int]](), dict[Any, tuple[Any, int]]()
+        waiting = iter(units)
+        again = list[tuple[Any, int]]()
+        running = dict[Any, tuple[Any, int]]()
 
         def retry(unit: Any, attempts: int, error: BaseException) -> None:
             if attempts + 1 >= _ATTEMPTS:

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import special
 
-from gpuga.cohort.confounders import Status
-from gpuga.cohort.planes import Bits, Floats, Indices, genotype_counts
+from gpuga.cohort.planes import Bits, Floats, Indices, Status, genotype_counts
 from gpuga.scans.single import class_weights
 from gpuga.scans.statistics import association, interaction
 
@@ -29,7 +28,8 @@ def joint_action_p(
     """Return the smaller, doubled, of two p-values: of the highest-order interaction, and of the
     whole table's gain over the best table with one variant fewer.
     """  # noqa: D205
-    tables, size = tables_of(planes, status, weights, sets), sets.shape[1]
+    tables = tables_of(planes, status, weights, sets)
+    size = sets.shape[1]
     flat = tables.reshape(len(sets), 2, 3**size)
     smaller = [
         association(tables.sum(axis=2 + axis).reshape(len(sets), 2, 3 ** (size - 1)))

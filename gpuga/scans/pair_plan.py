@@ -6,10 +6,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpuga.cohort.confounders import Status
-from gpuga.cohort.planes import Floats, Indices, blocks, genotype_counts, select_people
+from gpuga.cohort.planes import (
+    Flags,
+    Floats,
+    Indices,
+    Status,
+    blocks,
+    genotype_counts,
+    select_people,
+)
 from gpuga.cohort.resident import Resident
 from gpuga.hardware import require_memory
 from gpuga.kernels.pairs import CASES, CONTROLS, FACTS, HANDICAP, ODDS, PITCH, TILE, WANTED, Screen
@@ -17,8 +23,6 @@ from gpuga.kernels.team import Array
 from gpuga.scans.single import SingleTests, class_weights
 from gpuga.scans.statistics import association
 from gpuga.work import Shared
-
-Flags = NDArray[np.bool_]
 
 PAIR_OVERHEAD = 2000
 """A pair's statistics cost about as much as counting this many more people."""
@@ -183,7 +187,8 @@ def stage(genotypes: Resident, plan: PairPlan) -> Staged:
         rows[:, HANDICAP] = np.where(plan.allowed[task], handicaps[:, task], np.inf)[plan.order]
         rows[:, WANTED] = plan.wanted[task, plan.order]
     facts = facts.reshape(tasks, -1, TILE, FACTS).swapaxes(2, 3).reshape(tasks, len(tiles), -1)
-    put, weights = genotypes.processor.xp.asarray, plan.groups.pooled_weights()
+    put = genotypes.processor.xp.asarray
+    weights = plan.groups.pooled_weights()
     _, label, group = np.nonzero(weights)
     screen = Screen(
         tiles=tiles,

@@ -68,11 +68,9 @@ class _Unit(NamedTuple):
 
 def _refit(plan: PairPlan, staged: Staged, found: Indices, counts: Floats) -> Pairs:
     """Score pairs in double precision from their groups' counts, in one fixed orientation."""
-    task, row, column = (
-        found[:, 0].astype(np.int64),
-        plan.order[found[:, 1]],
-        plan.order[found[:, 2]],
-    )
+    task = found[:, 0].astype(np.int64)
+    row = plan.order[found[:, 1]]
+    column = plan.order[found[:, 2]]
     by_class = plan.groups.weights.reshape(len(plan.allowed), 2, -1)[task]
     by_fold = counts.reshape(-1, plan.groups.folds, 4)
     by_fold[:, 0] -= by_fold[:, 1:].sum(axis=1)  # undoes the screen's pooling, in whole numbers
@@ -95,7 +93,9 @@ def _refit(plan: PairPlan, staged: Staged, found: Indices, counts: Floats) -> Pa
 
 def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats) -> Pairs | None:
     """Return the pairs of some strips that reach the floors, or None if they are too many."""
-    processor, xp, staged = genotypes.processor, genotypes.processor.xp, stage(genotypes, plan)
+    processor = genotypes.processor
+    xp = genotypes.processor.xp
+    staged = stage(genotypes, plan)
     tasks, groups = plan.groups.weights.shape
     room = tasks * max(2 * STRIP * TILE_PAIRS, 8 * plan.keep)
     passed = Passed(
@@ -115,10 +115,8 @@ def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats)
     )
     if (total := int(passed.total[0])) > room:
         return None
-    found, counts = (
-        processor.to_host(passed.pairs[:total]),
-        processor.to_host(passed.counts[:total]),
-    )
+    found = processor.to_host(passed.pairs[:total])
+    counts = processor.to_host(passed.counts[:total])
     pairs = _refit(plan, staged, found, counts)
     return pairs.where(pairs.score >= floors[pairs.task])
 
@@ -134,7 +132,9 @@ def _scan_band(genotypes: Resident, plan: PairPlan, unit: _Unit) -> tuple[int, P
         if pairs is None:
             size = max(1, (strips.stop - start) // 4)
         else:
-            best, start, size = best.merged(pairs, plan.keep), strips.stop, 4 * size
+            best = best.merged(pairs, plan.keep)
+            start = strips.stop
+            size = 4 * size
     return unit.number, best
 
 
@@ -156,7 +156,8 @@ def scan_pairs(genotypes: Resident, plan: PairPlan, runner: Runner, key: str) ->
     sizes = np.array([band.stop for band in bands], np.int64)
     best, done = NO_PAIRS, np.zeros(len(bands), bool)
     if saved := runner.checkpoints.restore(key):
-        best, done = Pairs(*(saved[name] for name in Pairs._fields)), saved["done"]
+        best = Pairs(*(saved[name] for name in Pairs._fields))
+        done = saved["done"]
 
     def units() -> Iterator[_Unit]:
         for number in np.flatnonzero(~done).tolist():

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from gpuga.cohort.confounders import Confounders, Status, effective_size
+from gpuga.cohort.confounders import Confounders, effective_size
 from gpuga.cohort.ld import PRUNED_R2, Linkage
-from gpuga.cohort.planes import Bits, Floats, Indices, blocks, genotype_counts
+from gpuga.cohort.planes import Bits, Flags, Floats, Indices, Status, blocks, genotype_counts
 from gpuga.scans.statistics import association, beyond_trend
 
 ALPHA = 0.05
@@ -32,7 +31,7 @@ def inflation(trend: Floats) -> float:
     return float(np.median(trend) / special.chdtri(1, 0.5))
 
 
-def differential_missingness(planes: Bits, status: Status, inside: NDArray[np.bool_]) -> Floats:
+def differential_missingness(planes: Bits, status: Status, inside: Flags) -> Floats:
     """Return the p-value of a difference between cases' and controls' shares of missing calls."""
     members = (status == [[0], [1]]) & inside
     called = genotype_counts(planes, members).sum(axis=2)
@@ -47,7 +46,7 @@ class SingleTests:
     trend: Floats
     genotypic: Floats
     odds_ratio: Floats  # for each counted allele
-    usable: NDArray[np.bool_]
+    usable: Flags
     inflation: float  # before the correction
     correction: float
 
@@ -94,14 +93,15 @@ def assess_variants(
     planes: Bits,
     status: Status,
     weights: Floats,
-    usable: NDArray[np.bool_],
+    usable: Flags,
     confounders: Confounders | None = None,
     genomic_control: bool = False,
 ) -> SingleTests:
     """Test every variant, dividing by the families' design effect or, if larger, the inflation."""
     tables = genotype_counts(planes, class_weights(status, weights))
     departure = beyond_trend(tables)
-    trend, design_effect = (association(tables) - departure).clip(0), 1.0
+    trend = (association(tables) - departure).clip(0)
+    design_effect = 1.0
     if confounders:
         design_effect = confounders.design_effect(status, weights)
         if confounders.strong_columns.shape[1] > 1:

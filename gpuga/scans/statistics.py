@@ -39,10 +39,8 @@ def interaction(tables: Floats) -> Floats:
     design: Array = np.ones((1, 1))
     orders: Array = np.zeros(1)
     while len(design) < tables.shape[-1]:
-        design, orders = (
-            np.kron(design, np.c_[np.ones(3), np.eye(3)[:, 1:]]),
-            np.add.outer(orders, [0, 1, 1]).ravel(),
-        )
+        design = np.kron(design, np.c_[np.ones(3), np.eye(3)[:, 1:]])
+        orders = np.add.outer(orders, [0, 1, 1]).ravel()
     return _deviance(design[:, orders < orders.max()], tables)
 
 

@@ -3,10 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from gpuga.cohort.planes import Bits, Indices, pack, wide
+from gpuga.cohort.planes import Bits, Flags, Indices, pack, wide
 from gpuga.cohort.tasks import Task
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.triples import extend_pairs
@@ -17,9 +16,7 @@ MAX_WORK = 3e9
 _EXTENDED = 10
 
 
-def best_triples(
-    planes: Bits, task: Task, allowed: NDArray[np.bool_], pairs: Indices, count: int
-) -> Indices:
+def best_triples(planes: Bits, task: Task, allowed: Flags, pairs: Indices, count: int) -> Indices:
     """Return the triples that gain most over their best pair, counting people without weights.
 
     `pairs` are the ones to extend, best first, if there are too many triples to try.
@@ -30,11 +27,10 @@ def best_triples(
         jobs = np.c_[first, second, second + 1]
     else:
         jobs = np.c_[pairs[:_EXTENDED], np.zeros(len(pairs[:_EXTENDED]), np.int64)]
-    classes, people = (
-        wide(pack((task.status == [[0], [1]]) & task.inside)),
-        np.arange(len(task.status) + 1),
-    )
-    thirds, gains = np.zeros(len(jobs), np.int64), np.full(len(jobs), 1e-6)
+    classes = wide(pack((task.status == [[0], [1]]) & task.inside))
+    people = np.arange(len(task.status) + 1)
+    thirds = np.zeros(len(jobs), np.int64)
+    gains = np.full(len(jobs), 1e-6)
     arguments = wide(planes), classes, allowed, jobs, special.xlogy(people, people), thirds, gains
     least = max(1, 20_000 // len(planes))
     run_on_rows(

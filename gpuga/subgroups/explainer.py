@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuga.backends.base import calls_case
-from gpuga.cohort.confounders import Status, balanced
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.confounders import balanced
+from gpuga.cohort.planes import Floats, Indices, Status
 from gpuga.settings import Splitting
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.hyperplane import Solver, decide
@@ -74,7 +74,8 @@ class Explainer:
     def subgroups(self, scores: Floats) -> Indices:
         """Return each person's leaf."""
         leaf_at = {leaf.path: at for at, leaf in enumerate(self.leaves)}
-        found, waiting = np.zeros(len(scores), np.int64), [("", np.arange(len(scores)))]
+        found = np.zeros(len(scores), np.int64)
+        waiting = [("", np.arange(len(scores)))]
         while waiting:
             path, people = waiting.pop()
             if path in leaf_at:
@@ -102,11 +103,9 @@ def fit(
 ) -> Explainer:
     """Fit on the people with weight; no one else's values or status are read."""
     inside = np.flatnonzero(weights > 0)
-    columns, status, weights = (
-        [column[inside] for column in columns],
-        status[inside],
-        weights[inside],
-    )
+    columns = [column[inside] for column in columns]
+    status = status[inside]
+    weights = weights[inside]
     healthy = knowledge.healthy or [column[status == 0] for column in columns]
     scorers = [
         learn(own, theirs, knowledge.tables.get(own.name))

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.cohort.confounders import Status, balanced
-from gpuga.cohort.planes import Floats
+from gpuga.cohort.confounders import balanced
+from gpuga.cohort.planes import Floats, Status
 from gpuga.settings import Hyperplane
 
 _WORKING_SET = 500
@@ -67,7 +67,9 @@ class Solver:
             import cuml.svm as library
             import cupy
 
-            put, get, options = cupy.asarray, cupy.asnumpy, options | {"output_type": "cupy"}
+            put = cupy.asarray
+            get = cupy.asnumpy
+            options = options | {"output_type": "cupy"}
         else:
             from sklearn import svm as library
         # liblinear penalises the bias too, which does least harm around the centre.

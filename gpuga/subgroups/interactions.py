@@ -5,8 +5,7 @@ import math
 
 import numpy as np
 
-from gpuga.cohort.confounders import Status
-from gpuga.cohort.planes import Floats, one_hot
+from gpuga.cohort.planes import Floats, Status, one_hot
 from gpuga.scans.interactions import joint_action_p, tables_of
 from gpuga.scans.single import ALPHA
 from gpuga.scans.statistics import association, interaction

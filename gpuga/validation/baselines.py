@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga import progress
-from gpuga.cohort.confounders import Status, balanced, logistic_fit
-from gpuga.cohort.planes import Bits, Floats, Indices, allele_counts
+from gpuga.cohort.confounders import balanced, logistic_fit
+from gpuga.cohort.planes import Bits, Floats, Indices, Status, allele_counts
 from gpuga.cohort.tasks import Stream, Task, generator
 from gpuga.hardware import thread_limit, thread_pool
 from gpuga.validation.nested import Nested
@@ -107,10 +107,8 @@ def baseline_decisions(planes: Bits, nested: Nested, folds: Indices) -> dict[str
     helds = [np.flatnonzero(folds == fold) for fold in range(len(nested.searches) - 1)]
 
     def fit(fold: int) -> dict[str, Floats]:
-        task, candidates = (
-            nested.posed.problems[fold].task,
-            nested.posed.tests[fold].best(CANDIDATES),
-        )
+        task = nested.posed.problems[fold].task
+        candidates = nested.posed.tests[fold].best(CANDIDATES)
         return _one_fold(planes, task, candidates, nested.searches[fold].best, helds[fold])
 
     decisions: dict[str, Floats] = {}

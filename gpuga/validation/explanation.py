@@ -45,13 +45,12 @@ def _held_out_purity(final: Fitted, folds: list[Fitted], judge: Judge) -> list[f
 
     The likeness is the subgroup that leans the same way and shares most of its training people.
     """
-    shares, leans = (
-        balanced(judge.status, judge.weights),
-        [leaf.risk > 0.5 for leaf in final.model.leaves],
-    )
+    shares = balanced(judge.status, judge.weights)
+    leans = [leaf.risk > 0.5 for leaf in final.model.leaves]
     totals = np.zeros((len(leans), 2))
     for fold, fitted in enumerate(folds):
-        held, own = judge.folds == fold, np.array([leaf.risk > 0.5 for leaf in fitted.model.leaves])
+        held = judge.folds == fold
+        own = np.array([leaf.risk > 0.5 for leaf in fitted.model.leaves])
         shared = np.zeros((len(leans), len(own)))
         np.add.at(shared, (final.leaves[~held], fitted.leaves[~held]), 1)
         likeness = shared / (shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared).clip(

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuga.backends.base import calls_case
-from gpuga.cohort.confounders import Status, effective_size
+from gpuga.cohort.confounders import effective_size
 from gpuga.cohort.folds import stratified_folds
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.planes import Flags, Floats, Indices, Status
 from gpuga.cohort.tasks import OUTSIDE, Stream, generator
 from gpuga.ifga.fitness import accuracy, balanced_accuracy
 
@@ -74,7 +73,7 @@ class Judge:
         """Each person's share of their class's weight."""
         return np.asarray(self.weights / np.bincount(self.status, self.weights, 2)[self.status])
 
-    def _right(self, decisions: Floats) -> NDArray[np.bool_]:
+    def _right(self, decisions: Floats) -> Flags:
         return np.asarray(calls_case(decisions) == self.status)
 
     def _half_width(self, outcomes: Floats, least_variance: float = 0.0) -> float:
@@ -105,7 +104,7 @@ class Judge:
                 curves.append(steps.cumsum(axis=1) / steps.sum(axis=1, keepdims=True))
         return curves
 
-    def counts(self, decisions: Floats, among: NDArray[np.bool_]) -> Floats:
+    def counts(self, decisions: Floats, among: Flags) -> Floats:
         """Return some people's weighted (TP, FN, TN, FP)."""
         outcomes = 2 * (1 - self.status) + ~self._right(decisions)
         return np.bincount(outcomes, self.weights * among, 4).astype(np.float64)
@@ -120,7 +119,8 @@ class Judge:
 
     def figures(self, decisions: Floats) -> Figures:
         """Return the pooled figures. The AUC is the folds' mean, as their scales differ."""
-        right, counts = self._right(decisions), self.counts(decisions, self.weights > 0)
+        right = self._right(decisions)
+        counts = self.counts(decisions, self.weights > 0)
         # Two successes and two failures are added (Agresti and Coull 1998), so that a perfect
         # score on a few people keeps some width.
         sizes = np.array([effective_size(self.weights[self.status == label]) for label in (1, 0)])
@@ -135,5 +135,6 @@ class Judge:
     def gain(self, decisions: Floats, over: Floats) -> list[float]:
         """Return one method's gain in balanced accuracy over another, and its interval's ends."""
         difference = self._right(decisions).astype(float) - self._right(over)
-        gain, half = float(self._shares @ difference / 2), self._half_width(difference)
+        gain = float(self._shares @ difference / 2)
+        half = self._half_width(difference)
         return [gain, gain - half, gain + half]

@@ -6,8 +6,7 @@ import numpy as np
 
 from gpuga.backends.base import Backend, Batch, Model
 from gpuga.backends.fused import FusedBackend
-from gpuga.cohort.confounders import Status
-from gpuga.cohort.planes import Floats, Indices, allele_counts
+from gpuga.cohort.planes import Floats, Indices, Status, allele_counts
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.study import Study
 from gpuga.errors import BackendError
@@ -73,7 +72,8 @@ def nested_search(
     contest = Contest(posed.problems, settings.ga, settings.svm, settings.backend)
     searches = search_all(genotypes, contest, runner, "search", "Searching")
 
-    backend, decisions = contest.backend_on(genotypes), np.full(len(status), np.nan)
+    backend = contest.backend_on(genotypes)
+    decisions = np.full(len(status), np.nan)
     for fold, problem, search in zip(keys, posed.problems, searches, strict=True):
         model = backend.fit(problem.task, search.best)
         if fold is not None:

@@ -55,11 +55,9 @@ def permutation_test(
     study: Study, genotypes: Resident, observed: float, settings: Searching, runner: Runner
 ) -> Permutations:
     """Repeat the search on shuffled labels, a wave of them at a time."""
-    planned, status, checkpoints = (
-        settings.validation.permutations,
-        study.cohort.status,
-        runner.checkpoints,
-    )
+    planned = settings.validation.permutations
+    status = study.cohort.status
+    checkpoints = runner.checkpoints
     shuffled = (
         saved["statistics"] if (saved := checkpoints.restore("permutations")) else np.zeros(0)
     )

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.cohort.confounders import Flags, Status
 from gpuga.cohort.folds import cross_validation
-from gpuga.cohort.planes import Floats, Indices
+from gpuga.cohort.planes import Flags, Floats, Indices, Status
 from gpuga.cohort.resident import Resident
 from gpuga.cohort.study import Study
 from gpuga.errors import InputError
@@ -87,7 +86,8 @@ def pose(
         plan = PairPlan(
             counting, "joint", min(PAIRS_SCANNED, 4 * allowed.shape[1]), True, allowed, wanted
         )
-        pairs, coverage = scan_pairs(genotypes, plan, runner, checkpoint), plan.coverage()
+        pairs = scan_pairs(genotypes, plan, runner, checkpoint)
+        coverage = plan.coverage()
 
     problems = []
     for at, (task, each) in enumerate(zip(tasks, tests, strict=True)):

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuga.backends.base import calls_case
-from gpuga.backends.choice import GPU_BACKENDS, make_backend, obstacle
+from gpuga.backends.choice import make_backend, obstacle, resident_for
 from gpuga.cohort.folds import cross_validation
 from gpuga.cohort.planes import Floats, one_hot
-from gpuga.cohort.resident import Resident
 from gpuga.hardware import GIB, free_memory, thread_count, versions
 from gpuga.settings import BACKENDS, Svm
 
@@ -82,7 +81,7 @@ def _decisions(name: str) -> Floats:
     rng = np.random.default_rng(0)
     calls = rng.binomial(2, rng.uniform(0.1, 0.5, (10, 1)), (10, 300))
     status = (rng.random(300) < 0.2 + 0.2 * calls[0]).astype(np.int8)
-    backend = make_backend(name, Resident(one_hot(calls), name in GPU_BACKENDS), Svm())
+    backend = make_backend(name, resident_for(name, one_hot(calls)), Svm())
     task = cross_validation(status, 10, (0, 0))
     return np.concatenate(
         [backend.held_out_decisions(task, range(size)) for size in (1, 2, 3, 5, 7, 10)]
@@ -91,7 +90,10 @@ def _decisions(name: str) -> Floats:
 
 def doctor() -> Diagnosis:
     """Report versions and devices, and check each usable backend against the reference."""
-    expected, agreement, obstacles, healthy = _decisions("reference"), {"reference": 1.0}, {}, True
+    expected = _decisions("reference")
+    agreement = {"reference": 1.0}
+    obstacles = {}
+    healthy = True
     for name in (name for name in BACKENDS if name not in ("auto", "reference")):
         if reason := obstacle(name):
             obstacles[name] = reason
@@ -99,6 +101,7 @@ def doctor() -> Diagnosis:
         try:
             agreement[name] = float(np.mean(calls_case(_decisions(name)) == calls_case(expected)))
         except Exception as error:  # whatever breaks, the diagnosis must say so and go on
-            obstacles[name], healthy = f"it failed with {type(error).__name__}: {error}", False
+            obstacles[name] = f"it failed with {type(error).__name__}: {error}"
+            healthy = False
     healthy &= min(agreement.values()) >= LEAST_AGREEMENT
     return Diagnosis(versions(), _devices(), agreement, obstacles, healthy)

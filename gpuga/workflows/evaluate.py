@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from gpuga.backends.base import Batch
-from gpuga.backends.choice import GPU_BACKENDS, make_backend, resolve
+from gpuga.backends.choice import make_backend, resident_for, resolve
 from gpuga.cohort.cohort import some
 from gpuga.cohort.folds import cross_validation
-from gpuga.cohort.resident import Resident
 from gpuga.cohort.study import cohort_weights
 from gpuga.errors import InputError, SettingsError
 from gpuga.results.model import store_svm
@@ -19,9 +18,10 @@ from gpuga.settings import MAX_SET_SIZE, Evaluating
 from gpuga.validation.held_out import Judge
 from gpuga.validation.nested import check_on_cpu
 from gpuga.validation.problems import examine
+from gpuga.workflows.describing import add_marker_evidence, base_result
 from gpuga.workflows.read import split_source
 from gpuga.workflows.running import run_verb
-from gpuga.workflows.studying import add_marker_evidence, base_result, open_study
+from gpuga.workflows.studying import open_study
 
 CAUTION = (
     "this figure is fair only if the markers were chosen on other people. If they were picked on "
@@ -46,21 +46,17 @@ def _evaluate(data: Any, settings: Evaluating) -> Result:
     )
     backend = make_backend(
         settings.backend,
-        Resident(study.filled.planes, settings.backend in GPU_BACKENDS),
+        resident_for(settings.backend, study.filled.planes),
         settings.svm,
     )
-    decisions, judge = (
-        backend.held_out_decisions(task, loci),
-        Judge(status, weights, groups, task.fold),
-    )
+    decisions = backend.held_out_decisions(task, loci)
+    judge = Judge(status, weights, groups, task.fold)
     check_on_cpu(backend, Batch.of(task, [loci]), judge.counts(decisions, task.inside)[None])
 
     result = base_result("evaluate", study, weights, settings.backend, notes)
-    result.held_out, result.roc, result.caution = (
-        judge.figures(decisions),
-        judge.roc(decisions),
-        CAUTION,
-    )
+    result.held_out = judge.figures(decisions)
+    result.roc = judge.roc(decisions)
+    result.caution = CAUTION
     result.signal = result.held_out.signal
     add_marker_evidence(result, study, tests, backend, task, loci, [])
     result.model = store_svm(study, loci, backend.fit(task, loci), result.held_out)

@@ -32,22 +32,24 @@ from gpuga.subgroups.hyperplane import Solver, is_separable
 from gpuga.subgroups.interactions import hidden_interactions
 from gpuga.validation.explanation import cross_validate
 from gpuga.validation.held_out import Judge, outer_folds
+from gpuga.workflows.describing import base_result
 from gpuga.workflows.evaluate import CAUTION
-from gpuga.workflows.markers import chosen_markers, columns_like, read_for_model, score_tables
+from gpuga.workflows.markers import chosen_markers
+from gpuga.workflows.new_people import columns_like, read_for_model
 from gpuga.workflows.read import frame_library, split_source
 from gpuga.workflows.running import run_verb
-from gpuga.workflows.studying import base_result, open_study
+from gpuga.workflows.score_tables import score_tables
+from gpuga.workflows.studying import open_study
 
 
 def _load(data: Any, settings: Explaining) -> tuple[Cohort, bool]:
     """Return the cohort, and whether its other columns are markers too."""
     if isinstance(data, Cohort):
         return data, "PAT" not in data.people.columns
-    kinds, request = (
-        settings.kinds,
-        request_for(settings, frame_library(settings, settings.backend)),
-    )
-    request.mixed, request.surely_genotypes = True, frozenset(kinds.snp)
+    kinds = settings.kinds
+    request = request_for(settings, frame_library(settings, settings.backend))
+    request.mixed = True
+    request.surely_genotypes = frozenset(kinds.snp)
     request.not_genotypes |= {*kinds.alleles, *kinds.measurement, *kinds.category}
     from_table = data is not None or formats.locate_all(settings.input)[0].format == "table"
     return load_cohort(settings, data, request), from_table
@@ -56,7 +58,8 @@ def _load(data: Any, settings: Explaining) -> tuple[Cohort, bool]:
 def _knowledge(
     settings: Explaining, columns: list[Column], panel: Panel, notes: Notes
 ) -> explainer.Knowledge:
-    healthy, kinds = None, {column.name: column.kind for column in columns}
+    healthy = None
+    kinds = {column.name: column.kind for column in columns}
     if settings.reference:
         quiet = Notes()
         source, _ = read_for_model(
@@ -111,10 +114,8 @@ def _explain(data: Any, searched: StoredModel | None, settings: Explaining) -> R
         settings.seed,
         "validation.folds",
     )
-    judge, solver = (
-        Judge(status, weights, confounders.groups, folds),
-        Solver(settings.svm, settings.backend == "cuml"),
-    )
+    judge = Judge(status, weights, confounders.groups, folds)
+    solver = Solver(settings.svm, settings.backend == "cuml")
     knowledge = _knowledge(settings, columns, panel_of(stored, len(variants), []), notes)
     fit = partial(
         explainer.fit,
@@ -125,15 +126,16 @@ def _explain(data: Any, searched: StoredModel | None, settings: Explaining) -> R
         splitting=settings.subgroups,
     )
     found = cross_validate(columns, judge, confounders, fit)
-    final, scores = found.final.model, found.final.model.scores(columns)
+    final = found.final.model
+    scores = found.final.model.scores(columns)
 
     result = base_result("explain", study, weights, settings.backend, notes)
-    result.data, result.markers = replace(result.data, variants=len(columns)), markers
-    result.held_out, result.roc = judge.figures(found.decisions), judge.roc(found.decisions)
-    result.signal, result.caution = (
-        result.held_out.signal,
-        _caution(searched, cohort, settings.markers),
-    )
+    result.data = replace(result.data, variants=len(columns))
+    result.markers = markers
+    result.held_out = judge.figures(found.decisions)
+    result.roc = judge.roc(found.decisions)
+    result.signal = result.held_out.signal
+    result.caution = _caution(searched, cohort, settings.markers)
     result.separable = is_separable(scores[weights > 0], status[weights > 0])
     if settings.svm.margin == "hard" and not result.separable:
         notes.add("No hyperplane separates the classes, so the margin is soft wherever none does.")

@@ -1,7 +1,6 @@
-"""Gather an explanation's markers, from a cohort or from new people."""
+"""Choose an explanation's markers among a cohort's variants and columns."""
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -9,21 +8,16 @@ from gpuga.cohort.cohort import Cohort, Notes, People, Texts, Variants, some
 from gpuga.cohort.planes import Bits, calls_of
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import names
-from gpuga.io.alignment import Panel, align
 from gpuga.io.joining import joined_columns
-from gpuga.io.loading import read_source, request_for
-from gpuga.io.source import Source
-from gpuga.io.table import as_numbers, find_column, read_table
+from gpuga.io.table import find_column
 from gpuga.io.text import existing
 from gpuga.scans.single import differential_missingness
 from gpuga.schema import suggestion
-from gpuga.settings import Explaining, Sourcing
+from gpuga.settings import Explaining
 from gpuga.subgroups.columns import (
     CATEGORY,
     MEASUREMENT,
-    SNP,
     Column,
-    canonical,
     snp_column,
     text_column,
 )
@@ -72,7 +66,8 @@ def chosen_markers(
 ) -> tuple[list[Column], Variants, Bits]:
     """Return the markers' columns, SNPs first, and those SNPs' variants and planes."""
     clinical = clinical_columns(settings.clinical, cohort.people, notes)
-    cells, ids = cohort.people.columns | clinical, cohort.variants.ids.tolist()
+    cells = cohort.people.columns | clinical
+    ids = cohort.variants.ids.tolist()
     roles = [
         settings.groups,
         settings.pheno.column,
@@ -128,10 +123,8 @@ def chosen_markers(
         if reason
     ]:
         notes.add(f"Dropped: {some(dropped, 30)}.")
-    columns, kept = (
-        [column for column, reason in zip(columns, reasons, strict=True) if not reason],
-        np.array([not reason for reason in reasons[: len(rows)]], bool),
-    )
+    columns = [column for column, reason in zip(columns, reasons, strict=True) if not reason]
+    kept = np.array([not reason for reason in reasons[: len(rows)]], bool)
     if not columns:
         raise InputError("The input has no marker or column left to explain the status with.")
     _note_kinds(columns, notes)
@@ -154,75 +147,3 @@ def _note_kinds(columns: list[Column], notes: Notes) -> None:
             f"If the numbers in {some(few, 10)} are only labels, add "
             f"kinds.category=[{','.join(few[:10])}] or a part of it."
         )
-
-
-def read_for_model(
-    settings: Sourcing, frame: Any, panel: Panel, others: list[str], notes: Notes
-) -> tuple[Source, str]:
-    """Read only what a model needs: the panel's variants, and the columns `others`."""
-    request = request_for(settings)
-    selected = request.choose
-    request.choose = lambda variants: panel.choose(variants) & selected(variants)
-    request.mixed, request.notes, request.surely_genotypes = (
-        True,
-        notes,
-        frozenset(panel.variants.ids),
-    )
-    request.not_genotypes |= frozenset(others)
-    return read_source(settings, frame, request)
-
-
-def columns_like(
-    source: Source,
-    cells: dict[str, Texts],
-    panel: Panel,
-    kinds: dict[str, str],
-    choices: tuple[str, str],
-    notes: Notes,
-) -> list[Column]:
-    """Return new people's columns of the markers in `kinds`, given (`absent`, `ambiguous`)."""
-    people, columns = len(source.people), []
-    if panel.markers:
-        planes = align(panel, source, *choices, notes)
-        columns = snp_columns(panel.variants[: panel.markers], planes[: panel.markers], people)
-    lowered = {name.lower(): values for name, values in cells.items()}
-    for name, kind in list(kinds.items())[panel.markers :]:
-        if name.lower() not in lowered and choices[0] == "stop":
-            raise InputError(
-                f"The input has no column {name}, which is needed.{suggestion(name, cells)} Add "
-                "it, or give it with clinical=."
-            )
-        columns.append(
-            text_column(
-                name, cells.get(name, lowered.get(name.lower(), np.full(people, "", object))), kind
-            )
-        )
-    return columns
-
-
-def score_tables(file: str, columns: list[Column]) -> dict[str, dict[str, float]]:
-    """Read the user's scores: a row for each marker and value."""
-    table = read_table(existing(file, "scores"))
-    marker, value, score = (
-        table.names.index(find_column(name, table.names, "scores", file))
-        for name in ("marker", "value", "score")
-    )
-    by_name, tables = {column.name: column for column in columns}, dict[str, dict[str, float]]()
-    rows = zip(
-        table.column(marker), table.column(value), as_numbers(table.column(score)), strict=True
-    )
-    for row, (name, cell, number) in enumerate(rows):
-        if name not in by_name:
-            raise InputError(
-                f"{table.place(row, marker)}: {name!r} is not among the "
-                f"markers.{suggestion(name, by_name)}"
-            )
-        column, key = by_name[name], canonical(cell, by_name[name].kind).lower()
-        if column.kind == SNP:
-            letters = [sorted(re.sub(r"\W", "", label.upper())) for label in (cell, *column.labels)]
-            key = str(letters[1:].index(letters[0])) if letters[0] in letters[1:] else key
-        if np.isnan(number) or tables.setdefault(name, {}).setdefault(key, float(number)) != number:
-            raise InputError(
-                f"{table.place(row, score)}: expected one number as the score of {name} = {cell}."
-            )
-    return tables

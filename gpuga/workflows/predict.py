@@ -21,7 +21,8 @@ from gpuga.results.result import RESULT_FORMAT, Result
 from gpuga.schema import build
 from gpuga.settings import Pheno, Predicting
 from gpuga.validation.held_out import Judge
-from gpuga.workflows.markers import clinical_columns, columns_like, read_for_model
+from gpuga.workflows.markers import clinical_columns
+from gpuga.workflows.new_people import columns_like, read_for_model
 from gpuga.workflows.read import split_source
 from gpuga.workflows.running import run_verb
 
@@ -30,15 +31,14 @@ def _decide(
     model: StoredModel, source: Source, settings: Predicting, notes: Notes
 ) -> tuple[dict[str, Any], bool]:
     """Return the columns of predictions, and whether these are the people who trained the model."""
-    panel, people, choices = (
-        model.panel(),
-        len(source.people),
-        (settings.absent, settings.ambiguous),
-    )
+    panel = model.panel()
+    people = len(source.people)
+    choices = (settings.absent, settings.ambiguous)
     if model.svm is not None:
         planes = align(panel, source, *choices, notes)
         calls = allele_counts(apply_rules(planes, people, model.rules()), people).T
-        scores, more = svm_model(model.svm, panel.markers).decision_function(calls), {}
+        scores = svm_model(model.svm, panel.markers).decision_function(calls)
+        more = {}
         missing = (calls_of(planes[: panel.markers], people) < 0).sum(axis=0)
         seen = model.was_trained_on(planes, people)
     elif (fitted := model.explainer) is not None:
@@ -54,16 +54,15 @@ def _decide(
                     "its reference."
                 )
         vectors = fitted.scores(columns)
-        scores, leaves = (
-            fitted.decision_function(vectors),
-            [fitted.leaves[at] for at in fitted.subgroups(vectors)],
-        )
+        scores = fitted.decision_function(vectors)
+        leaves = [fitted.leaves[at] for at in fitted.subgroups(vectors)]
         more = {
             "subgroup": [leaf.name for leaf in leaves],
             "subgroup_label": [leaf.label for leaf in leaves],
         }
         more["leading_contributions"] = leading_contributions(fitted, vectors)
-        missing, seen = np.sum([np.isnan(column.values) for column in columns], axis=0), False
+        missing = np.sum([np.isnan(column.values) for column in columns], axis=0)
+        seen = False
     if missing.any():
         notes.add(
             f"Filled {missing.sum():,} missing values of the markers, in "
@@ -87,7 +86,8 @@ def _score(result: Result, status: Any, scores: Floats, groups: Any) -> None:
             np.zeros(known.sum(), np.int64),
             widening=1,
         )
-        result.held_out, result.roc = judge.figures(scores[known]), judge.roc(scores[known])
+        result.held_out = judge.figures(scores[known])
+        result.roc = judge.roc(scores[known])
         result.data = replace(result.data, cases=cases, controls=int(known.sum()) - cases)
 
 

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gpuga.backends.choice import GPU_BACKENDS
+from gpuga.backends.choice import resident_for
 from gpuga.cohort.cohort import Notes
-from gpuga.cohort.resident import Resident
 from gpuga.cohort.study import Study, cohort_weights
 from gpuga.results.records import PairScan
 from gpuga.results.result import Result
@@ -21,8 +20,8 @@ from gpuga.scans.statistics import DEGREES_OF_FREEDOM
 from gpuga.settings import Scanning
 from gpuga.validation.problems import examine
 from gpuga.work import Runner
+from gpuga.workflows.describing import add_single_scan, base_result
 from gpuga.workflows.running import run_distributed
-from gpuga.workflows.studying import add_single_scan, base_result
 
 CLOSE_BASES = 1_000_000
 CORRELATED_R2 = 0.05
@@ -60,10 +59,8 @@ def _scan(study: Study, settings: Scanning, runner: Runner, notes: Notes) -> Res
     if not wanted.top:
         return result
 
-    genotypes, started = (
-        Resident(study.filled.planes, settings.backend in GPU_BACKENDS),
-        time.monotonic(),
-    )
+    genotypes = resident_for(settings.backend, study.filled.planes)
+    started = time.monotonic()
     groups = Groups.of(
         status, study.confounders.strata, (weights == 0).astype(np.int64), [weights > 0]
     )

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.backends.choice import GPU_BACKENDS
+from gpuga.backends.choice import resident_for
 from gpuga.cohort.cohort import Notes
-from gpuga.cohort.resident import Resident
 from gpuga.cohort.study import Study, cohort_weights
 from gpuga.errors import SettingsError
 from gpuga.ifga.fitness import balanced_accuracy
@@ -20,14 +19,15 @@ from gpuga.validation.held_out import SHARED_SEARCH, Figures, Judge, outer_folds
 from gpuga.validation.nested import Nested, nested_search
 from gpuga.validation.permutation import permutation_test, statistic
 from gpuga.work import Runner
+from gpuga.workflows.describing import add_marker_evidence, add_single_scan, base_result
 from gpuga.workflows.running import run_distributed
-from gpuga.workflows.studying import add_marker_evidence, add_single_scan, base_result
 
 
 def _add_held_out(
     result: Result, study: Study, nested: Nested, judge: Judge, baselines: bool
 ) -> None:
-    result.held_out, result.roc = judge.figures(nested.decisions), judge.roc(nested.decisions)
+    result.held_out = judge.figures(nested.decisions)
+    result.roc = judge.roc(nested.decisions)
     result.signal = result.held_out.signal
     result.folds = []
     for fold, search in enumerate(nested.searches[:-1]):
@@ -48,20 +48,19 @@ def _search(study: Study, settings: Searching, runner: Runner, notes: Notes) -> 
             f"ga.min_size={settings.ga.min_size} is more than the {len(study.cohort.variants)} "
             "variants. Lower it."
         )
-    weights, folds = (
-        cohort_weights(study.confounders, status, notes),
-        np.zeros(len(status), np.int64),
-    )
+    weights = cohort_weights(study.confounders, status, notes)
+    folds = np.zeros(len(status), np.int64)
     if validation.outer_folds:
         folds[:] = outer_folds(
             status, groups, weights, validation.outer_folds, settings.seed, "validation.outer_folds"
         )
-    genotypes = Resident(study.filled.planes, settings.backend in GPU_BACKENDS)
+    genotypes = resident_for(settings.backend, study.filled.planes)
     nested = nested_search(study, genotypes, status, folds, settings, runner)
     problem, tests, best = nested.posed.problems[-1], nested.posed.tests[-1], nested.searches[-1]
 
     result = base_result("search", study, weights, settings.backend, notes)
-    result.search_score, result.history = Figures.of_counts(best.best_counts), best.history.tolist()
+    result.search_score = Figures.of_counts(best.best_counts)
+    result.history = best.history.tolist()
     add_single_scan(result, study, tests, notes)
     winners = [search.best for search in nested.searches[:-1]]
     add_marker_evidence(result, study, tests, nested.backend, problem.task, best.best, winners)

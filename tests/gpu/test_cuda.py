@@ -54,10 +54,8 @@ def test_cuml_parity(case, monkeypatch):
 def test_every_team_size_agrees_with_the_cpu(people, size):
     calls, task = parity.CASES[5].build(people, folds=2)
     calls[4:] = calls[0]  # few cells keep this quick under compute-sanitizer
-    gpu, cpu = (
-        on_gpu("cuda")(one_hot(calls), Svm()),
-        make_backend("cpu", Resident(one_hot(calls)), Svm()),
-    )
+    gpu = on_gpu("cuda")(one_hot(calls), Svm())
+    cpu = make_backend("cpu", Resident(one_hot(calls)), Svm())
     found, expected = (
         each.held_out_decisions(task, range(size))[task.inside] for each in (gpu, cpu)
     )
@@ -69,10 +67,8 @@ def test_every_team_size_agrees_with_the_cpu(people, size):
 @pytest.mark.parametrize("people", [1200, 4000, 50_000])
 def test_many_cells_agree_with_the_cpu(people):
     calls, task = parity.CASES[0].build(people, folds=2)
-    gpu, cpu = (
-        on_gpu("cuda")(one_hot(calls), Svm()),
-        make_backend("cpu", Resident(one_hot(calls)), Svm()),
-    )
+    gpu = on_gpu("cuda")(one_hot(calls), Svm())
+    cpu = make_backend("cpu", Resident(one_hot(calls)), Svm())
     found, expected = (calls_case(each.held_out_decisions(task, range(10))) for each in (gpu, cpu))
     assert np.mean(found == expected) >= parity.LEAST_AGREEMENT
 

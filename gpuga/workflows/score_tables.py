@@ -1,0 +1,45 @@
+"""Read the user's own scores for an explanation's markers."""
+
+import re
+
+import numpy as np
+
+from gpuga.errors import InputError
+from gpuga.io.table import as_numbers, find_column, read_table
+from gpuga.io.text import existing
+from gpuga.schema import suggestion
+from gpuga.subgroups.columns import (
+    SNP,
+    Column,
+    canonical,
+)
+
+
+def score_tables(file: str, columns: list[Column]) -> dict[str, dict[str, float]]:
+    """Read the user's scores: a row for each marker and value."""
+    table = read_table(existing(file, "scores"))
+    marker, value, score = (
+        table.names.index(find_column(name, table.names, "scores", file))
+        for name in ("marker", "value", "score")
+    )
+    by_name = {column.name: column for column in columns}
+    tables = dict[str, dict[str, float]]()
+    rows = zip(
+        table.column(marker), table.column(value), as_numbers(table.column(score)), strict=True
+    )
+    for row, (name, cell, number) in enumerate(rows):
+        if name not in by_name:
+            raise InputError(
+                f"{table.place(row, marker)}: {name!r} is not among the "
+                f"markers.{suggestion(name, by_name)}"
+            )
+        column = by_name[name]
+        key = canonical(cell, by_name[name].kind).lower()
+        if column.kind == SNP:
+            letters = [sorted(re.sub(r"\W", "", label.upper())) for label in (cell, *column.labels)]
+            key = str(letters[1:].index(letters[0])) if letters[0] in letters[1:] else key
+        if np.isnan(number) or tables.setdefault(name, {}).setdefault(key, float(number)) != number:
+            raise InputError(
+                f"{table.place(row, score)}: expected one number as the score of {name} = {cell}."
+            )
+    return tables
