@@ -1,7 +1,8 @@
 """Each stage's time and peak memory, and how they grow at ten times the people or the variants.
 
 The stages are those of a default `gpuga search`, and memory is the whole process's during each.
-The other verbs follow whole. Cohorts have LD, 0.5% missing calls and five main effects.
+The other verbs follow whole. Cohorts have LD, 0.5% missing calls and five main effects,
+strong enough to be found at every size.
 """
 
 import tempfile
@@ -11,12 +12,12 @@ import gpuga
 from benchmarks.common import options, report
 from benchmarks.watch import watched_command
 
-PLANTED = {"interactions": 0, "main_effects": 5, "ld": 0.6, "missing": 0.005, "seed": 3000}
+PLANTED = {"interactions": 0, "main_effects": 5, "odds_ratio": 2, "ld": 0.6, "missing": 0.005}
 
 
 def measure(variants, people, folder):
     """Yield each stage's name, seconds and GB."""
-    bed = gpuga.simulate(samples=people, variants=variants, **PLANTED, out=folder).bed
+    bed = gpuga.simulate(samples=people, variants=variants, **PLANTED, seed=3000, out=folder).bed
 
     def run(verb, *words):
         return watched_command(verb, f"input={bed}", f"out={folder / verb}", *words)

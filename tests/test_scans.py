@@ -62,6 +62,11 @@ def test_interaction_scan_equals_naive_counts(seed, strata, keep):
     naive.check_pair_scan(Resident, seed, 500, 22, 0, strata, "interaction", keep)
 
 
+@pytest.mark.parametrize("folds", [0, 2])
+def test_groups_that_are_counted_in_several_passes(folds):
+    naive.check_pair_scan(Resident, 0, 9000, 12, folds, 1, "joint", 30)
+
+
 def test_scan_lanes_on_threads():
     naive.check_pair_scan(naive.on(Threads()), 3, 100, 12, 2, 1, "joint", 10, by_gain=True)
 

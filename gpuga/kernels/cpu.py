@@ -68,14 +68,6 @@ def _bound(kernel: Function) -> Any:
     return numba.njit(cache=True, **_OPTIONS)(bind(kernel, _PRIMITIVES, _helper, "cpu"))
 
 
-def _aligned(shape: tuple[int, ...], dtype: type) -> Array:
-    """Return an empty array that starts a cache line and shares none with another."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 2 * _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Return a pool of this process's own: a forked child inherits no threads."""
@@ -95,6 +87,13 @@ class Cpu(Processor):
 
     stored_cells = _STORED_CELLS
 
+    def empty(self, shape: tuple[int, ...], dtype: type) -> Array:
+        """See `Processor.empty`. It shares no cache line with another array."""
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        raw = np.empty(size + 2 * _CACHE_LINE, np.uint8)
+        start = -raw.ctypes.data % _CACHE_LINE
+        return raw[start : start + size].view(dtype).reshape(shape)
+
     def run(
         self,
         kernel: Function,
@@ -107,7 +106,7 @@ class Cpu(Processor):
         """See `Processor.run`."""
         counter = np.zeros(1, np.int32)
         calls = [
-            (counter, *arguments(*(_aligned((1, *shape), dtype) for shape, dtype in scratch)))
+            (counter, *arguments(*(self.empty((1, *shape), dtype) for shape, dtype in scratch)))
             for _ in range(max(1, min(thread_count(), jobs)))
         ]
         try:

@@ -46,7 +46,11 @@ PITCH = TILE_PAIRS + 32
 """From one kind of a tile's counts to the next. The gap keeps them in different cache sets."""
 STRIP = 8
 TILE_LANES = 128
+_CACHED_WORDS = 48
+"""Two blocks of so many words stay in a CPU's first cache."""
 _TINY = np.float32(1e-6)
+
+Cells = tuple[Pack, Pack, Pack, Pack]
 
 CONTROLS, CASES, ODDS, HANDICAP, WANTED, FACTS = 0, 3, 6, 9, 10, 11
 """Rows of `Screen.facts`. The first three kinds have a row for each genotype."""
@@ -83,15 +87,25 @@ class Passed(NamedTuple):
     counts: Array  # float32 [pair, groups x 4], as `_pool_folds` leaves them
 
 
-def _store_cells(counts: Array, at: int, n11: Pack, n12: Pack, n21: Pack, n22: Pack) -> None:
-    store(counts, at, n11)
-    store(counts, at + PITCH, n12)
-    store(counts, at + 2 * PITCH, n21)
-    store(counts, at + 3 * PITCH, n22)
+def _store_cells(counts: Array, at: int, cells: Cells) -> None:
+    store(counts, at, cells[0])
+    store(counts, at + PITCH, cells[1])
+    store(counts, at + 2 * PITCH, cells[2])
+    store(counts, at + 3 * PITCH, cells[3])
 
 
-def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array) -> None:
-    """Count genotypes (1, 1), (1, 2), (2, 1) and (2, 2) of a tile's pairs over some words."""
+def _plus_cells(cells: Cells, counts: Array, at: int) -> Cells:
+    return (
+        cells[0] + load(counts, at),
+        cells[1] + load(counts, at + PITCH),
+        cells[2] + load(counts, at + 2 * PITCH),
+        cells[3] + load(counts, at + 3 * PITCH),
+    )
+
+
+def _count_words(
+    rows: Array, columns: Array, first: int, last: int, counts: Array, adding: bool
+) -> None:
     for at in strided(0, TILE_PAIRS, PACK):
         row, column = at >> 5, at & 31
         n11 = n12 = n21 = n22 = spread(np.int32(0))
@@ -101,7 +115,14 @@ def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array
             one, two = rows[index, 0, np.uint32(row)], rows[index, 1, np.uint32(row)]
             n11, n12 = n11 + popcount(ones & one), n12 + popcount(twos & one)
             n21, n22 = n21 + popcount(ones & two), n22 + popcount(twos & two)
-        _store_cells(counts, at, to_float(n11), to_float(n12), to_float(n21), to_float(n22))
+        cells = to_float(n11), to_float(n12), to_float(n21), to_float(n22)
+        _store_cells(counts, at, _plus_cells(cells, counts, at) if adding else cells)
+
+
+def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array) -> None:
+    """Count genotypes (1, 1), (1, 2), (2, 1) and (2, 2) of a tile's pairs over some words."""
+    for start in turns(first, max(last, first + 1), _CACHED_WORDS):
+        _count_words(rows, columns, start, min(start + _CACHED_WORDS, last), counts, start > first)
 
 
 def _of_row(facts: Array, kind: int, at: int) -> Pack:
@@ -116,11 +137,10 @@ def _pool_folds(screen: Screen, counts: Array, at: int) -> None:
     """Add each fold's counts to the first's, so that all folds but one are two terms."""
     span = 4 * PITCH * screen.folds
     for first in turns(at, 4 * PITCH * (len(screen.starts) - 1), span):
-        n11 = n12 = n21 = n22 = spread(ZERO)
+        cells = spread(ZERO), spread(ZERO), spread(ZERO), spread(ZERO)
         for start in turns(first, first + span, 4 * PITCH):
-            n11, n12 = n11 + load(counts, start), n12 + load(counts, start + PITCH)
-            n21, n22 = n21 + load(counts, start + 2 * PITCH), n22 + load(counts, start + 3 * PITCH)
-        _store_cells(counts, first, n11, n12, n21, n22)
+            cells = _plus_cells(cells, counts, start)
+        _store_cells(counts, first, cells)
 
 
 def _table(

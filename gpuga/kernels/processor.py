@@ -45,6 +45,10 @@ class Processor(ABC):
                 is the one that the kernel passes to `team.fast_memory`.
         """
 
+    def empty(self, shape: tuple[int, ...], dtype: type) -> Array:
+        """Return an array of `xp` whose packs straddle no cache lines."""
+        return self.xp.empty(shape, dtype)
+
     def to_host(self, array: Array) -> Array:
         """Return an array of `xp` as a NumPy array, once the kernels before it have finished."""
         return array

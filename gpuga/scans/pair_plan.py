@@ -148,7 +148,7 @@ def _tiles(genotypes: Resident, plan: PairPlan) -> tuple[Array, Indices, Flags]:
     shape = -(-len(plan.order) // TILE), len(people) // 32, 2, TILE
     if not processor.is_gpu:
         require_memory(4 * math.prod(shape), "The pair scan", "Keep fewer variants, or use a GPU.")
-    tiles = processor.xp.empty(shape, np.int32)
+    tiles = processor.empty(shape, np.int32)
     for block in blocks(len(tiles), len(people) * TILE // 8):
         rows = np.resize(
             plan.order[block.start * TILE : block.stop * TILE], len(tiles[block]) * TILE
