@@ -11,6 +11,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
+import gpuga
 from benchmarks.common import DATA, GPUGA, command, options, report
 
 CROHN = f"input={DATA}/crohn/crohn.bed"
@@ -22,6 +23,11 @@ COMMANDS = {
     "Crohn evaluate": ["evaluate", CROHN, "markers=[IGR2063b_1,IGR3081a_1]"],
     "Crohn scan": ["scan", CROHN],
     "Crohn search, up to 999 permutations": ["search", CROHN, "validation.permutations=999"],
+    "a signal of Crohn's shape, so all 999 permutations": [
+        "search",
+        "input={folder}/cohort.bed",
+        "validation.permutations=999",
+    ],
     "chr10 search": ["search", f"input={DATA}/chr10/chr10.bed"],
     "Cleveland explain": [
         "explain",
@@ -50,6 +56,7 @@ def main():
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         write_records(Path(folder, "records.csv"))
+        gpuga.simulate(samples=387, variants=103, case_fraction=0.37, heritability=0.4, out=folder)
         for name in given.commands:
             words = [word.format(folder=folder) for word in COMMANDS[name]] + [
                 f"out={folder}/{name}"

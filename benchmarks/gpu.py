@@ -80,6 +80,7 @@ def searching():
         selection="fitness",
         size_cost=0,
         seeds=False,
+        racing=False,
     )
     for people, name, ga in (
         (503, "the paper's", paper),

@@ -1,4 +1,4 @@
-"""Say where a call's time and memory go, by sampling the main thread's stack (Linux only).
+"""Say where a call's time and memory go, by sampling its stack (Linux only).
 
 `python -m benchmarks.watch FILE search input=...` runs a gpuga command, and saves that to FILE.
 """
@@ -10,12 +10,13 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 from collections import Counter
 from functools import cache
 from pathlib import Path
 
 _ANYWHERE = {"imports": "<frozen importlib", "kernel loading": "/numba/"}
-"""These take their time out of whichever stage is running."""
+"""On any thread, these take their time out of whichever stage is running."""
 _STAGES = {
     "settings": ["cli/overrides.py:compose"],
     "simulating": ["cohort/simulate.py", "io/plink.py:write_bed"],
@@ -46,14 +47,15 @@ def _names_of(code) -> tuple[str | None, str | None]:
     return next(anywhere, None), next(stages, None)
 
 
-def _stage_of(frame) -> str:
-    anywhere = stage = None
-    while frame:
-        own = _names_of(frame.f_code)
-        anywhere = own[0] or anywhere
-        stage = own[1] or stage
-        frame = frame.f_back
-    return anywhere or stage or "other"
+def _outermost(frame, kind: int) -> str | None:
+    names = [_names_of(each.f_code)[kind] for each, _ in traceback.walk_stack(frame)]
+    return next(filter(None, reversed(names)), None)
+
+
+def _stage() -> str:
+    frames = sys._current_frames()
+    anywhere = next(filter(None, (_outermost(frame, 0) for frame in frames.values())), None)
+    return anywhere or _outermost(frames[threading.main_thread().ident], 1) or "other"
 
 
 class Watch:
@@ -70,7 +72,7 @@ class Watch:
         while running:
             running = not self._done.wait(0.005)
             if running:
-                stage = _stage_of(sys._current_frames()[threading.main_thread().ident])
+                stage = _stage()
             before, self._clock = self._clock, time.perf_counter()
             self.seconds[stage] += self._clock - before
             pages = int(Path("/proc/self/statm").read_text().split()[1])

@@ -7,6 +7,7 @@ includes the libraries and the cohort. `score_sets` is also timed over a grid of
 
 import itertools
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -132,28 +133,29 @@ def kernel_grid(people, cases, least_maf):
         yield cohort | svm | {"ms a set": 1e3 * ours, "times scikit-learn": theirs / ours}
 
 
+def measure(name):
+    """Yield each call's interface, name and row."""
+    for cold in (True, False) if name == "tiny" else (False,):
+        with tempfile.TemporaryDirectory() as folder:
+            for title, watch in commands(name, Path(folder), cold):
+                yield "cold command" if cold else "command", title, watch.row()
+            if not cold:
+                for title, row in in_parallel(python_calls, [(name, Path(folder))], 1)[0]:
+                    yield "Python", title, row
+
+
 def main():
-    given = options(__doc__, cohorts=list(COHORTS), parts=["cold", "commands", "python", "kernels"])
-    rows, grid = [], []
-
-    def add(cohort, interface, title, row):
-        rows.append({"cohort": cohort, "interface": interface, "call": title} | row)
-        print(*rows[-1].values(), sep="\t", flush=True)
-
+    given = options(__doc__, cohorts=list(COHORTS))
+    calls, overview = [], {}
     for name in given.cohorts:
-        for cold in (True, False) if name == "tiny" and "cold" in given.parts else (False,):
-            with tempfile.TemporaryDirectory() as folder:
-                for title, watch in commands(name, Path(folder), cold):
-                    if not cold and "commands" not in given.parts:
-                        write_covariates(Path(folder, "simulate/cohort.bed"))
-                        break
-                    add(name, "cold command" if cold else "command", title, watch.row())
-                if "python" in given.parts and not cold:
-                    for title, row in in_parallel(python_calls, [(name, Path(folder))], 1)[0]:
-                        add(name, "Python", title, row)
-    if "kernels" in given.parts:
-        grid = [*kernel_grid(200, 0.5, 0.05), *kernel_grid(1000, 0.05, 0.005)]
-    report(given.json, calls=rows, kernels=grid)
+        for interface, title, row in measure(name):
+            calls.append({"cohort": name, "interface": interface, "call": title} | row)
+            seconds = f"{row['seconds']:.2f} s, {row['GB']:.1f} GB"
+            overview.setdefault((interface, title), {"interface": interface, "call": title})
+            overview[interface, title][name] = seconds
+            print(f"{name}, {interface}, {title}: {seconds}", file=sys.stderr)
+    kernels = [*kernel_grid(200, 0.5, 0.05), *kernel_grid(1000, 0.05, 0.005)]
+    report(given.json, calls=calls, overview=list(overview.values()), kernels=kernels)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from gpuga.estimators import BoostModeSVC, MarkerSelector, SubgroupSVC
     from gpuga.results.result import Result, load
     from gpuga.workflows.arrays import from_arrays
+    from gpuga.workflows.demo import demo
     from gpuga.workflows.doctor import doctor
     from gpuga.workflows.evaluate import evaluate
     from gpuga.workflows.explain import explain
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from gpuga.workflows.scan import scan
     from gpuga.workflows.scoring import score_sets
     from gpuga.workflows.search import search
-    from gpuga.workflows.simulate import demo, simulate
+    from gpuga.workflows.simulate import simulate
 
 __version__ = "0.2.0"
 
@@ -37,7 +38,7 @@ _HOMES = {
     "MarkerSelector": "estimators",
     "Result": "results.result",
     "SubgroupSVC": "estimators",
-    "demo": "workflows.simulate",
+    "demo": "workflows.demo",
     "doctor": "workflows.doctor",
     "evaluate": "workflows.evaluate",
     "explain": "workflows.explain",

@@ -11,7 +11,7 @@ import pytest
 from sklearn.svm import SVC
 
 from gpuga.backends import staging
-from gpuga.backends.base import Batch
+from gpuga.backends.base import Batch, calls_case
 from gpuga.backends.choice import make_backend
 from gpuga.backends.fused import FusedBackend
 from gpuga.cohort.folds import cross_validation
@@ -176,6 +176,18 @@ def test_fifty_thousand_people_with_ten_markers():
     )
     assert counts.sum() == 50_000
     assert 0.85 < (counts[0] + counts[2]) / 50_000 < 0.905
+
+
+@pytest.mark.parametrize(("gamma", "size"), [(0.02, 3), (0.06, 6)])
+def test_a_tolerance_finer_than_single_precision_still_converges(gamma, size):
+    calls, task = parity.CASES[2].build(900, folds=2)
+    found, expected = (
+        calls_case(
+            on_cpu(one_hot(calls), Svm(gamma, 1000, each)).held_out_decisions(task, range(size))
+        )
+        for each in (1e-5, 1e-3)
+    )
+    assert (found == expected).mean() >= parity.LEAST_AGREEMENT
 
 
 def test_the_solver_is_bounded_and_says_so(monkeypatch):

@@ -66,9 +66,7 @@ class Tasks(NamedTuple):
     minority: Array  # [split] (class, members, draws)
     members: Array  # [split, member], in cohort order
     mean_weight: Array  # [split] of the members, as float32
-    uniforms: (
-        Array  # [split, draw], ascending and below 2 ** UNIFORM_BITS, then padding that is not
-    )
+    uniforms: Array  # [split, draw], ascending, and padded with their bound, 2 ** UNIFORM_BITS
     ranks: Array  # [split, mark], the uniforms below each of evenly spaced marks from 0 to 1
     repeats: Array  # [split], as `bootstrap_mode` takes them
     modes: Array  # [variant, split], 1 + the BoostMode genotype once it is known

@@ -67,7 +67,7 @@ class Screen(NamedTuple):
     weights: Array  # float32 [term]
     facts: Array  # float32 [task, block, FACTS x TILE]
     floors: Array  # float32 [task]: pairs pass if deviance - the larger handicap may reach this
-    even: bool  # whether all of a task's odds are the same
+    even: int  # 1 if all of a task's odds are the same
 
 
 class Strips(NamedTuple):

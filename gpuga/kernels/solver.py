@@ -43,13 +43,15 @@ from gpuga.kernels.team import (
 STEEP = np.float32(1e20)
 _ANY_STEEP = np.float32(1e10)
 """Above every gain inside a box, and below every gain outside one."""
-_FIRST_RELAXATION, _LAST_RELAXATION = np.float32(1.1), np.float32(1.9)
+_FIRST_RELAXATION, _LAST_RELAXATION = np.float32(1.08), np.float32(1.9)
 """Steps overshoot each pair's own optimum, and by more the longer a fit takes."""
-_HALFWAY_STEPS_PER_CELL = 4
-_NEAR = np.float32(0.2)
+_HALFWAY_STEPS_PER_CELL = 8
+_EPSILON, _MOST_BLUR = np.float32(2**-23), np.float32(4e-3)
+"""Large variables move in coarse steps, which can put the tolerance out of reach."""
+_NEAR = np.float32(0.18)
 """A winner joins a round if it trails the best by less than this share of the violation."""
-_NEGLIGIBLE = np.float32(0.8)
-"""A pair that violates optimality by less than this share of the tolerance is left alone."""
+_WORTHWHILE = np.float32(0.42)
+"""A pair is passed over once earlier steps have brought it below this share of the violation."""
 
 
 def _slopes(b: Pack, low: Pack, high: Pack, rounding: Scalar) -> tuple[Pack, Pack]:
@@ -122,8 +124,8 @@ def _step(dual: Dual, machine: Machine, table: Pack, i: Scalar, j: Scalar, gain:
     end_i = _end_of_slope(item(dual.up, i), low_i, high_i)
     end_j = _end_of_slope(-item(dual.down, j), high_j, low_j)
     step = gain * (HALF / (ONE - similarity(dual, machine, i, words_at(dual, j))))
-    new_i = min(b_i + min(step, b_j - end_j), end_i)
-    new_j = max(b_j - min(step, end_i - b_i), end_j)
+    new_i = min(b_i + step, min(b_i + (b_j - end_j), end_i))
+    new_j = max(b_j - step, max(b_j - (end_i - b_i), end_j))
     sync()
     add_rows(dual, table, i, new_i - b_i, j, new_j - b_j)
     if lane() == 0:
@@ -156,13 +158,14 @@ def solve(dual: Dual, machine: Machine, bias: Scalar) -> tuple[Scalar, bool]:
         rise, fall = _gains(dual, i, j)
         if abs(rise) + abs(fall) < HALF * STEEP:
             bias = HALF * (rise + fall)
-        if rise - fall < machine.tolerance:
+        blur = min(_EPSILON * (abs(item(dual.b, i)) + abs(item(dual.b, j))), _MOST_BLUR)
+        if rise - fall < max(machine.tolerance, blur):
             sync()
             return bias, True
 
         relaxation = _LAST_RELAXATION - (_LAST_RELAXATION - _FIRST_RELAXATION) / effort
         violation = min(rise - fall, TWO)
-        least = max(HALF * violation, _NEGLIGIBLE * machine.tolerance)
+        least = max(_WORTHWHILE * violation, machine.tolerance)
         rising = _runners_up(dual, 0, best_rise, _NEAR * violation)
         falling = _runners_up(dual, team_width(), best_fall, _NEAR * violation)
         while True:

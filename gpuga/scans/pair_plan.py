@@ -199,7 +199,7 @@ def stage(genotypes: Resident, plan: PairPlan) -> Staged:
         weights=put(weights[weights != 0], np.float32),
         facts=put(facts),
         floors=put(np.zeros(0)),
-        even=plan.statistic == "joint",
+        even=int(plan.statistic == "joint"),
     )
     plan.staged[genotypes] = Staged(screen, margins, handicaps)
     return plan.staged[genotypes]

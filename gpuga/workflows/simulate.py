@@ -1,7 +1,6 @@
-"""`simulate` and `demo`: cohorts with a known answer."""
+"""`simulate`: cohorts with a known answer."""
 
 import json
-import logging
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -20,10 +19,8 @@ from gpuga.cohort.qc import clean_variants
 from gpuga.cohort.simulate import Simulation, Truth
 from gpuga.io.plink import write_bed
 from gpuga.io.source import empty_planes
-from gpuga.results.result import Result
 from gpuga.schema import build
-from gpuga.settings import Demonstrating, Qc, Simulating
-from gpuga.workflows.search import search
+from gpuga.settings import Qc, Simulating
 
 _FILES = ("cohort.bed", "cohort.bim", "cohort.fam", "truth.json")
 
@@ -115,23 +112,3 @@ def simulate(**settings: Any) -> Simulated:
     folder = Path(chosen.out).expanduser()
     _write(simulation, folder)
     return Simulated(simulation, folder / "cohort.bed")
-
-
-def demo(**settings: Any) -> Result:
-    """Plant a pair that has no single-SNP effect among 2,000 variants, and search for it."""
-    chosen = build(Demonstrating, settings)
-    planted = {
-        "seed": chosen.seed,
-        "samples": 1500,
-        "variants": 2000,
-        "missing": 0.01,
-        "case_fraction": 0.4,
-    }
-    made = simulate(**planted, out=chosen.out and str(Path(chosen.out, "cohort")))
-    logging.getLogger("gpuga").info(
-        "Planted %s, which have no effect alone.", " x ".join(made.truth.interactions[0])
-    )
-    out = chosen.out and str(Path(chosen.out, "search"))
-    result = search(made.bed or made.cohort, **asdict(chosen) | {"out": out})
-    result.planted = made.truth.markers
-    return result
