@@ -54,6 +54,7 @@ def _outermost(frame, kind: int) -> str | None:
 
 def _stage() -> str:
     frames = sys._current_frames()
+    del frames[threading.get_ident()]  # or a cycle would keep every frame's arrays alive
     anywhere = next(filter(None, (_outermost(frame, 0) for frame in frames.values())), None)
     return anywhere or _outermost(frames[threading.main_thread().ident], 1) or "other"
 
