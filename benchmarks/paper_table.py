@@ -76,6 +76,8 @@ def row(study, method, published, size, as_paper, shuffled, held_out):
 
 def main():
     given = options(__doc__, studies=list(PUBLISHED), patience=300, workers=2)
+    if unknown := set(given.studies) - set(PUBLISHED):
+        raise SystemExit(f"--studies takes {list(PUBLISHED)}; received {sorted(unknown)}.")
     jobs = [
         (study, gamma, shuffled, given.patience)
         for shuffled in (False, True)

@@ -39,6 +39,8 @@ def _search(result: Record, settings: dict[str, Any]) -> str:
             else "."
         )
     )
+    if settings.get("ga.racing"):
+        text += " A set could be dropped after the first folds if it was far behind the best."
     if result.folds:
         text += (
             f" Every step that used status was repeated within each of {len(result.folds)} outer "
