@@ -18,7 +18,7 @@ Indices = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Status = NDArray[np.int8]
-"""1 for each case and 0 for each control."""
+"""1 for each case and 0 for each control; while reading, -1 if unknown."""
 
 BLOCK_CALLS = 1 << 22
 _WEIGHT_DIGITS = 12

@@ -29,10 +29,10 @@ METRICS = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
 def standard_error(task: Task, splits: int | None = None) -> float:
     """Return the standard error of a balanced accuracy near one half, over the first `splits`."""
     tested = task.inside & (task.fold < (splits or task.splits + 1))
-    if len(set(task.status[tested])) < 2:
+    classes = [task.weights[tested & (task.status == label)] for label in (0, 1)]
+    if not all(map(len, classes)):
         return math.inf
-    sizes = (effective_size(task.weights[tested & (task.status == label)]) for label in (0, 1))
-    return 0.25 * math.sqrt(sum(1 / size for size in sizes))
+    return 0.25 * math.sqrt(sum(1 / effective_size(weights) for weights in classes))
 
 
 def size_costs(variants: int, most: int) -> Floats:

@@ -91,11 +91,12 @@ class Search:
         self.sizes = np.arange(min(ga.min_size, self.width), self.width + 1)
         self.population = min(ga.population, sum(math.comb(variants, size) for size in self.sizes))
         self._costs = size_costs(variants, self.width)
-        self._cost_unit = ga.size_cost * standard_error(problem.task)
+        whole = standard_error(problem.task)
+        self._cost_unit = ga.size_cost * whole
         odds = 0.6**self.sizes if ga.resize else np.ones(len(self.sizes))
         self._size_limits = np.cumsum(odds)[:-1] / odds.sum()
         self.trial_splits = round(_TRIAL_SHARE * problem.task.splits)
-        whole, trial = standard_error(problem.task), standard_error(problem.task, self.trial_splits)
+        trial = standard_error(problem.task, self.trial_splits)
         # The standard deviation of a trial's score about the whole score.
         self._trial_error = math.sqrt(max(0, trial**2 - whole**2))
 

@@ -71,7 +71,7 @@ def _read_sites(path: Path, columns: list[str]) -> Variants:
     fields = line.split()
     if line.startswith("#CHROM"):
         columns = [name.lstrip("#") for name in fields]
-        skipped = skipped + 1
+        skipped += 1
     elif len(fields) == len(columns) - 1:
         columns = [name for name in columns if name != "CM"]
     elif len(fields) != len(columns):

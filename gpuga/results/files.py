@@ -60,7 +60,7 @@ def _unescaped(cell: Any) -> Any:
 
 
 def _cells(column: pd.Series) -> Any:
-    """Spell a column out, which is several times quicker than leaving it to `to_csv`."""
+    """Spell a column out, which is quicker than leaving it to `to_csv`."""
     if column.dtype.kind == "f":
         return [f"{number:.8g}" if number == number else "" for number in column.tolist()]
     return column.map(_escaped) if column.dtype.kind == "O" else column

@@ -94,7 +94,7 @@ def _refit(plan: PairPlan, staged: Staged, found: Indices, counts: Floats) -> Pa
 def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats) -> Pairs | None:
     """Return the pairs of some strips that reach the floors, or None if they are too many."""
     processor = genotypes.processor
-    xp = genotypes.processor.xp
+    xp = processor.xp
     staged = stage(genotypes, plan)
     tasks, groups = plan.groups.weights.shape
     room = tasks * max(2 * STRIP * TILE_PAIRS, 8 * plan.keep)
@@ -134,7 +134,7 @@ def _scan_band(genotypes: Resident, plan: PairPlan, unit: _Unit) -> tuple[int, P
         else:
             best = best.merged(pairs, plan.keep)
             start = strips.stop
-            size = 4 * size
+            size *= 4
     return unit.number, best
 
 

@@ -127,7 +127,7 @@ def _explain(data: Any, searched: StoredModel | None, settings: Explaining) -> R
     )
     found = cross_validate(columns, judge, confounders, fit)
     final = found.final.model
-    scores = found.final.model.scores(columns)
+    scores = final.scores(columns)
 
     result = base_result("explain", study, weights, settings.backend, notes)
     result.data = replace(result.data, variants=len(columns))

@@ -34,7 +34,7 @@ def score_tables(file: str, columns: list[Column]) -> dict[str, dict[str, float]
                 f"markers.{suggestion(name, by_name)}"
             )
         column = by_name[name]
-        key = canonical(cell, by_name[name].kind).lower()
+        key = canonical(cell, column.kind).lower()
         if column.kind == SNP:
             letters = [sorted(re.sub(r"\W", "", label.upper())) for label in (cell, *column.labels)]
             key = str(letters[1:].index(letters[0])) if letters[0] in letters[1:] else key
