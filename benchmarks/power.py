@@ -12,6 +12,7 @@ import random
 import subprocess
 import tempfile
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -49,13 +50,12 @@ def with_plink(genotypes, status, size, seed):
     with tempfile.TemporaryDirectory() as folder:
         count, prefix = genotypes.shape[1], Path(folder, "cohort")
         variants = Variants.of(texts(range(count)), "1", np.arange(count) + 1, "A", "G")
-        write_bed(
-            prefix,
-            People(None, texts(range(1, len(status) + 1))),
-            status,
-            variants,
-            [genotypes.T.copy()],
-        )
+        people = People(None, texts(range(1, len(status) + 1)))
+        with ExitStack() as stack:
+            files = [
+                stack.enter_context(open(f"{prefix}.{end}", "wb")) for end in ("bed", "bim", "fam")
+            ]
+            write_bed(files, people, status, variants, [genotypes.T.copy()])
         flags = "--fast-epistasis boost --epi1 0.2 --allow-no-sex --threads 1 --silent".split()
         subprocess.run(["plink1.9", "--bfile", prefix, "--out", prefix, *flags], check=True)
         pairs = pd.read_csv(f"{prefix}.epi.cc", sep=r"\s+").sort_values("P")

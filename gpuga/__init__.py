@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from gpuga.workflows.search import search
     from gpuga.workflows.simulate import simulate
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "BoostModeSVC": "estimators",

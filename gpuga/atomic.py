@@ -1,13 +1,22 @@
-"""Write files whole or not at all."""
+"""Write files whole or not at all, and never over one that gpuga did not write."""
 
 import errno
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from gpuga.errors import OutputError, ResourceError
+
+LEDGER = ".gpuga-written"
+"""Lists the checksum and name of each file that gpuga has written in its folder."""
+
+
+def user_path(name: str | Path) -> Path:
+    """Return a path with ~ expanded. As in a shell, an unknown ~user stays as it is."""
+    return Path(os.path.expanduser(name))
 
 
 @contextmanager
@@ -26,9 +35,44 @@ def writing_to(place: Path) -> Iterator[None]:
         ) from None
 
 
+def _entry(content: Path, name: str) -> bytes:
+    with content.open("rb") as stream:
+        return f"{hashlib.file_digest(stream, 'sha256').hexdigest()}  {name}".encode()
+
+
+def _ledger(path: Path) -> Path:
+    """Return the ledger of a file's folder or, for a plot, of its run's folder."""
+    return (path.parent if path.suffix == ".svg" else path).with_name(LEDGER)
+
+
+def is_own(path: Path) -> bool:
+    """Say whether gpuga wrote a file, and nothing has changed it since."""
+    try:
+        return _entry(path, path.name) in _ledger(path).read_bytes().splitlines()
+    except OSError:
+        return False
+
+
+def _taken(folder: Path, names: Iterable[str]) -> OutputError:
+    return OutputError(
+        f"{folder} already holds {', '.join(names)}, which is never overwritten. Choose "
+        "another out=."
+    )
+
+
+def refuse_to_overwrite(folder: Path, names: Iterable[str], but_own: bool = False) -> None:
+    """Raise an error if the folder holds any of these, but for gpuga's own if so asked."""
+    taken = [name for name in names if os.path.lexists(folder / name)]
+    if taken := [name for name in taken if not (but_own and is_own(folder / name))]:
+        raise _taken(folder, taken)
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write under a temporary name, and take the real one only when the file is complete."""
+def replacing(path: Path, scratch: bool = False) -> Iterator[IO[bytes]]:
+    """Write under a temporary name, and take the real one only when the file is complete.
+
+    Unless it is a `scratch` file, this replaces only a file that is gpuga's own or the same.
+    """
     partial = path.with_name(f".{path.name}.partial")
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -37,15 +81,15 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
+            if not scratch:
+                entry = _entry(partial, path.name)
+                if os.path.lexists(path) and not is_own(path):
+                    if path.is_file() and _entry(path, path.name) == entry:
+                        return
+                    raise _taken(path.parent, [path.name])
+                with _ledger(path).open("ab") as ledger:
+                    ledger.write(b"\n" + entry)
             partial.replace(path)
         finally:
-            partial.unlink(missing_ok=True)
-
-
-def refuse_to_overwrite(folder: Path, names: Iterable[str]) -> None:
-    """Raise an error if the folder holds any of these."""
-    if taken := [name for name in names if (folder / name).exists()]:
-        raise OutputError(
-            f"{folder} already holds {', '.join(taken)}, which is never overwritten. Choose "
-            "another out=."
-        )
+            with suppress(OSError):
+                partial.unlink()

@@ -1,8 +1,21 @@
 """The errors that gpuga raises. Each message names the cause and the remedy."""
 
+import re
+
+# Control characters but the line end, marks that reorder text, and bytes that are not UTF-8.
+_UNPRINTABLE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out the characters in users' text that a terminal would obey, or JSON refuse."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
 
 class GpugaError(Exception):
     """A problem that the user can put right. The command line exits with status 2."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class InputError(GpugaError, ValueError):

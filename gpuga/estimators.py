@@ -20,7 +20,7 @@ from gpuga.errors import InputError
 from gpuga.schema import build
 from gpuga.settings import MAX_SET_SIZE, Explaining, SetScoring
 from gpuga.subgroups import explainer
-from gpuga.subgroups.columns import CATEGORY, MEASUREMENT, Column, text_column
+from gpuga.subgroups.columns import CATEGORY, Column, measurement_column, text_column
 from gpuga.subgroups.hyperplane import Solver
 from gpuga.workflows.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_planes
 from gpuga.workflows.search import search
@@ -284,7 +284,7 @@ class SubgroupSVC(_Classifier):
             if X.dtype.kind in "biuf" and kind != CATEGORY:
                 if np.isinf(values).any():
                     raise InputError(f"Column {name} holds infinity; expected numbers, or NaN.")
-                columns.append(Column(name, MEASUREMENT, values.astype(np.float64)))
+                columns.append(measurement_column(name, values.astype(np.float64)))
             else:
                 columns.append(text_column(name, as_cells(values), kind))
         return columns

@@ -1,5 +1,7 @@
 """The cores, memory and libraries that this process has."""
 
+import importlib
+import math
 import os
 import platform
 import sys
@@ -8,8 +10,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from gpuga import __version__
 from gpuga.errors import ResourceError
@@ -19,15 +24,29 @@ _LIBRARIES = (
     *("numpy", "scipy", "numba", "scikit-learn", "pandas", "hydra-core", "distributed"),
     *("numba-cuda", "cupy-cuda13x", "cuml-cu13", "cudf-cu13"),
 )
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _threads = ContextVar("threads", default=0)
 
 
+def _control_groups() -> Any:
+    """Return the library that reads a container's or a scheduler's limits.
+
+    The GPU check runs from a source folder with only the numerical libraries, and so without it.
+    """
+    return importlib.import_module("proclimits") if find_spec("proclimits") else None
+
+
+@cache
+def _cpu_quota() -> float:
+    limits = _control_groups()
+    return (limits and limits.get_cpu_limit()) or math.inf
+
+
 def thread_count() -> int:
-    """Return the limit in force, or else the number of cores that this process may run on."""
+    """Return the limit in force, or else the cores that this process has, within any quota."""
     if threads := _threads.get():
         return threads
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(cores or 1, _cpu_quota()))
 
 
 @contextmanager
@@ -60,19 +79,14 @@ def versions() -> dict[str, str]:
     return {"gpuga": __version__, "python": platform.python_version(), **found}
 
 
-def _bytes_in(file: str, key: str) -> int:
-    """Return an entry of one of Linux's memory reports."""
-    return 1024 * int(Path(file).read_text().partition(key + ":")[2].split()[0])
-
-
 def free_memory() -> int:
-    """Return the bytes that can still be allocated, minding a container's limit."""
+    """Return the bytes that can still be allocated, within any control group's limit."""
     if sys.platform != "linux":
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    free = _bytes_in("/proc/meminfo", "MemAvailable")
-    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        free = min(free, int(limit) - _bytes_in("/proc/self/status", "VmRSS"))
-    return free
+    free = 1024 * int(Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0])
+    limits = _control_groups()
+    budget = limits and limits.get_memory_budget()
+    return min(free, budget.available) if budget else free
 
 
 def require_memory(needed: float, job: str, remedy: str) -> None:

@@ -107,12 +107,13 @@ def _checked(name: str, value: Any, declared: Field[Any]) -> Any:
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Turn nested settings into dotted names."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
-        if isinstance(value, Mapping):
-            flat.update(flatten(value, f"{prefix}{name}."))
-        else:
-            flat[f"{prefix}{name}"] = value
+        nested = isinstance(value, Mapping)
+        entries = flatten(value, f"{prefix}{name}.") if nested else {f"{prefix}{name}": value}
+        if twice := entries.keys() & flat.keys():
+            raise SettingsError(f"{min(twice)} is given twice. Give it once.")
+        flat |= entries
     return flat
 
 

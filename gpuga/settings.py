@@ -9,6 +9,7 @@ from gpuga.schema import setting
 MAX_SET_SIZE = 20
 MAX_SAMPLES = 500_000
 MAX_VARIANTS = 20_000_000
+MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000_000
 BACKENDS = ("auto", "cpu", "cuda", "reference", "cuml")
 
@@ -97,6 +98,15 @@ class Select:
 
 
 @dataclass
+class Tables:
+    """What a table's columns hold, where that is not to be inferred."""
+
+    id: list[str] = setting([], "the column of sample ids; several, if the files differ in it")
+    genotypes: list[str] = setting([], "the columns of genotypes, in which * stands for any text")
+    missing: list[str] = setting([], "further codes for a missing genotype, such as -1")
+
+
+@dataclass
 class Covariates:
     """What the analysis adjusts for."""
 
@@ -139,6 +149,10 @@ class Sourcing:
         None, "column naming each person's family, or 'none'; default: FID or a family column"
     )
     select: Select = field(default_factory=Select)
+    table: Tables = field(default_factory=Tables)
+    autosome_count: int | None = setting(
+        None, "the species' autosomes; PLINK's next four numbers are X, Y, XY and MT", (1, 9999)
+    )
 
 
 @dataclass

@@ -58,7 +58,7 @@ def check_pair_scan(
     groups = Groups.of(status, stratum_of, fold_of, insides)
     allowed, wanted = rng.random((2, len(insides), variants)) < [[[0.9]], [[0.7]]]
     plan = PairPlan(groups, statistic, keep, by_gain, allowed, wanted)
-    found = scan_pairs(resident(one_hot(calls)), plan, Runner(), "pairs")
+    found = scan_pairs(resident(one_hot(calls)), plan, Runner(), "pairs").best
 
     for task, inside in enumerate(insides):
         weights, scores = groups.weights[task, groups.of_person], {}

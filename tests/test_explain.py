@@ -78,8 +78,8 @@ def test_each_kind_is_scored_by_its_difference_from_the_controls(records):
     members = records[each["subgroup"] == top.name]
     assert (top.size, top.case_fraction) == (len(members), members["status"].mean())
     assert (top.ranges["pressure"].low, top.ranges["pressure"].high) == (
-        members["pressure"].min(),
-        members["pressure"].max(),
+        members["pressure"].min() // 10 * 10,
+        -(-members["pressure"].max() // 10) * 10,
     )
     assert "higher pressure" in top.description
 

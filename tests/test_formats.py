@@ -100,7 +100,7 @@ def test_odd_variants_get_unique_names(tmp_path):
         ),
         ("bed", ".bed", lambda data: b"\x6c\x1b\x00" + data[3:], "individual-major.*--make-bed"),
         ("bed", ".bed", lambda data: b"", r"not a PLINK \.bed"),
-        ("bed", ".bim", lambda data: data[:-5], r"cohort\.bim, variant 8"),
+        ("bed", ".bim", lambda data: data[:-5], r"cohort\.bim, line 8: expected 6 fields"),
         (
             "bed",
             ".bim",
@@ -133,7 +133,7 @@ def test_odd_variants_get_unique_names(tmp_path):
             "vcf",
             ".vcf.gz",
             lambda data: gzip.compress(gzip.decompress(data)[:-40]),
-            "record after 1:7000",
+            "line 13: expected 69 fields.* found 60",
         ),
         ("bcf", ".bcf", lambda data: data[:-28], r"cohort\.bcf is truncated"),
         ("csv", ".csv", lambda data: data[:-8], r"cohort\.csv, line 61: expected 10 fields"),
@@ -189,8 +189,8 @@ def test_empty_lines_in_a_vcf(tmp_path):
     _, calls, notes = raw_read(path)
     assert calls.T.tolist() == [[1, 2]]
     assert "Dropped" not in notes
-    path.write_text(clean + "\n\n")
-    with pytest.raises(gpuga.InputError, match=r"after 1:10.*empty lines"):
+    path.write_text(clean + "\n" + clean.splitlines()[-1] + "\n")
+    with pytest.raises(gpuga.InputError, match="line 7 is empty"):
         raw_read(path)
 
 
@@ -278,10 +278,10 @@ def test_limits_and_memory_are_checked_first(tmp_path, monkeypatch):
     path = Sample.random().write(tmp_path, "bed")
     with monkeypatch.context() as patch:
         patch.setattr("gpuga.hardware.free_memory", lambda: 1000)
-        with pytest.raises(gpuga.ResourceError, match=r"60 people and 8 variants, needs .* GiB"):
+        with pytest.raises(gpuga.ResourceError, match=r"60 people and .*8 variants, needs .* GiB"):
             gpuga.read(path)
     monkeypatch.setattr(sources, "MAX_VARIANTS", 7)
-    with pytest.raises(InputError, match="has 8 variants; the limit is 7"):
+    with pytest.raises(InputError, match="8 variants; the limit is 7"):
         gpuga.read(path)
     (tmp_path / "wide.csv").write_text("a" + ",a" * 5_000_000 + "\n")
     with pytest.raises(InputError, match="5,000,001 columns; the limit is 5,000,000"):

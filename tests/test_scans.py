@@ -234,3 +234,20 @@ def test_loci_are_listed_once_each():
     result = gpuga.scan(made.cohort, backend="cpu", scan={"top": 0})
     assert sorted(result.loci) == made.truth.markers
     assert (result.tables["variants"]["p"] < result.single_scan.threshold).sum() == 30
+
+
+@pytest.mark.parametrize("statistic", ["interaction", "joint"])
+@pytest.mark.parametrize("top", [3, 150, 5000])
+def test_identical_variants_change_no_pair_and_no_count(monkeypatch, statistic, top):
+    made = gpuga.simulate(samples=300, variants=30, heritability=0.5, main_effects=1, odds_ratio=3)
+    first, second = made.cohort.variants.find(made.truth.interactions[0])
+    (alone,) = made.cohort.variants.find(made.truth.main_effects)
+    columns = np.random.default_rng(0).permutation([*range(30), *[first, second, alone] * 20])
+    cohort = gpuga.from_arrays(made.cohort.genotypes()[:, columns], made.cohort.status)
+    quick = gpuga.scan(cohort, scan={"statistic": statistic, "top": top})
+    monkeypatch.setattr("gpuga.scans.copies._MANY", 1000)
+    plain = gpuga.scan(cohort, scan={"statistic": statistic, "top": 5000})
+    every = plain.tables["pairs"]
+    assert len(every) == 90 * 89 // 2
+    assert quick.tables["pairs"].to_numpy().tolist() == every[:top].to_numpy().tolist()
+    assert quick.pair_scan.significant == (every["p"] < plain.pair_scan.threshold).sum() >= 21 * 21

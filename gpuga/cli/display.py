@@ -5,15 +5,23 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
 from gpuga import progress
+from gpuga.errors import printable
 
 _PATIENCE_SECONDS = 0.8
 """A stage that ends sooner is never shown."""
 _LINE_SECONDS = 10
+
+
+def tell(line: str) -> None:
+    """Print a line on standard error. A run goes on although no one is listening."""
+    with suppress(OSError):
+        if sys.stderr is not None:
+            print(printable(line), file=sys.stderr, flush=True)
 
 
 class _Stage:
@@ -75,9 +83,7 @@ class _Display:
                     >= _LINE_SECONDS
                 ):
                     self._printed[stage.title] = time.monotonic()
-                    print(
-                        f"{stage.title}... {stage.status()}".rstrip(), file=sys.stderr, flush=True
-                    )
+                    tell(f"{stage.title}... {stage.status()}".rstrip())
 
     def bars(self) -> Any:
         from rich.progress_bar import ProgressBar
@@ -95,7 +101,7 @@ class _ToStandardError(logging.Handler):
     """Looks the stream up for each line, since live bars stand in for it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr, flush=True)
+        tell(record.getMessage())
 
 
 @contextmanager
@@ -110,7 +116,7 @@ def verbose() -> Iterator[None]:
         log.setLevel(logging.INFO)
         log.addHandler(handler)
         stack.enter_context(progress.shown_on(display))
-        if sys.stderr.isatty():
+        if sys.stderr is not None and sys.stderr.isatty():
             from rich.console import Console
             from rich.live import Live
 

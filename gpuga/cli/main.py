@@ -4,68 +4,67 @@ import logging
 import sys
 
 import gpuga
+from gpuga.cli.display import tell, verbose
 from gpuga.cli.verbs import VERBS, overview, verb_help
-from gpuga.errors import GpugaError, SettingsError
+from gpuga.errors import GpugaError, SettingsError, printable
 from gpuga.schema import suggestion
 
 _HELP, _SWEEP = {"-h", "--help", "help"}, {"-m", "--multirun"}
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def _run(name: str, words: list[str]) -> int:
-    from gpuga.cli.display import verbose
     from gpuga.cli.overrides import compose, to_overrides
 
     verb = VERBS[name]
     values = compose(verb.schema, to_overrides(words, verb.schema, sweeping=False))
-    if verb.default_out and not values["out"]:
-        values["out"] = verb.default_out.format(
-            name="{name}", seed=values.get("seed"), backend=values.get("backend")
-        )
+    if "out" in values:
+        values["out"] = values["out"] or "runs/{name}"
     with verbose():
         logging.getLogger("gpuga").info("gpuga %s: %s", gpuga.__version__, " ".join([name, *words]))
         outcome = getattr(gpuga, name)(**values)
-    print(outcome)
+    print(printable(str(outcome)))
     if folder := getattr(outcome, "folder", None):
         print(
-            f"\nResults are in {folder}: "
+            f"\nResults are in {printable(str(folder))}: "
             + ("predictions.tsv" if name == "predict" else "open report.html")
         )
     return 0 if getattr(outcome, "healthy", True) else 1
 
 
+def _dispatch(given: list[str]) -> int:
+    words = [word for word in given if word not in _HELP | _SWEEP]
+    if words[:1] == ["--version"]:
+        print(f"gpuga {gpuga.__version__}")
+    elif not words:
+        print(overview())
+    elif words[0] not in VERBS:
+        hint = suggestion(words[0], VERBS) or f" The verbs are: {', '.join(VERBS)}."
+        raise SettingsError(f"There is no verb named {words[0]}.{hint}")
+    elif _HELP.intersection(given):
+        print(verb_help(words[0]))
+    elif _SWEEP.intersection(given):
+        from gpuga.cli.sweep import sweep
+
+        sweep(words[0], words[1:])
+    else:
+        return _run(words[0], words[1:])
+    return 0
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    given = sys.argv[1:] if arguments is None else arguments
-    words = [word for word in given if word not in _HELP | _SWEEP]
     try:
-        if words[:1] == ["--version"]:
-            print(f"gpuga {gpuga.__version__}")
-        elif not words:
-            print(overview())
-        elif words[0] not in VERBS:
-            hint = suggestion(words[0], VERBS) or f" The verbs are: {', '.join(VERBS)}."
-            raise SettingsError(f"There is no verb named {words[0]}.{hint}")
-        elif _HELP.intersection(given):
-            print(verb_help(words[0]))
-        elif _SWEEP.intersection(given):
-            from gpuga.cli.sweep import sweep
-
-            sweep(words[0], words[1:])
-        else:
-            return _run(words[0], words[1:])
-    except GpugaError as error:
-        print(f"gpuga: error: {error}", file=sys.stderr)
-        return BAD_INPUT
+        status = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        print(end="", flush=True)
+        return status
+    except BrokenPipeError:
+        return CLOSED_PIPE
+    except (GpugaError, OSError) as error:
+        tell(f"gpuga: error: {error}")
     except MemoryError:
-        print(
-            "gpuga: error: memory ran out. Read fewer variants, or use a larger machine.",
-            file=sys.stderr,
-        )
-        return BAD_INPUT
+        tell("gpuga: error: memory ran out. Read fewer variants, or use a larger machine.")
     except KeyboardInterrupt:
-        print(
-            "\nInterrupted. The same command continues from its last checkpoint.", file=sys.stderr
-        )
+        tell("\nInterrupted. The same command continues from its last checkpoint.")
         return INTERRUPTED
-    return 0
+    return BAD_INPUT

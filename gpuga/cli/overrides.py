@@ -44,6 +44,8 @@ def quoted(text: str) -> str:
 def _items(text: str) -> list[str]:
     """Split at commas, unless the whole text names a file or the start of one's name."""
     path = Path(text)
+    if not text:
+        return []
     try:
         if path.exists() or any(
             each.name.startswith(path.name + ".") for each in path.parent.iterdir()
@@ -54,15 +56,42 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in _ITEM.findall(text)]
 
 
-def _list(text: str) -> str:
+def _list_items(text: str) -> list[str]:
     bracketed = text.startswith("[") and text.endswith("]")
-    return f"[{','.join(map(quoted, _items(text[1:-1] if bracketed else text)))}]"
+    return _items(text[1:-1] if bracketed else text)
+
+
+def _list(text: str) -> str:
+    return f"[{','.join(map(quoted, _list_items(text)))}]"
+
+
+def _without_repeats(words: list[str], schema: Any) -> list[str]:
+    """Join the values of a list that is given more than once, and refuse any other repeat."""
+    known, seen = dict(walk(schema)), dict[str, list[str]]()
+    for word in dict.fromkeys(words):
+        seen.setdefault(word.partition("=")[0].lstrip("+-~"), []).append(word)
+    merged = []
+    for name, repeats in seen.items():
+        if len(repeats) == 1 or not all("=" in word for word in repeats):
+            merged += repeats
+        elif name in known and known[name].type == list[str]:
+            items = [item for word in repeats for item in _list_items(word.partition("=")[2])]
+            items = [
+                f'"{item}"' if "," in item and item[0] not in "'\"" else item for item in items
+            ]
+            merged.append(f"{name}=[{','.join(items)}]")
+        else:
+            raise SettingsError(
+                f"{name} is given twice, as {repeats[0]} and {repeats[1]}. Give it once; to try "
+                "several values, separate them with commas and add -m."
+            )
+    return merged
 
 
 def to_overrides(words: list[str], schema: Any, sweeping: bool) -> list[str]:
     """Check the names, and quote text so that paths with spaces, commas or accents need no care."""
     known, overrides = dict(walk(schema)), []
-    for word in words:
+    for word in _without_repeats(words, schema):
         key, equals, value = word.partition("=")
         name = key.lstrip("+-~")
         if not equals:
@@ -80,7 +109,7 @@ def to_overrides(words: list[str], schema: Any, sweeping: bool) -> list[str]:
         if name not in known:
             raise unknown_setting(name, schema)
         kind = known[name].type
-        values = _items(value) if sweeping and name != "out" else [value]
+        values = _items(value) or [""] if sweeping and name != "out" else [value]
         if name == "preset":
             for each in values:
                 read_preset(each)

@@ -3,17 +3,17 @@
 import hashlib
 import os
 import sys
-from pathlib import Path
 
 import hydra
 from omegaconf import DictConfig
 
 import gpuga
-from gpuga.cli.display import verbose
+from gpuga.atomic import refuse_to_overwrite, user_path, writing_to
+from gpuga.cli.display import tell, verbose
 from gpuga.cli.overrides import CONFIG_NAME, clear_errors, quoted, register, to_overrides, to_values
 from gpuga.cli.verbs import VERBS
-from gpuga.errors import SettingsError
-from gpuga.results.sweep import compare_runs
+from gpuga.errors import SettingsError, printable
+from gpuga.results.sweep import SWEEP_FILE, compare_runs
 from gpuga.schema import CONF
 
 _SWEPT = ("search", "evaluate", "scan", "explain")
@@ -26,14 +26,15 @@ def sweep(verb: str, words: list[str]) -> None:
             f"-m sweeps {', '.join(_SWEPT)}; {verb} takes one value for each setting."
         )
     schema = VERBS[verb].schema
-    given = [word.removeprefix("out=") for word in words if word.startswith("out=")]
-    digest = hashlib.sha256("\n".join([verb, *sorted(words)]).encode()).hexdigest()[:8]
-    folder = Path(given[-1] if given else f"runs/sweep-{digest}").expanduser()
-    overrides = to_overrides(
-        [word for word in words if not word.startswith("out=")], schema, sweeping=True
-    )
+    overrides = [word for word in to_overrides(words, schema, True) if not word.startswith("out=")]
+    given = next((word.removeprefix("out=") for word in words if word.startswith("out=")), "")
+    identity = "\n".join([gpuga.__version__, verb, *sorted(words)])
+    name = f"sweep-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:8]}"
+    folder = user_path((given or "runs/{name}").replace("{name}", name))
+    refuse_to_overwrite(folder, [SWEEP_FILE], but_own=True)
     own = [
-        f"hydra.sweep.dir={quoted(str(folder))}",
+        # Hydra overwrites its own files, so they get a folder of their own.
+        f"hydra.sweep.dir={quoted(str(folder / '.gpuga-hydra'))}",
         "hydra.sweep.subdir=.",
         "hydra.output_subdir=null",
     ]
@@ -42,7 +43,7 @@ def sweep(verb: str, words: list[str]) -> None:
     def job(config: DictConfig) -> None:
         with verbose():
             result = getattr(gpuga, verb)(**to_values(config) | {"out": str(folder / "{name}")})
-        print(f"Finished {result.folder}.\n", file=sys.stderr)
+        tell(f"Finished {result.folder}.\n")
 
     register(schema)
     # Hydra reads its overrides from the command line, and would exit on a job's error.
@@ -50,9 +51,9 @@ def sweep(verb: str, words: list[str]) -> None:
     sys.argv = ["gpuga", "--multirun", *own, *overrides]
     os.environ["HYDRA_FULL_ERROR"] = "1"
     try:
-        with clear_errors(schema):
+        with clear_errors(schema), writing_to(folder):
             hydra.main(str(CONF), CONFIG_NAME, version_base="1.3")(job)()
     finally:
         sys.argv = arguments
         if comparison := compare_runs(folder):
-            print(comparison)
+            print(printable(comparison))

@@ -19,7 +19,6 @@ class Verb(NamedTuple):
     schema: Any
     purpose: str
     example: str
-    default_out: str | None = "runs/{name}"
 
 
 VERBS = {
@@ -27,7 +26,6 @@ VERBS = {
         settings.Demonstrating,
         "simulate a cohort with a planted interaction, and find it",
         "",
-        "runs/demo-{backend}-{seed}",
     ),
     "search": Verb(
         settings.Searching,
@@ -56,9 +54,8 @@ VERBS = {
         settings.Simulating,
         "write a cohort with a known answer",
         "out=sim samples=2000 variants=50000",
-        "runs/simulated-{seed}",
     ),
-    "doctor": Verb(_NoSettings, "show versions and devices, and check each backend", "", None),
+    "doctor": Verb(_NoSettings, "show versions and devices, and check each backend", ""),
 }
 
 

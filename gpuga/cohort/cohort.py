@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.cohort.planes import Bits, Flags, Indices, Status, calls_of, select_people
-from gpuga.errors import InputError
+from gpuga.errors import InputError, printable
 from gpuga.schema import suggestion
 
 Texts = NDArray[np.object_]
 MISSING = -1
+SMALLEST_GROUP = 5
+"""Files that may be shared name no label, and count no cell, of fewer people than this."""
 
 _log = logging.getLogger("gpuga")
 
@@ -30,12 +32,29 @@ def some(names: Sequence[Any] | Texts, most: int = 5) -> str:
     return ", ".join(map(str, names[:most])) + more
 
 
+def shareable_labels(counts: Mapping[str, int], most: int = 20) -> str:
+    """List the labels that enough people have, given how many do, and count the others."""
+    common = sorted(label for label, count in counts.items() if count >= SMALLEST_GROUP)
+    rare = len(counts) - len(common)
+    return " and ".join(
+        filter(None, [some(common, most), f"{rare} too rare to name" if rare else ""])
+    )
+
+
 class Notes(list[str]):
     """What was done to the data: logged as it happens, and kept for the result."""
 
     def add(self, note: str) -> None:
         """Log and keep a note. It must name no person."""
-        _log.info(note)
+        self.append(printable(note))
+        _log.info(self[-1])
+
+
+class Unlogged(Notes):
+    """Notes on a step whose account the user gets elsewhere."""
+
+    def add(self, note: str) -> None:
+        """Keep a note, without logging it."""
         self.append(note)
 
 
@@ -49,6 +68,7 @@ class Variants:
     counted: Texts  # the allele that genotypes count
     other: Texts
     flipped: Flags  # whether the file counted the other allele
+    reference: Texts  # the genome's own allele, which tells an insertion from a deletion
 
     @classmethod
     def of(
@@ -71,6 +91,7 @@ class Variants:
             column(counted, object),
             column(other, object),
             column(False, bool),
+            column("", object),
         )
 
     @classmethod
@@ -134,13 +155,15 @@ class People:
     fids: Texts | None  # None if the file has no family ids
     iids: Texts
     columns: dict[str, Texts] = field(default_factory=dict)
+    id_column: str | None = "IID"  # None if the file has no ids, and `iids` are row numbers
 
     def __len__(self) -> int:
         return len(self.iids)
 
     def __getitem__(self, which: Any) -> "People":
         columns = {name: values[which] for name, values in self.columns.items()}
-        return People(None if self.fids is None else self.fids[which], self.iids[which], columns)
+        fids = None if self.fids is None else self.fids[which]
+        return People(fids, self.iids[which], columns, self.id_column)
 
 
 @dataclass(frozen=True, repr=False)
@@ -155,6 +178,7 @@ class Cohort:
         groups: each person's declared family, numbered from 0.
         notes: what reading and quality control did.
         required_covariates: columns that any analysis must adjust for.
+        status_column: the column that the status came from, if it came from one.
     """
 
     planes: Bits
@@ -164,6 +188,7 @@ class Cohort:
     groups: Indices
     notes: tuple[str, ...] = ()
     required_covariates: tuple[str, ...] = ()
+    status_column: str | None = None
 
     def __repr__(self) -> str:
         cases = int(self.status.sum())
@@ -192,7 +217,8 @@ class Cohort:
         digest = hashlib.sha256()
         for array in self.planes, self.status, self.groups, self.variants.positions:
             digest.update(np.ascontiguousarray(array).data)
-        named = self.variants.ids, self.variants.chromosomes, self.people.iids
-        for column in *named, *self.people.columns.values():
-            digest.update("\t".join(column).encode())
+        variants, people = self.variants, self.people
+        named = variants.ids, variants.chromosomes, variants.counted, variants.other, people.iids
+        for column in *named, texts(people.columns), *people.columns.values():
+            digest.update("\t".join(column).encode(errors="backslashreplace"))
         return digest.hexdigest()

@@ -80,12 +80,14 @@ class Confounders:
         categorical: covariates that are labels, by name.
         faint: numeric covariates that are adjusted for but form no strata, such as principal
             components that do not stand out from noise.
+        individuals: each sample's individual, if some samples are of the same one.
     """
 
     groups: Indices
     numeric: dict[str, Floats] = field(default_factory=dict)
     categorical: dict[str, Texts] = field(default_factory=dict)
     faint: frozenset[str] = frozenset()
+    individuals: Indices | None = None
 
     @property
     def names(self) -> list[str]:
@@ -158,8 +160,13 @@ class Confounders:
         """Return how far families inflate a test, taking relatives to be as close as siblings."""
         totals = np.bincount(status, weights, 2)
         residuals = weights * (2 * status - 1) / totals[status]
-        shared = (np.bincount(self.groups, residuals) ** 2).sum() / (residuals**2).sum()
-        return max(1.0, float(1 + shared) / 2)
+        alone = (residuals**2).sum()
+        # Half of a genotype is shared within a family, and the other half within an individual.
+        shared = [
+            alone if units is None else (np.bincount(units, residuals) ** 2).sum()
+            for units in (self.groups, self.individuals)
+        ]
+        return max(1.0, float(sum(shared) / alone / 2))
 
     def shuffled(self, status: Status, rng: np.random.Generator) -> Status:
         """Shuffle status within families, and exchange families of the same size and strata."""

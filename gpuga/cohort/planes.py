@@ -53,6 +53,8 @@ def one_hot(calls: NDArray[Any]) -> Bits:
     """Turn (variants, people) allele counts into planes; a negative one or NaN sets no bit."""
     if calls.dtype.kind == "f":
         calls = np.nan_to_num(calls, nan=-1)
+    if calls.max(initial=0) > 2:
+        raise ValueError("an allele count above 2 would index past the planes")
     calls = np.require(calls, np.int8, ["C", "W"])
     planes = np.zeros((len(calls), 3, word_count(calls.shape[1])), np.uint32)
     least = BLOCK_CALLS // max(1, calls.shape[1])

@@ -14,6 +14,7 @@ from gpuga.cohort.planes import (
     is_called,
     unpack,
 )
+from gpuga.cohort.sex_linkage import SexLinkage, sex_linkage
 from gpuga.errors import InputError
 from gpuga.settings import Qc
 
@@ -50,12 +51,15 @@ def hardy_weinberg_p(counts: Floats) -> Floats:
     return p[table_of]
 
 
-def _sex_linked(planes: Bits, sexes: Flags) -> Flags:
-    """Find variants at which one sex lacks a genotype that the other often has."""
-    counts = genotype_counts(planes, sexes)
-    sizes = sexes.sum(axis=1)[:, None]
-    expected = counts[:, ::-1] / sizes[::-1].clip(1) * sizes
-    return np.asarray(((expected >= 20) & (counts <= 0.02 * expected)).any(axis=(1, 2)))
+def _equilibrium_p(planes: Bits, counts: Floats, linkage: SexLinkage) -> Floats:
+    """Test sex-linked variants in the sex that has two copies, and haploid ones not at all."""
+    counts = counts.copy()
+    linked = linkage.by_name | linkage.by_genotypes
+    counts[linked] = 0
+    if linkage.diploid_sex is not None:
+        tested = linked & ~linkage.haploid
+        counts[tested] = genotype_counts(planes[tested], linkage.diploid_sex[None])[:, 0]
+    return hardy_weinberg_p(counts)
 
 
 def _counts_major_allele(planes: Bits, counts: Floats, people: int) -> Flags:
@@ -73,27 +77,23 @@ def clean_variants(
     variants: Variants,
     people: int,
     qc: Qc,
-    not_autosomal: Flags,
-    sexes: Flags | None,
     notes: Notes,
+    linkage: SexLinkage | None = None,
 ) -> tuple[Bits, Variants]:
-    """Drop the variants that fail, and count the minor allele of the rest. This reuses `planes`.
-
-    `sexes` flags the people of each sex, where that is known.
-    """
+    """Drop the variants that fail, and count the minor allele of the rest. This reuses `planes`."""
+    linkage = linkage or sex_linkage(planes, variants.chromosomes, None)
     counts = genotype_totals(planes, people)
     called = counts.sum(axis=1)
     frequency = (counts[:, 1] + 2 * counts[:, ::2].min(axis=1)) / (2 * called).clip(1)
     failures = {
-        "On X, Y or MT (qc.autosomes)": not_autosomal & qc.autosomes,
+        "On X, Y or MT (qc.autosomes)": linkage.by_name & qc.autosomes,
+        "Sex-linked by their genotypes (qc.autosomes)": linkage.by_genotypes & qc.autosomes,
         "No variation": counts.max(axis=1) == called,
         f"qc.geno={qc.geno}": people - called > qc.geno * people + 1e-9,
         f"qc.maf={qc.maf}": frequency < qc.maf,
     }
     if qc.hwe:
-        failures[f"qc.hwe={qc.hwe}"] = hardy_weinberg_p(counts) < qc.hwe
-    if qc.autosomes and sexes is not None and not variants.chromosomes.any():
-        failures["Sex-linked by their genotypes (qc.autosomes)"] = _sex_linked(planes, sexes)
+        failures[f"qc.hwe={qc.hwe}"] = _equilibrium_p(planes, counts, linkage) < qc.hwe
     keep = np.ones(len(variants), bool)
     for reason, fails in failures.items():
         if dropped := np.count_nonzero(keep & fails):

@@ -45,6 +45,13 @@ def _least_kinship(turned: Bits, heterozygosity: Floats) -> float:
     return float(max(_SECOND_DEGREE, chance))
 
 
+def joined_groups(groups: Indices, ones: Indices, others: Indices) -> Indices:
+    """Return the groups, with those of each pair of people made one."""
+    ends = groups[ones], groups[others]
+    links = sparse.coo_array((np.ones(len(ones)), ends), shape=(len(groups), len(groups)))
+    return numbered(connected_components(links, directed=False)[1][groups].tolist())
+
+
 def with_relatives(
     planes: Bits, linkage: Linkage, variants: Indices, groups: Indices
 ) -> tuple[Indices, float | None]:
@@ -63,11 +70,9 @@ def with_relatives(
         kin = np.full((people, 8), -1)
         run_on_rows(find_kin, people, wide(turned), preview, least, kin)
         person, slot = np.nonzero(kin >= 0)
-        ends = groups[person], groups[kin[person, slot]]
-        links = sparse.coo_array((np.ones(len(person)), ends), shape=(people, people))
-        merged = connected_components(links, directed=False)[1][groups]
+        merged = joined_groups(groups, person, kin[person, slot])
         # In an inbred cohort distant kin chain everyone together, and no folds could be drawn.
         if np.bincount(merged).max() <= max(people / 20, 2 * np.bincount(groups).max(), 12):
-            return numbered(merged.tolist()), least
+            return merged, least
         least *= 1.25
     return groups, None

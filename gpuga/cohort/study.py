@@ -1,5 +1,6 @@
 """A cohort made ready for analysis, by steps that never look at status."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,11 +12,12 @@ from gpuga.cohort.ancestry import (
     principal_components,
     unlinked_variants,
 )
-from gpuga.cohort.cohort import Cohort, Notes, some, texts
+from gpuga.cohort.cohort import Cohort, Notes, shareable_labels, texts
 from gpuga.cohort.confounders import Confounders, effective_size
+from gpuga.cohort.duplicates import duplicate_pairs
 from gpuga.cohort.filling import Filled
-from gpuga.cohort.planes import Floats, Status
-from gpuga.cohort.relatives import with_relatives
+from gpuga.cohort.planes import Floats, Indices, Status
+from gpuga.cohort.relatives import joined_groups, with_relatives
 from gpuga.settings import Covariates
 
 _STANDS_OUT = 1.3
@@ -61,6 +63,23 @@ def with_usable_groups(
     return replace(alone, categorical=confounders.categorical | {"(group)": texts(groups + 1)})
 
 
+def _with_duplicates(
+    cohort: Cohort, unlinked: Indices, confounders: Confounders, notes: Notes
+) -> Confounders:
+    """Put each person's repeated samples in one group."""
+    people = len(cohort.status)
+    pairs = duplicate_pairs(cohort.planes, unlinked, people)
+    if not len(pairs):
+        return confounders
+    individuals = joined_groups(np.arange(people), *pairs.T)
+    notes.add(
+        f"Duplicates: {people - 1 - individuals.max():,} samples repeat another's genotypes beyond "
+        "chance, and are grouped with it."
+    )
+    groups = joined_groups(confounders.groups, *pairs.T)
+    return replace(confounders, groups=groups, individuals=individuals)
+
+
 def prepare(cohort: Cohort, confounders: Confounders, settings: Covariates, notes: Notes) -> Study:
     """Fill missing calls, and add undeclared relatives and ancestry to the confounders."""
     people = len(cohort.status)
@@ -71,6 +90,7 @@ def prepare(cohort: Cohort, confounders: Confounders, settings: Covariates, note
     with progress.stage("Measuring ancestry and kinship"):
         unlinked = unlinked_variants(filled.linkage, cohort.variants)
         if settings.find_relatives:
+            confounders = _with_duplicates(cohort, unlinked, confounders, notes)
             groups, least = with_relatives(
                 cohort.planes, filled.linkage, unlinked, confounders.groups
             )
@@ -112,10 +132,10 @@ def cohort_weights(confounders: Confounders, status: Status, notes: Notes) -> Fl
     """Return everyone's weights, and note whom the covariates leave without any."""
     weights = confounders.weights(status)
     for name, labels in confounders.categorical.items():
-        if levels := sorted(set(labels) - set(labels[weights > 0])):
+        if levels := Counter(labels[~np.isin(labels, list(set(labels[weights > 0])))]):
             notes.add(
-                f"{name}: {some(levels, 20)} {'has' if len(levels) == 1 else 'have'} only cases "
-                f"or only controls, so {np.isin(labels, levels).sum():,} people carry no weight."
+                f"{name}: {shareable_labels(levels)} {'has' if len(levels) == 1 else 'have'} only "
+                f"cases or only controls, so {levels.total():,} people carry no weight."
             )
     if confounders.names:
         cases, controls = (effective_size(weights[status == label]) for label in (1, 0))

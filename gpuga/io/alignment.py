@@ -1,7 +1,6 @@
 """Read a model's variants from a new cohort, counting the alleles that the model counts."""
 
 import re
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from gpuga.cohort.planes import (
     is_called,
 )
 from gpuga.errors import InputError
-from gpuga.io.selection import plain_chromosomes
+from gpuga.io.matching import Match, match_variants, other_strand
 from gpuga.io.source import Source
 
 WITNESSES, _LEAST_WITNESSES = 30, 10
@@ -27,7 +26,6 @@ _DRIFT = 0.06
 _LEAST_FOR_FREQUENCY = 30
 """Fewer people may well have been picked for their genotype."""
 _ADDED = re.compile(r"(:\D[^:]*)*(#\d+)?$")
-_COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
 class Panel(NamedTuple):
@@ -51,18 +49,9 @@ def _stem(name: str) -> str:
     return _ADDED.sub("", name) if ":" in name or "#" in name else name
 
 
-def _bare(name: str, allele: str) -> str:
-    """Return an id without what reading adds for repeats and multi-allelic sites."""
-    return name.rsplit("#", 1)[0].removesuffix(f":{allele}")
-
-
-def _other_strand(allele: str) -> str:
-    return allele.translate(_COMPLEMENT)[::-1]
-
-
 def _palindromic(variants: Variants) -> Flags:
     alleles = zip(variants.counted, variants.other, strict=True)
-    return np.array([a != b and _other_strand(a.upper()) == b.upper() for a, b in alleles], bool)
+    return np.array([a != b and other_strand(a.upper()) == b.upper() for a, b in alleles], bool)
 
 
 def strand_witnesses(variants: Variants, rows: list[int]) -> list[int]:
@@ -72,41 +61,6 @@ def strand_witnesses(variants: Variants, rows: list[int]) -> list[int]:
     near = np.argsort(abs(np.arange(len(variants)) - rows[0]), kind="stable")[: 10 * WITNESSES]
     known = (variants.counted[near] != "") & (variants.other[near] != "")
     return list(near[known & ~_palindromic(variants[near])][:WITNESSES].tolist())
-
-
-def _readings(own: tuple[str, str], theirs: tuple[str, str]) -> list[tuple[bool, bool]]:
-    """Return each (swapped, other strand) under which two pairs of alleles agree; '' fits any."""
-    return [
-        (swapped, turned)
-        for turned in (False, True)
-        for swapped in (False, True)
-        if all(
-            not a or not b or a.upper() == (_other_strand(b.upper()) if turned else b.upper())
-            for a, b in zip(own, theirs[::-1] if swapped else theirs, strict=True)
-        )
-    ]
-
-
-def _candidates(panel: Variants, found: Variants) -> list[list[int]]:
-    """Return the file's variants with each panel variant's id, and then those at its position."""
-    index: dict[object, list[int]] = {}
-
-    def keys(variants: Variants) -> list[list[object]]:
-        places = zip(
-            plain_chromosomes(variants.chromosomes), variants.positions.tolist(), strict=True
-        )
-        names = zip(variants.ids, variants.counted, variants.other, places, strict=True)
-        return [
-            [name, (_bare(_bare(name, counted), other),), *([place] if place[1] > 0 else [])]
-            for name, counted, other, place in names
-        ]
-
-    for at, own in enumerate(keys(found)):
-        for key in own:
-            index.setdefault(key, []).append(at)
-    return [
-        list(dict.fromkeys(at for key in own for at in index.get(key, []))) for own in keys(panel)
-    ]
 
 
 def _evidence_of_frequency(trained: Floats, seen: Floats) -> float:
@@ -125,30 +79,19 @@ class _Aligner:
         self.swapped: dict[int, bool] = {}
         self.unsettled: dict[int, bool] = {}  # with the reading as written
         self.turned: dict[int, bool] = {}
-        self.clashes: dict[int, str] = {}
-        self.by_position = 0
-        for at, candidates in enumerate(_candidates(panel.variants, source.variants)):
-            self._match(at, candidates, source)
+        self.unchecked: set[int] = set()  # bare counts, taken to count as the model's do
+        self.renamed = self.moved = 0
+        matches, self.obstacles = match_variants(panel.variants, source.variants)
+        for at, match in matches.items():
+            self._take(at, match, source)
 
-    def _match(self, at: int, candidates: list[int], source: Source) -> None:
+    def _take(self, at: int, match: Match, source: Source) -> None:
         own, found = self.panel.variants, source.variants
+        row, readings, moved = match
         alleles = own.counted[at], own.other[at]
-        options = [
-            (row, _readings(alleles, (found.counted[row], found.other[row]))) for row in candidates
-        ]
-        fitting = sorted(
-            (option for option in options if option[1]), key=lambda option: option[1][0][1]
-        )
-        if not fitting:
-            for row in candidates[:1]:
-                self.clashes[at] = (
-                    f"{'/'.join(alleles)} in the model and "
-                    f"{found.counted[row]}/{found.other[row]} here"
-                )
-            return
-        row, readings = fitting[0]
         self.planes[at] = source.planes[row]
-        self.by_position += found.ids[row] != own.ids[at]
+        self.renamed += found.ids[row] != own.ids[at]
+        self.moved += moved
         if len({swapped for swapped, _ in readings}) == 1 or not self.planes[at].any():
             self.swapped[at] = readings[0][0]
             if len(readings) == 1:
@@ -197,14 +140,23 @@ class _Aligner:
             elif abs(evidence) >= _DECISIVE:
                 self.swapped[at] = guessed[at] = bool(evidence < 0)
         if (habit := self._habit(source, guessed)) is not None:
+            if not (source.variants.counted.any() or self.panel.variants.counted.any()):
+                self.unchecked = self.unsettled.keys() - guessed.keys()
             for at, as_written in self.unsettled.items():
                 if self.swapped.setdefault(at, as_written != habit) != (as_written != habit):
                     del self.swapped[at]
         self.unsettled = {at: each for at, each in self.unsettled.items() if at not in self.swapped}
 
 
-def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Notes) -> Bits:
-    """Return planes of the panel's variants. What cannot be found or matched is missing."""
+class Aligned(NamedTuple):
+    """A panel's variants in new people."""
+
+    planes: Bits  # what cannot be found or matched is missing
+    unchecked: list[str]  # the markers at which nothing shows which allele the input counts
+
+
+def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Notes) -> Aligned:
+    """Return the panel's variants from a source, counting the alleles that the panel counts."""
     aligner, ids = _Aligner(panel, source), panel.variants.ids
     aligner.settle(source)
     lacking = [
@@ -214,7 +166,7 @@ def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Note
     ]
     if lacking and (absent == "stop" or len(lacking) == panel.markers):
         listed = [
-            ids[at] + (f" (its alleles are {aligner.clashes[at]})" if at in aligner.clashes else "")
+            ids[at] + (f" ({aligner.obstacles[at]})" if at in aligner.obstacles else "")
             for at in lacking
         ]
         remedy = "Use a file that has them" + (
@@ -236,13 +188,12 @@ def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Note
     planes = np.zeros_like(aligner.planes)
     for at, swap in swapped.items():
         planes[at] = aligner.planes[at, ::-1] if swap else aligner.planes[at]
-    tally = Counter(
-        {
-            "count the other allele": sum(swapped.values()),
-            "are on the other strand": sum(aligner.turned.values()),
-        }
-    )
-    tally["have another id"] = aligner.by_position
+    tally = {
+        "count the other allele": sum(swapped.values()),
+        "are on the other strand": sum(aligner.turned.values()),
+        "have another id": aligner.renamed,
+        "have another position, as in another genome build": aligner.moved,
+    }
     details = "".join(f"; {count} {what}" for what, count in tally.items() if count)
     notes.add(
         f"Matched {len(swapped)} of the model's {len(ids)} variants (its markers, and those that "
@@ -250,4 +201,4 @@ def align(panel: Panel, source: Source, absent: str, ambiguous: str, notes: Note
     )
     if filled := [ids[at] for at in range(panel.markers) if at not in swapped]:
         notes.add(f"Estimated in everyone, since they are absent or ambiguous: {some(filled, 20)}.")
-    return planes
+    return Aligned(planes, [ids[at] for at in range(panel.markers) if at in aligner.unchecked])

@@ -1,13 +1,12 @@
 """Genotypes written as two alleles, and sites with more than two."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from gpuga.cohort.cohort import MISSING, Texts, Variants
-from gpuga.cohort.planes import Bits, Indices, one_hot
-from gpuga.io.source import MULTIALLELIC, Request, with_names
+from gpuga.cohort.planes import Indices, one_hot
+from gpuga.io.source import MULTIALLELIC, Parts, Request, with_names
 
 NO_ALLELE = frozenset({"0", "N", "-", ".", "", "NA", "?", "-9"})
 
@@ -24,7 +23,7 @@ def allele_numbers(alleles: Texts, absent: frozenset[str] = NO_ALLELE) -> tuple[
 
 def from_allele_pairs(
     sites: Variants, first: Indices, second: Indices, alleles: Texts, request: Request
-) -> Iterator[tuple[Variants, Bits]]:
+) -> Parts:
     """Yield sites' chosen variants, from [site, person] allele numbers. Half a call is none."""
     absent = (first < 0) | (second < 0)
     first, second = np.where(absent, MISSING, first), np.where(absent, MISSING, second)
@@ -48,7 +47,7 @@ def from_allele_pairs(
     variants.ids[split] += ":" + variants.counted[split]
     request.tallies[MULTIALLELIC] += int(further.sum())
 
-    chosen = request.choose(variants)
+    chosen = request.chosen_variants(variants)
     site, allele = site[chosen], allele[chosen, None]
     calls = (first[site] == allele).astype(np.int8) + (second[site] == allele)
     yield variants[chosen], one_hot(np.where(absent[site], MISSING, calls))
@@ -57,7 +56,8 @@ def from_allele_pairs(
 def split_alternates(sites: Variants, request: Request) -> tuple[Variants, Indices, Indices]:
     """Make a variant of each comma-separated ALT allele; also return its site and allele number."""
     if "," not in "".join(sites.counted):
-        return with_names(sites), np.arange(len(sites)), np.ones(len(sites), np.int64)
+        named = with_names(sites, other_is_reference=True)
+        return named, np.arange(len(sites)), np.ones(len(sites), np.int64)
     counts = np.fromiter(
         (alleles.count(",") + 1 for alleles in sites.counted), np.int64, len(sites)
     )
@@ -69,4 +69,4 @@ def split_alternates(sites: Variants, request: Request) -> tuple[Variants, Indic
         if variants.ids[at] != ".":
             variants.ids[at] += ":" + variants.counted[at]
     request.tallies[MULTIALLELIC] += int(np.count_nonzero(counts > 1))
-    return with_names(variants), site, allele
+    return with_names(variants, other_is_reference=True), site, allele

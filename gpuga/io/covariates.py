@@ -2,57 +2,78 @@
 
 import numpy as np
 
-from gpuga.cohort.cohort import Notes, People, Texts, some
+from gpuga.cohort.cohort import Cohort, Notes, Texts, some
 from gpuga.cohort.confounders import Confounders
 from gpuga.cohort.planes import Floats, Indices
 from gpuga.errors import InputError
 from gpuga.io import names
+from gpuga.io.cells import are_codes, as_labels, as_measurements, check_not_mistyped
+from gpuga.io.ids import is_row_numbers
 from gpuga.io.joining import joined_columns
-from gpuga.io.table import as_numbers, find_column, is_missing
+from gpuga.io.table import find_column
 from gpuga.io.text import existing
-from gpuga.settings import Covariates
+from gpuga.settings import Analysis, Covariates
 
 MOST_LEVELS = 200
+_NEVER_COVARIATES = frozenset(("", *names.PERSON, *names.FAMILY, *names.PARENTS, *names.STATUS))
+
+
+def is_status(name: str, cohort: Cohort) -> bool:
+    """Say whether a column has the name of the one that the cohort's status came from."""
+    own = cohort.status_column
+    return own is not None and name.lower() == own.lower()
 
 
 def covariate_columns(
-    people: People, settings: Covariates, required: tuple[str, ...], notes: Notes
+    cohort: Cohort, settings: Analysis, notes: Notes
 ) -> tuple[dict[str, Texts], Indices]:
     """Return the covariates' texts, and the people to analyse: those whom their file lists."""
+    people, covariates = cohort.people, settings.covariates
     available = people.columns
-    wanted = [*settings.columns, *settings.categorical]
+    wanted = [*covariates.columns, *covariates.categorical]
+    for name in wanted:
+        if is_status(name, cohort):
+            raise InputError(f"{name} is the status, so it cannot be a covariate. Leave it out.")
     where = "the input"
     present: Indices = np.arange(len(people))
-    if settings.file:
-        path = existing(settings.file, "covariates.file")
-        columns, absent = joined_columns(path, people, notes)
+    if covariates.file:
+        path = existing(covariates.file, "covariates.file")
+        columns, absent = joined_columns(path, people, settings.table.id, notes)
         available = available | columns
         where = f"{path} or the input"
         present = np.delete(present, absent)
         if len(absent):
             notes.add(f"No covariates: dropped {len(absent):,} people; {len(present):,} remain.")
-        if not settings.columns:
+        if not covariates.columns:
             wanted += [
                 name
-                for name in columns
-                if names.heading_key(name) not in (*names.FAMILY, *names.STATUS, *names.ROW_NUMBER)
+                for name, cells in columns.items()
+                if names.heading_key(name) not in _NEVER_COVARIATES
+                and not is_status(name, cohort)
+                and not is_row_numbers(name, cells[present])
             ]
     chosen = [
         find_column(name, list(available), "covariates.columns", where)
-        for name in (*wanted, *required)
+        for name in (*wanted, *cohort.required_covariates)
     ]
     return {name: available[name][present] for name in chosen}, present
 
 
-def check_not_mistyped(name: str, cells: Texts, numbers: Floats, remedy: str) -> None:
-    """Refuse a column of numbers with a stray word in it, which would pass for categories."""
-    words = np.flatnonzero(np.isnan(numbers))
-    words = words[~is_missing(cells[words])]
-    if 0 < len(words) <= 0.1 * np.isfinite(numbers).sum() and len(np.unique(numbers)) > 10:
-        raise InputError(
-            f"Column {name} holds numbers, but person {words[0] + 1} has {cells[words[0]]!r}. "
-            f"Correct it, write NA, or {remedy}."
-        )
+def _standardised(numbers: Floats) -> Floats:
+    """Return numbers with mean 0 and variance 1, at any scale, and 0 for NaN."""
+    scaled = numbers / np.nanmax(abs(numbers))
+    return np.nan_to_num((scaled - np.nanmean(scaled)) / np.nanstd(scaled))
+
+
+def _as_amounts(name: str, cells: Texts, labels: Texts, most_levels: float) -> Floats | None:
+    """Return a column's numbers, or None if it is one of labels."""
+    levels = len(set(labels) - {""})
+    if levels <= 2 or (are_codes(labels) and levels <= most_levels):
+        return None
+    numbers = as_measurements(name, cells)
+    check_not_mistyped(name, cells, numbers, "list it in covariates.categorical")
+    known = numbers[labels != ""]
+    return None if np.isnan(known).any() or len(set(known)) <= 2 else numbers
 
 
 def to_confounders(
@@ -61,35 +82,28 @@ def to_confounders(
     """Read each column as numbers or as labels. Having no value counts as a label of its own."""
     numeric, categorical, described = {}, {}, []
     labelled = {name.lower() for name in settings.categorical}
+    most_levels = min(MOST_LEVELS, max(2, len(groups) / 4))
     for name, cells in columns.items():
-        numbers, missing = as_numbers(cells), is_missing(cells)
-        if name.lower() not in labelled:
-            check_not_mistyped(name, cells, numbers, "list it in covariates.categorical")
+        labels = as_labels(cells)
+        missing = labels == ""
         gaps = f", {missing.sum():,} missing" if missing.any() else ""
-        if (
-            name.lower() in labelled
-            or np.isnan(numbers[~missing]).any()
-            or len(set(numbers[~missing])) <= 2
-        ):
-            spelling = {cell.lower(): cell for cell in cells[::-1]}
-            labels = [
-                spelling[cell.lower()] if np.isnan(x) else f"{x:g}"
-                for cell, x in zip(cells, numbers, strict=True)
-            ]
-            categorical[name] = np.where(missing, "(missing)", np.array(labels, object))
-            if (levels := len(set(categorical[name]))) > min(MOST_LEVELS, max(2, len(cells) / 4)):
+        numbers = (
+            None if name.lower() in labelled else _as_amounts(name, cells, labels, most_levels)
+        )
+        if numbers is None:
+            categorical[name] = np.where(missing, "(missing)", labels)
+            if (levels := len(set(labels))) > most_levels:
                 raise InputError(
                     f"Covariate {name} has {levels:,} different labels ({some(labels, 3)}), too "
                     "many to adjust for. Merge the rare ones, or name the others with "
                     "covariates.columns."
                 )
             described.append(f"{name} ({levels} levels{gaps})")
-            continue
-        known = numbers[~missing]
-        numeric[name] = np.where(missing, 0, (numbers - known.mean()) / known.std())
-        if missing.any():
-            numeric[f"{name} is missing"] = missing.astype(np.float64)
-        described.append(f"{name} (numeric{gaps})")
+        else:
+            numeric[name] = _standardised(numbers)
+            if missing.any():
+                numeric[f"{name} is missing"] = missing.astype(np.float64)
+            described.append(f"{name} (numeric{gaps})")
     if described:
         notes.add(f"Covariates: {some(described, 30)}.")
     return Confounders(groups, numeric, categorical)

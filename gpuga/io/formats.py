@@ -1,20 +1,24 @@
 """Find the files behind `input`, and read them with the right reader."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from gpuga.cohort.cohort import People
+from gpuga.atomic import user_path
 from gpuga.cohort.planes import select_people
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import plink
-from gpuga.io.genotype_table import read_genotype_table
-from gpuga.io.source import Request, Source, collected, with_unique_names
-from gpuga.io.table import read_table
+from gpuga.io.chromosomes import infer_autosomes
+from gpuga.io.genotype_table import read_genotype_table, refuse_variants_in_rows
+from gpuga.io.ids import check_distinct, full_ids, no_ids
+from gpuga.io.source import Request, Source, concatenated, with_unique_names
+from gpuga.io.table import check_table_fits, read_table
 from gpuga.io.text import COMPRESSED, existing
+from gpuga.settings import MAX_ROWS, MAX_SAMPLES
 
 LARGE_TABLE_BYTES = 1 << 26
 _SETS = {
@@ -32,6 +36,14 @@ _UNREADABLE = {
     ".bgen": "Convert it with plink2 --make-pgen",
     ".zip": "Unzip it",
 }
+_VARIANTS_IN_ROWS = {
+    ".traw": "PLINK's .traw layout",
+    ".tped": "PLINK's .tped layout",
+    ".tfam": "part of PLINK's .tped layout",
+    ".gen": "an Oxford .gen file",
+}
+_CHECKED_BYTES, _CHECKED_BYTES_IF_SELECTED = 1 << 20, 1 << 30
+"""Sizes from which a set is checked first. A selection takes a pass over its list of variants."""
 
 
 class FileSet(NamedTuple):
@@ -51,13 +63,14 @@ def _beside(prefix: Path, ending: str) -> Path | None:
     spellings = (
         spelled + packed for spelled in (ending, ending.upper()) for packed in ("", *COMPRESSED)
     )
-    return next((path for each in spellings if (path := Path(f"{prefix}{each}")).is_file()), None)
+    paths = (Path(f"{prefix}{each}") for each in spellings)
+    return next(filter(os.path.isfile, paths), None)
 
 
 def locate(name: str) -> FileSet:
     """Return the set that a file belongs to, or that a prefix names."""
-    path = Path(name).expanduser()
-    if not path.is_file():
+    path = user_path(name)
+    if not os.path.isfile(path):
         firsts = [endings[0] for endings in _SETS.values()]
         found = next(filter(None, (_beside(path, ending) for ending in (*firsts, *_TABLES))), None)
         path = existing(
@@ -66,6 +79,8 @@ def locate(name: str) -> FileSet:
     stem, ending = stem_and_ending(path)
     if ending in _UNREADABLE:
         raise InputError(f"{path}: {ending} files cannot be read. {_UNREADABLE[ending]} first.")
+    if ending in _VARIANTS_IN_ROWS:
+        raise refuse_variants_in_rows(path, f"{_VARIANTS_IN_ROWS[ending]}, with variants in rows")
     for kind, endings in _SETS.items():
         if ending in endings:
             prefix = path.with_name(stem)
@@ -99,6 +114,31 @@ def is_large_table(file_set: FileSet) -> bool:
     )
 
 
+def _check_set_fits(file_set: FileSet, request: Request) -> None:
+    """Refuse what cannot fit from sizes, headers and counts of lines, without reading genotypes."""
+    whole = not (request.variant_filters or request.people_filter)
+    if file_set.format in ("vcf", "bcf"):
+        from gpuga.io.vcf import check_vcf_fits
+
+        if whole:
+            check_vcf_fits(file_set.files[0])
+    elif file_set.format not in ("bed", "pgen"):
+        check_table_fits(file_set.files[0], MAX_ROWS if request.people_filter else MAX_SAMPLES)
+    elif whole:
+        plink.check_set_fits(file_set.files, file_set.format == "bed")
+    else:
+        plink.survey(file_set.files, request, multiallelic=file_set.format == "pgen")
+
+
+def check_sets_fit(sets: Sequence[FileSet], request: Request) -> None:
+    """Refuse large sets that cannot fit, before the time is spent to checksum or to read them."""
+    for each in sets:
+        size = sum(path.stat().st_size for path in each.files)
+        selective = request.variant_filters or request.people_filter
+        if size >= (_CHECKED_BYTES_IF_SELECTED if selective else _CHECKED_BYTES):
+            _check_set_fits(each, request)
+
+
 def _read_set(file_set: FileSet, request: Request) -> Source:
     if file_set.format in ("vcf", "bcf"):
         from gpuga.io.vcf import read_vcf
@@ -111,37 +151,18 @@ def _read_set(file_set: FileSet, request: Request) -> Source:
     return read_genotype_table(read_table(path, frames=request.frames), request)
 
 
-def full_ids(people: People) -> list[tuple[str, str]]:
-    """Return each person's (FID, IID), with an empty FID where the file has none."""
-    return list(
-        zip([""] * len(people) if people.fids is None else people.fids, people.iids, strict=True)
-    )
-
-
-def check_distinct(people: People, label: object) -> None:
-    """Refuse two people with the same id."""
-    ids = full_ids(people)
-    if len(set(ids)) < len(ids):
-        again = int(pd.Index(ids).duplicated().argmax())
-        raise InputError(
-            f"{label}: the id {' '.join(ids[again]).strip()!r} stands for both person "
-            f"{ids.index(ids[again]) + 1} and person {again + 1}. Give each person one row and an "
-            "id of their own."
-        )
-
-
 def finished(source: Source, label: object, request: Request) -> Source:
-    """Check a source's ids, and log what its reader counted."""
+    """Check a source's ids, settle what its chromosomes are, and log what its reader counted."""
     check_distinct(source.people, label)
+    if request.autosomes is None:
+        request.autosomes = infer_autosomes(request.chromosomes)
+        # A region was chosen as if the chromosomes were human, and they may not be.
+        if not (chosen := request.chosen_variants(source.variants)).all():
+            source = replace(source, variants=source.variants[chosen], planes=source.planes[chosen])
     for sentence, count in request.tallies.items():
         if count:
             request.notes.add(sentence.format(count))
-    return Source(
-        source.people,
-        with_unique_names(source.variants, request.notes),
-        source.planes,
-        source.from_plink,
-    )
+    return replace(source, variants=with_unique_names(source.variants, request.notes))
 
 
 def read_sets(sets: Sequence[FileSet], request: Request) -> Source:
@@ -151,12 +172,12 @@ def read_sets(sets: Sequence[FileSet], request: Request) -> Source:
     if len(sources) == 1:
         return finished(first, label, request)
     ids = full_ids(first.people)
-    people = first.people
-    from_plink = first.from_plink
     parts = []
     for source, each in zip(sources, sets, strict=True):
-        own = {person: at for at, person in enumerate(full_ids(source.people))}
+        if source.people.id_column is None:
+            raise no_ids(each.files[0])
         check_distinct(source.people, each.files[0])
+        own = {person: at for at, person in enumerate(full_ids(source.people))}
         if odd := own.keys() ^ set(ids):
             raise InputError(
                 f"{each.files[0]} and {label} do not hold the same people: "
@@ -168,6 +189,5 @@ def read_sets(sets: Sequence[FileSet], request: Request) -> Source:
         parts.append(
             (source.variants, source.planes if in_order else select_people(source.planes, order))
         )
-    return finished(
-        Source(people, *collected(label, len(people), parts), from_plink), label, request
-    )
+    variants, planes = concatenated(label, len(ids), parts)
+    return finished(replace(first, variants=variants, planes=planes), label, request)

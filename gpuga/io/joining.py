@@ -1,99 +1,188 @@
-"""Side tables, such as phenotypes and covariates, joined to people by id."""
+"""Side tables, such as phenotypes and covariates, joined to people by ids that both files hold."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuga.cohort.cohort import Notes, People, Texts, texts
 from gpuga.cohort.planes import Indices
 from gpuga.errors import InputError
-from gpuga.io import names
-from gpuga.io.formats import check_distinct, full_ids
-from gpuga.io.genotype_table import people_of
-from gpuga.io.plink import read_people
-from gpuga.io.table import as_numbers, find_layout, read_table
+from gpuga.io import ids, names
+from gpuga.io.cells import as_numbers
+from gpuga.io.layout import find_layout, wrong_length
+from gpuga.io.plink import people_table
+from gpuga.io.table import Table, read_table
 
 PLINK_PEOPLE = (".fam", ".psam")
+_COLUMNS_TRIED = 10
+"""Ids under an unknown name are sought in this many of a side table's first columns."""
 
 
-def _spellings(people: People) -> list[list[object]]:
-    """Return the ids as (FID, IID), as IID alone, and as the FID_IID that PLINK exports."""
-    ids = [tuple(unicodedata.normalize("NFC", part) for part in each) for each in full_ids(people)]
-    joined = [iid if people.fids is None else f"{fid}_{iid}" for fid, iid in ids]
-    return [list(ids), [iid for _, iid in ids], list(joined)]
+class Join(NamedTuple):
+    """How a side table's rows belong to people."""
+
+    own: People  # the people, under the ids that were matched
+    theirs: People
+    column: int  # of the side table's ids
+    rows: Indices  # each person's row, or -1
+
+    @property
+    def matched(self) -> int:
+        """The number of people who have a row."""
+        return int(np.count_nonzero(self.rows >= 0))
 
 
-def match(people: People, others: People, label: object) -> Indices:
-    """Return each person's row among `others`, or -1, by the spelling of ids that matches most."""
-    best, ambiguous = np.full(len(people), -1), None
-    for own, theirs in zip(_spellings(people), _spellings(others), strict=True):
-        row_of = {name: at for at, name in enumerate(theirs)}
-        rows = np.array([row_of.get(name, -1) for name in own])
-        if len(row_of) < len(theirs) or len(set(own)) < len(own):
-            ambiguous = ambiguous or (rows >= 0).any()
-        elif (rows >= 0).sum() > (best >= 0).sum():
-            best = rows
-    if (best < 0).all():
-        ours, yours = (" ".join(full_ids(each)[0]).strip() for each in (people, others))
-        raise InputError(
-            f"{label}: ids repeat between families, so both files need an FID column."
-            if ambiguous
-            else f"{label}: no id matches the input's. It has {yours!r} where the input has ids "
-            f"such as {ours!r}. Make them the same, leading zeros included."
-        )
+def _spellings(people: People) -> list[list[str]]:
+    """Return the ids as FID and IID, as IID alone, and as the FID_IID that PLINK exports."""
+    iids = [unicodedata.normalize("NFC", iid) for iid in people.iids]
+    if people.fids is None:
+        return [iids, iids, iids]
+    fids = [unicodedata.normalize("NFC", fid) for fid in people.fids]
+    both, exported = (list(map(joint.join, zip(fids, iids, strict=True))) for joint in "\n_")
+    return [both, iids, exported]
+
+
+def _join(own: People, table: Table, column: int) -> Join:
+    """Match ids by the spelling that matches most, among those that are unique on both sides."""
+    theirs = ids.people_with_ids(table, column, {})
+    best = np.full(len(own), -1)
+    for ours, others in zip(_spellings(own), _spellings(theirs), strict=True):
+        row_of = {name: at for at, name in enumerate(others)}
+        if len(row_of) == len(others) and len(set(ours)) == len(ours):
+            row_of.pop("", None)
+            rows = np.array([row_of.get(name, -1) for name in ours])
+            if (rows >= 0).sum() > (best >= 0).sum():
+                best = rows
+    return Join(own, theirs, column, best)
+
+
+def read_side_table(path: Path, people: People) -> Table:
+    """Read a table of people. Without a header it holds [FID] IID and then values, as in PLINK."""
+    if path.suffix.lower() in PLINK_PEOPLE:
+        return people_table(path)
+    layout = find_layout(path)
+    first = layout.first.cells
+    known = {*people.iids, *_spellings(people)[2]} if people.id_column else set()
+
+    def names_someone(cells: list[str]) -> bool:
+        return bool(known & {*cells[:2], "_".join(cells[:2])})
+
+    headed = any(names.key(cell) in names.PERSON for cell in first)
+    holds_data = names_someone(first) or np.isfinite(as_numbers(texts(first))).any()
+    if headed or not (holds_data or len(first) == 1):
+        return read_table(path)
+    for title in layout.titles:
+        if title.cells[0] in known and len(title.cells) != len(first):
+            raise wrong_length(path, title.line, len(title.cells), len(first), layout.first.line)
+    table = read_table(
+        path, header=False, titles=not any(names_someone(row.cells) for row in layout.titles)
+    )
+    width, one = len(table.names), table.column(0)
+    two = table.column(min(1, width - 1))
+    by_second = len(known.intersection([*two, *(one + "_" + two)]))
+    with_family = width > 1 and by_second >= len(known.intersection(one))
+    id_names = ["FID", "IID"] if with_family else ["IID"]
+    values = [f"COLUMN{at + 1}" for at in range(len(id_names), width)]
+    return replace(table, names=id_names + values)
+
+
+def _by_shared_column(people: People, table: Table) -> Join | None:
+    """Join by a column of ids that has the same name in both files."""
+    own = {names.heading_key(name): (name, cells) for name, cells in people.columns.items()}
+    if people.id_column:
+        own[names.heading_key(people.id_column)] = people.id_column, people.iids
+    joins = []
+    for column, key in enumerate(table.keys):
+        if key not in own or key in names.ROW_NUMBER:
+            continue
+        (name, ours), theirs = own[key], table.column(column)
+        if name == people.id_column:
+            joins.append(_join(people, table, column))
+        elif (
+            ids.could_be_ids(name, ours, leading=column < 2)
+            and ids.could_be_ids(name, theirs, leading=column < 2)
+            and not (ids.is_row_numbers(name, ours) and ids.is_row_numbers(name, theirs))
+        ):
+            joins.append(_join(People(None, ours, {}, name), table, column))
+    joins = [join for join in joins if join.matched]
+    # Numbers that merely count the rows yield to any other ids, even under the name "id".
+    joins = [
+        join
+        for join in joins
+        if not (ids.counts_rows(join.own.iids) and ids.counts_rows(join.theirs.iids))
+    ] or joins
+    best = max(joins, key=lambda join: join.matched, default=None)
+    for join in joins:
+        if best and ((join.rows != best.rows) & (join.rows >= 0) & (best.rows >= 0)).any():
+            raise InputError(
+                f"{table.label} and the input share the columns {best.own.id_column} and "
+                f"{join.own.id_column}, which pair the people differently. Name the right one "
+                "with table.id=."
+            )
     return best
 
 
-def read_side_table(path: Path, people: People) -> People:
-    """Read a table of people. Without a header it holds [FID] IID and then values, as in PLINK."""
-    if path.suffix.lower() in PLINK_PEOPLE:
-        return read_people(path)
-    first = find_layout(path).first_row
-    known = {*people.iids, *_spellings(people)[2]}
-    headed = any(names.key(cell) in names.PERSON for cell in first)
-    holds_data = (
-        known & {*first[:2], "_".join(first[:2])} or np.isfinite(as_numbers(texts(first))).any()
-    )
-    table = read_table(path, header=headed or not (holds_data or len(first) == 1))
-    if not any(table.names):
-        width, one = len(table.names), table.column(0)
-        two = table.column(min(1, width - 1))
-        with_family = len(known.intersection([*two, *(one + "_" + two)])) >= len(
-            known.intersection(one)
-        )
-        ids = ["FID", "IID"] if with_family and width > 1 else ["IID"]
-        table = replace(table, names=ids + [f"COLUMN{at + 1}" for at in range(len(ids), width)])
-    elif table.first_of(names.PERSON) is None:
-        matches = [
-            len(known.intersection(table.column(at))) for at in range(min(3, len(table.names)))
+def _by_own_ids(people: People, table: Table, column: int | None) -> Join:
+    """Join the people's ids to a column of the table, or to whichever holds most of them."""
+    if people.id_column is None:
+        raise ids.no_ids("The input")
+    if column is not None:
+        columns = [column]
+    else:
+        columns = [at for at, key in enumerate(table.keys) if key in names.PERSON]
+        columns += [
+            at
+            for at, name in enumerate(table.names[:_COLUMNS_TRIED])
+            if at not in columns
+            and not ids.is_row_numbers(name, cells := table.column(at))
+            and ids.could_be_ids(name, cells, leading=not columns)
         ]
-        if not any(matches):
+    if not columns:
+        raise ids.no_ids(table.label)
+    return max((_join(people, table, at) for at in columns), key=lambda join: join.matched)
+
+
+def join_by_id(table: Table, people: People, wanted: Sequence[str]) -> Join:
+    """Find each person's row in a side table. `wanted` is the `table.id` setting."""
+    named = ids.named_column(table, wanted)
+    join = None if named is not None else _by_shared_column(people, table)
+    if join is None or 2 * join.matched < min(len(people), len(table)):
+        joins = [join] if join else []
+        if people.id_column or not joins:
+            joins.append(_by_own_ids(people, table, named))
+        join = max(joins, key=lambda each: each.matched)
+    if not join.matched:
+        ours, theirs = (" ".join(ids.full_ids(each[:1])[0]).strip() for each in join[:2])
+        if set(join.own.iids).isdisjoint(join.theirs.iids):
             raise InputError(
-                f"{path} has no column named IID or id, and no other that holds ids such as "
-                f"{people.iids[0]!r}. Add one."
+                f"{table.label}: no id matches the input's. It has {theirs!r} where the input has "
+                f"ids such as {ours!r}. Make them the same, leading zeros included, or name the "
+                "id columns with table.id=."
             )
-        at = int(np.argmax(matches))
-        table = replace(table, names=[*table.names[:at], "IID", *table.names[at + 1 :]])
-    others = people_of(table, range(len(table.names)))
-    check_distinct(others, path)
-    return others
+        ids.check_distinct(join.theirs, table.label)
+        raise InputError(
+            f"{table.label}: ids repeat between families, so both files need an FID column."
+        )
+    return join
 
 
-def joined_columns(path: Path, people: People, notes: Notes) -> tuple[dict[str, Texts], Indices]:
+def joined_columns(
+    path: Path, people: People, wanted: Sequence[str], notes: Notes
+) -> tuple[dict[str, Texts], Indices]:
     """Return a side table's columns in the order of `people`, blank for those whom it lacks.
 
     Also returns those people's indices.
     """
-    others = read_side_table(path, people)
-    rows = match(people, others, path)
-    matched = np.count_nonzero(rows >= 0)
+    table = read_side_table(path, people)
+    join = join_by_id(table, people, wanted)
     notes.add(
-        f"{path.name}: matched {matched:,} people by id; {len(people) - matched:,} are not in it, "
-        f"and {len(others) - matched:,} of its rows match no one."
+        f"{path.name}: matched {join.matched:,} people by id; {len(people) - join.matched:,} are "
+        f"not in it, and {len(table) - join.matched:,} of its rows match no one. Its column "
+        f"{join.theirs.id_column} was joined to the input's {join.own.id_column}."
     )
-    columns = {
-        name: np.where(rows >= 0, values[rows], "") for name, values in others.columns.items()
-    }
-    return columns, np.flatnonzero(rows < 0)
+    others = [at for at in range(len(table.names)) if at != join.column]
+    return table.columns(others, join.rows), np.flatnonzero(join.rows < 0)

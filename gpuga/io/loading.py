@@ -12,19 +12,32 @@ import numpy as np
 import pandas as pd
 
 from gpuga import progress
-from gpuga.cohort.cohort import Cohort, Notes, People, Texts, check_classes, numbered
+from gpuga.cohort.cohort import (
+    Cohort,
+    Notes,
+    People,
+    Texts,
+    Unlogged,
+    check_classes,
+    numbered,
+    some,
+    texts,
+)
 from gpuga.cohort.planes import Flags, Indices, Status, select_people
 from gpuga.cohort.qc import clean_variants, missing_by_person
+from gpuga.cohort.sex_linkage import sex_linkage
 from gpuga.errors import InputError
 from gpuga.io import formats, names
+from gpuga.io.cells import as_labels, is_missing
+from gpuga.io.chromosomes import ALL_NUMBERS, HUMAN_AUTOSOMES, plain_chromosomes
 from gpuga.io.genotype_table import read_genotype_table
 from gpuga.io.joining import PLINK_PEOPLE, joined_columns
-from gpuga.io.selection import chosen_people, not_autosomal, variant_chooser
+from gpuga.io.selection import chosen_people, variant_filters
 from gpuga.io.source import Request, Source
 from gpuga.io.status import read_status, status_column
-from gpuga.io.table import find_column, is_missing, table_of_frame
+from gpuga.io.table import find_column, table_of_frame
 from gpuga.io.text import existing
-from gpuga.settings import Pheno, Reading, Sourcing
+from gpuga.settings import Reading, Sourcing
 
 
 @lru_cache(maxsize=256)
@@ -50,19 +63,21 @@ def checksums(paths: Iterable[Path]) -> dict[str, str]:
 
 
 def with_status(
-    people: People, pheno: Pheno, from_plink: bool, label: str, notes: Notes
-) -> tuple[People, Status]:
-    """Return the people, with any further columns of `pheno.file`, and their status."""
+    source: Source, settings: Sourcing, label: str, notes: Notes
+) -> tuple[People, Status, str]:
+    """Return the people with any further columns of `pheno.file`, their status, and its column."""
+    people, pheno, from_plink = source.people, settings.pheno, source.from_plink
     columns = people.columns
     if pheno.file:
         path = existing(pheno.file, "pheno.file")
-        columns = joined_columns(path, people, notes)[0]
+        columns = joined_columns(path, people, settings.table.id, notes)[0]
         label = str(path)
         from_plink = path.suffix.lower() in PLINK_PEOPLE
     name = status_column(columns, pheno, label)
     status = read_status(columns[name], pheno, from_plink, f"column {name} of {label}", notes)
-    others = {each: cells for each, cells in (people.columns | columns).items() if each != name}
-    return replace(people, columns=others), status
+    merged = people.columns | columns
+    others = {each: cells for each, cells in merged.items() if each.lower() != name.lower()}
+    return replace(people, columns=others), status, name
 
 
 def declared_groups(people: People, setting: str | None, label: str, notes: Notes) -> Indices:
@@ -93,22 +108,46 @@ def declared_groups(people: People, setting: str | None, label: str, notes: Note
 
 
 def _sexes(people: People) -> tuple[str, Flags] | None:
-    """Return the sex column's name, and who is of each of its two commonest values."""
+    """Return the best-filled sex column's name, and who is of each of its two commonest values."""
+    found = []
     for name, cells in people.columns.items():
-        if names.key(name) in names.SEX:
-            labels: Texts = np.array([cell.lower() for cell in cells], object)
-            unknown = is_missing(cells) | ((labels == "0") & ("2" in labels or name == "SEX"))
+        if names.heading_key(name) in names.SEX:
+            labels = texts(label.lower() for label in as_labels(cells))
+            unknown = (labels == "") | ((labels == "0") & ("2" in labels or name == "SEX"))
             if len(commonest := pd.Series(labels[~unknown]).value_counts().index[:2]):
-                return name, np.array([labels == value for value in [*commonest, None][:2]])
-    return None
+                found.append((name, np.array([labels == each for each in [*commonest, None][:2]])))
+    return max(found, key=lambda each: each[1].sum(), default=None)
+
+
+def _note_chromosomes(
+    written: Texts, plain: Texts, settings: Reading, sex_known: bool, notes: Notes
+) -> None:
+    """Say how numbers past 22 were read, unless the settings say it."""
+    read_as = dict(zip(written, plain, strict=True))
+    if settings.autosome_count is not None:
+        return
+    if coded := [
+        f"{name} as {new}" for name, new in read_as.items() if name.isdigit() > new.isdigit()
+    ]:
+        notes.add(
+            f"Read chromosome {some(coded)}, by PLINK's codes. If they are autosomes, set "
+            "autosome_count."
+        )
+    elif not (sex_known or "X" in plain or "Z" in plain) and any(
+        name.isdecimal() and int(name) > HUMAN_AUTOSOMES for name in read_as.values()
+    ):
+        notes.add(
+            "Every numbered chromosome is taken for an autosome. If one stands for X, set "
+            "autosome_count or give each person's sex."
+        )
 
 
 def to_cohort(
-    source: Source, status: Status, settings: Reading, label: str, notes: Notes
+    source: Source, status: Status, settings: Reading, label: str, request: Request
 ) -> Cohort:
     """Drop the people and variants that cannot or should not be analysed. This reuses `source`."""
     planes, variants, people, qc = source.planes, source.variants, source.people, settings.qc
-    keep = chosen_people(settings.select, people, notes)
+    notes, keep = request.notes, np.ones(len(people), bool)
     failures = {"No status": status < 0}
     if qc.mind < 1:
         failures[f"qc.mind={qc.mind}"] = missing_by_person(planes, len(people)) > qc.mind + 1e-12
@@ -122,15 +161,16 @@ def to_cohort(
         people = people[keep]
         status = status[keep]
 
-    sex, sexual = _sexes(people), not_autosomal(variants.chromosomes)
-    if not qc.autosomes and sexual.any() and sex is None:
+    sex = _sexes(people)
+    chromosomes = plain_chromosomes(variants.chromosomes, request.autosomes or ALL_NUMBERS)
+    _note_chromosomes(variants.chromosomes, chromosomes, settings, sex is not None, notes)
+    linkage = sex_linkage(planes, chromosomes, sex and sex[1])
+    if not qc.autosomes and linkage.by_name.any() and sex is None:
         raise InputError(
             f"qc.autosomes=false keeps X, Y and MT, which needs each person's sex, but {label} "
             "gives none. Add a sex column to it or to pheno.file."
         )
-    planes, variants = clean_variants(
-        planes, variants, len(people), qc, sexual, sex and sex[1], notes
-    )
+    planes, variants = clean_variants(planes, variants, len(people), qc, notes, linkage)
     groups = declared_groups(people, settings.groups, label, notes)
     required = (sex[0],) if sex and not qc.autosomes else ()
     return Cohort(
@@ -155,13 +195,24 @@ def read_source(settings: Sourcing, frame: Any, request: Request) -> tuple[Sourc
 
 def request_for(settings: Sourcing, frames: ModuleType = pd) -> Request:
     """Return what `settings` ask of a reader."""
-    roles = [settings.groups, None if settings.pheno.file else settings.pheno.column]
+    roles = [settings.groups, settings.pheno.column, *settings.select.ignore_columns]
     request = Request(
-        not_genotypes=frozenset(filter(None, [*roles, *settings.select.ignore_columns])),
+        table=settings.table,
+        not_genotypes=frozenset(filter(None, roles)),
         frames=frames,
+        autosomes=settings.autosome_count,
     )
-    request.choose = variant_chooser(settings.select, request.tallies)
+    request.variant_filters = variant_filters(settings.select, request)
+    if settings.select.keep or settings.select.remove:
+        request.people_filter = lambda people: chosen_people(settings, people, request.notes)
     return request
+
+
+def check_input_fits(settings: Sourcing) -> None:
+    """Refuse an input whose selected part cannot fit, without reading its genotypes."""
+    request = request_for(settings)
+    request.notes = Unlogged()
+    formats.check_sets_fit(formats.locate_all(settings.input), request)
 
 
 def load_cohort(settings: Reading, frame: Any, request: Request) -> Cohort:
@@ -170,11 +221,17 @@ def load_cohort(settings: Reading, frame: Any, request: Request) -> Cohort:
     variants = f" and {len(source.variants):,} variants" if len(source.variants) else ""
     request.notes.add(f"Read {len(source.people):,} people{variants}.")
     if not (len(source.variants) or request.mixed):
+        counted = "".join(f"{text.format(n)} " for text, n in request.tallies.items() if n)
         raise InputError(
-            f"No variant was read from {', '.join(settings.input) or label}. Check the file and "
-            "select.*."
+            f"No variant was read from {', '.join(settings.input) or label}. {counted}"
+            "Check the file and select.*."
         )
-    people, status = with_status(
-        source.people, settings.pheno, source.from_plink, label, request.notes
-    )
-    return to_cohort(replace(source, people=people), status, settings, label, request.notes)
+    people, status, column = with_status(source, settings, label, request.notes)
+    source = replace(source, people=people)
+    # A table may hold the column that pheno.file supplies, and its numbers pass for genotypes.
+    if (repeated := source.variants.ids == column).any():
+        request.notes.add(f"{column} is the status, and is not searched.")
+        source = replace(
+            source, variants=source.variants[~repeated], planes=source.planes[~repeated]
+        )
+    return replace(to_cohort(source, status, settings, label, request), status_column=column)

@@ -5,7 +5,7 @@ import re
 PERSON = (
     *("iid", "id", "sampleid", "sample", "samples", "samplename", "subjectid", "subject"),
     *("individualid", "individual", "indid", "ind", "personid", "person", "patientid", "patient"),
-    *("participantid", "participant", "eid"),
+    *("participantid", "participant", "eid", "taxa"),
 )
 FAMILY = ("fid", "family", "familyid", "famid", "fam", "pedigree", "pedigreeid", "pedid", "ped")
 STATUS = (
@@ -14,16 +14,23 @@ STATUS = (
     *("outcome", "class", "target", "label", "trait", "y"),
 )
 SEX = ("sex", "gender", "male", "female")
-ROW_NUMBER = ("", "index", "row", "rownumber", "rowname", "rownames", "unnamed0")
+ROW_NUMBER = (
+    *("", "index", "idx", "row", "rowid", "rownum", "rownumber", "rowname", "rownames", "rn"),
+    *("unnamed0", "level0", "x", "obs", "n"),
+)
+VARIANT = ("snp", "snpid", "snpname", "rsid", "rs", "marker", "markername", "variant", "variantid")
 PARENTS = ("pat", "mat", "pid", "mid", "father", "fatherid", "mother", "motherid")
 HEADINGS = ("iid", "fid", "id", "sampleid", "status")
 """A row with one of these is the header, whatever stands above it."""
 
-_OTHER = re.compile(
-    r"sid|age.*|bmi|height|weight|smok.*|group|"
+_COVARIATE = re.compile(
+    r"sid|bmi|height|weight|group|smok(e|ing).*|"
+    r"age(\d*|at.*|in.*|years?|yrs?|group|grp|band|cat.*|class|dx|diag.*|onset|sq.*)|"
     r"(pc|batch|plate|site|cent(er|re)|cohort|stage|pheno|cov|covar|covariate|visit)\d*"
 )
-_KNOWN = frozenset((*PERSON, *FAMILY, *STATUS, *SEX, *ROW_NUMBER, *PARENTS))
+_ROLES = frozenset((*FAMILY, *STATUS, *SEX, *PARENTS))
+_BARE_MARKER = re.compile(r"rs\d+|(chr)?(\d+|[XY]):\d+([:_][ACGT]+){0,2}")
+_MARKER = re.compile(r"(?<![a-z])rs\d+|^(chr)?(\d+|[xy]):\d+|^chr(\d+|[xy])[._]\d{3}", re.I)
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
@@ -34,9 +41,26 @@ def key(name: str) -> str:
 
 def heading_key(name: str) -> str:
     """Return the key of a name that `Table.columns` may have numbered."""
-    return key(re.sub(r" \(column \d+\)$", "", name))
+    return key(re.sub(r" ?\(column \d+\)$", "", name))
 
 
-def is_no_marker(name_key: str) -> bool:
+def has_other_role(name_key: str) -> bool:
+    """Say whether a name is that of a family, a status or a usual covariate."""
+    return name_key in _ROLES or _COVARIATE.fullmatch(name_key) is not None
+
+
+def is_marker(name: str) -> bool:
+    """Say whether a name holds an rs number or a place in the genome, as AGER_rs2070600 does."""
+    return _MARKER.search(name) is not None
+
+
+def is_bare_marker(name: str) -> bool:
+    """Say whether a name is an rs number or a place in the genome, and nothing else."""
+    return _BARE_MARKER.fullmatch(name) is not None
+
+
+def is_no_marker(name: str) -> bool:
     """Say whether a column's name rules out genotypes."""
-    return name_key in _KNOWN or _OTHER.fullmatch(name_key) is not None
+    name_key = key(name)
+    known = name_key in PERSON or name_key in ROW_NUMBER or has_other_role(name_key)
+    return known and not is_marker(name)

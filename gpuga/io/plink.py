@@ -1,22 +1,28 @@
 """PLINK's file sets: bed/bim/fam, ped/map and pgen/pvar/psam."""
 
 import re
-from collections.abc import Iterable
+import shlex
+import struct
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from gpuga.cohort.cohort import People, Variants
-from gpuga.cohort.planes import Status, blocks, one_hot, pack
+from gpuga.cohort.planes import BLOCK_CALLS, Indices, Status, blocks, one_hot, pack, select_people
 from gpuga.errors import InputError
 from gpuga.hardware import thread_count, thread_pool
 from gpuga.io.alleles import allele_numbers, from_allele_pairs, split_alternates
-from gpuga.io.genotype_table import from_allele_columns, people_of
+from gpuga.io.genotype_table import from_allele_columns
+from gpuga.io.ids import people_of
+from gpuga.io.layout import SPACES, find_layout, wrong_header
+from gpuga.io.sites import BIM_COLUMNS, MAP_COLUMNS, read_sites
 from gpuga.io.source import (
+    Parts,
     Request,
     Source,
     check_size,
@@ -24,159 +30,209 @@ from gpuga.io.source import (
     empty_planes,
     with_names,
 )
-from gpuga.io.table import SPACES, Table, find_layout, read_table
-from gpuga.io.text import open_text
+from gpuga.io.table import Table, read_table
+from gpuga.io.text import open_text, reading
 from gpuga.kernels.bits import split_two_bit_calls
 from gpuga.kernels.cpu import run_on_rows
 
 _BED_START = b"\x6c\x1b\x01"
 _FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
-_BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
+_SAMPLED_VARIANTS = 1000
+_MOST_ALTERNATES = 254
 
 
-def _pedigree(table: Table, columns: int) -> People:
-    """Return the people of a table without a header, whose first columns are a .fam file's."""
+def _with_fam_names(table: Table) -> Table:
+    """Name the columns of a table without a header, whose first columns are a .fam file's."""
     if len(table.names) < len(_FAM_COLUMNS):
         raise InputError(
             f"{table.label}, line {table.lines[0]}: expected 6 fields (family, id, father, mother, "
             f"sex, status), but found {len(table.names)}."
         )
     extra = [f"COLUMN{number + 1}" for number in range(len(_FAM_COLUMNS), len(table.names))]
-    return people_of(replace(table, names=_FAM_COLUMNS + extra), range(columns))
+    return replace(table, names=_FAM_COLUMNS + extra)
 
 
-def read_people(path: Path) -> People:
+def people_table(path: Path) -> Table:
     """Read a .fam or .psam file."""
-    first = find_layout(path).first_row
-    if {"IID", "#IID"} & {cell.upper() for cell in first[:2]}:
-        table = read_table(path)
-        return people_of(
-            replace(table, names=[name.lstrip("#") for name in table.names]), range(len(first))
-        )
-    table = read_table(path, header=False, separator=None if len(first) >= 6 else SPACES)
-    return _pedigree(table, len(table.names))
+    layout = find_layout(path, titles=False)
+    if {"IID", "#IID"} & {cell.upper() for cell in layout.first.cells[:2]}:
+        table = read_table(path, titles=False)
+        if len(table.names) != len(layout.first.cells):
+            raise wrong_header(path, layout.first, len(table.names))
+        return replace(table, names=[name.lstrip("#") for name in table.names])
+    separator = None if len(layout.usual.cells) >= len(_FAM_COLUMNS) else SPACES
+    return _with_fam_names(read_table(path, header=False, titles=False, separator=separator))
 
 
-def _read_sites(path: Path, columns: list[str]) -> Variants:
-    """Read a .bim, .map or .pvar file. `columns` are those of a file without a header."""
-    with open_text(path) as stream:
-        skipped, line = next(
-            (
-                (at, line)
-                for at, line in enumerate(stream)
-                if line.strip() and not line.startswith("##")
-            ),
-            (0, ""),
-        )
-    fields = line.split()
-    if line.startswith("#CHROM"):
-        columns = [name.lstrip("#") for name in fields]
-        skipped += 1
-    elif len(fields) == len(columns) - 1:
-        columns = [name for name in columns if name != "CM"]
-    elif len(fields) != len(columns):
+class Survey(NamedTuple):
+    """What a binary set's lists of people and variants say, and which of them are to be read."""
+
+    people: People  # all of them
+    kept: Indices
+    variants: Variants  # the chosen ones
+    sites: Indices  # each one's row in the file
+    alleles: Indices  # and its allele there, from 1
+    alternates: Indices  # the number of ALT alleles in every row of the file
+
+
+def survey(files: list[Path], request: Request, multiallelic: bool) -> Survey:
+    """Read the two lists of a bed or pgen set, refusing as soon as what is chosen cannot fit."""
+    genotypes, variant_list, people_list = files
+    table = people_table(people_list)
+    people = people_of(table, range(len(table.names)))
+    kept = request.chosen_people(people)
+    check_size(genotypes, len(kept), 0)
+    parts, sites, alleles, alternates = [], [], [], []
+    rows = count = 0
+    for part in read_sites(variant_list, BIM_COLUMNS, request):
+        if multiallelic:
+            variants, site, allele = split_alternates(part, request)
+        else:
+            variants, site, allele = with_names(part), np.arange(len(part)), np.ones(len(part), int)
+        if allele.max(initial=0) > _MOST_ALTERNATES:
+            raise InputError(f"{variant_list} has a site with over {_MOST_ALTERNATES} ALT alleles.")
+        chosen = request.chosen_variants(variants)
+        parts.append(variants[chosen])
+        sites.append(rows + site[chosen])
+        alleles.append(allele[chosen])
+        alternates.append(np.bincount(site).astype(np.uint8))
+        rows, count = rows + len(part), count + len(parts[-1])
+        check_size(genotypes, len(kept), count, at_least=True)
+    if not rows:
+        raise InputError(f"{variant_list} lists no variants. Check that it was copied whole.")
+    joined = [np.concatenate(each) for each in (sites, alleles, alternates)]
+    return Survey(people, kept, Variants.joined(parts), *joined)
+
+
+def check_set_fits(files: list[Path], is_bed: bool) -> None:
+    """Refuse a whole bed or pgen set that cannot fit, by its size or header alone."""
+    genotypes, _, people_list = files
+    if is_bed:
+        with open_text(people_list) as stream:
+            people = max(1, sum(not line.isspace() for line in stream))
+        variants = (genotypes.stat().st_size - len(_BED_START)) // ((people + 3) // 4)
+    else:
+        with reading(genotypes), genotypes.open("rb") as octets:
+            header = octets.read(11)
+        if len(header) < 11 or header[:2] != _BED_START[:2] or header[2] < 2:
+            return
+        variants, people = struct.unpack("<II", header[3:])
+    check_size(genotypes, people, variants)
+
+
+def _check_last_byte(bed: Path, fam: Path, people: int, calls: NDArray[np.uint8]) -> None:
+    """Refuse a .fam file that lacks a few lines, given some variants' last bytes.
+
+    Four people share a byte, so the .bed file's size does not show those.
+    """
+    if not people % 4:
+        return
+    if (calls >> 2 * (people % 4)).any():
         raise InputError(
-            f"{path}, line {skipped + 1}: expected {len(columns)} fields ({', '.join(columns)}), "
-            f"but found {len(fields)}."
+            f"{bed} holds more people than the {people:,} of {fam.name}: the bits that pad its "
+            "rows are not zero. Restore the lost line, and leave people out with select.remove."
         )
-    used = [name for name in columns if name in _BIM_COLUMNS and name != "CM"]
-    kinds: Any = {name: object for name in used if name != "POS"}
-    with open_text(path) as stream:
-        separator = "\t" if "INFO" in columns and "\t" in line else r"\s+"
-        frame = pd.read_csv(
-            stream, sep=separator, skiprows=skipped, names=columns, usecols=used, dtype=kinds,
-            na_filter=False, quoting=3, low_memory=False,
-        )  # fmt: skip
-    positions = pd.to_numeric(frame["POS"], errors="coerce").to_numpy(np.float64)
-    if len(bad := np.flatnonzero(np.isnan(positions) | (frame[used[-1]].to_numpy() == ""))):
+
+
+def _check_last_person(bed: Path, fam: Path, people: int, rows: NDArray[np.uint8]) -> None:
+    """Refuse a .fam file whose last person is the zeros that pad the rows, against all odds."""
+    if people % 4 == 1 or (rows[:, -1] >> 2 * ((people - 1) % 4)).any() or people < 20:
+        return
+    zeros = sum((rows[:, :-1] >> shift & 3 == 0).mean(axis=1) for shift in (0, 2, 4, 6)) / 4
+    if np.log10(np.clip(zeros, 0.05, 1)).sum() < -12:
         raise InputError(
-            f"{path}, variant {bad[0] + 1} ({frame['ID'].iloc[bad[0]]}): expected the fields "
-            f"{', '.join(columns)}, with a number as POS. Correct that line; the file may be cut "
-            "short."
+            f"{bed} holds fewer people than the {people:,} of {fam.name}: the last person's calls "
+            "are the zeros that pad its rows. Remove the line that was added."
         )
-    alleles = [
-        frame[name].to_numpy() if name in used else np.array("", object) for name in ("ALT", "REF")
-    ]
-    alleles = [np.where((each == "0") | (each == "."), "", each) for each in alleles]
-    return Variants.of(frame["ID"].to_numpy(), frame["CHROM"].to_numpy(), positions, *alleles)
+
+
+def _check_bed(files: list[Path], stream: IO[bytes], people: int, variants: int) -> None:
+    bed, bim, fam = files
+    start, width = stream.read(3), (people + 3) // 4
+    if start == _BED_START[:2] + b"\0":
+        raise InputError(
+            f"{bed} is in PLINK's old individual-major order. Convert it with: "
+            f"plink --bfile {shlex.quote(str(bed.with_suffix('')))} --make-bed --out converted"
+        )
+    if start != _BED_START:
+        raise InputError(
+            f"{bed} is not a PLINK .bed file: its first three bytes should be 6c 1b 01."
+        )
+    if (size := bed.stat().st_size) != (expected := 3 + width * variants):
+        raise InputError(
+            f"{bed} has {size:,} bytes, but the {people:,} people of {fam.name} and the "
+            f"{variants:,} variants of {bim.name} need {expected:,}. The file is cut "
+            "short, or the three do not belong together; copy or make them again."
+        )
+    sampled = min(variants, _SAMPLED_VARIANTS, max(50, BLOCK_CALLS // width))
+    rows = np.frombuffer(stream.read(sampled * width), np.uint8).reshape(sampled, width)
+    _check_last_byte(bed, fam, people, rows[:, -1])
+    _check_last_person(bed, fam, people, rows)
 
 
 def read_bed(files: list[Path], request: Request) -> Source:
     """Read a .bed file, whose two-bit calls turn into bit planes without being unpacked."""
-    bed, bim, fam = files
-    people = read_people(fam)
-    variants = with_names(_read_sites(bim, _BIM_COLUMNS))
-    check_size(bed, len(people), len(variants))
-    width = (len(people) + 3) // 4
-    with bed.open("rb") as stream:
-        start = stream.read(3)
-        if start == _BED_START[:2] + b"\0":
-            raise InputError(
-                f"{bed} is in PLINK's old individual-major order. Convert it with: "
-                f"plink --bfile {bed.with_suffix('')} --make-bed --out converted"
-            )
-        if start != _BED_START:
-            raise InputError(
-                f"{bed} is not a PLINK .bed file: its first three bytes should be 6c 1b 01."
-            )
-        if (size := bed.stat().st_size) != (expected := 3 + width * len(variants)):
-            raise InputError(
-                f"{bed} has {size:,} bytes, but the {len(people):,} people of {fam.name} and the "
-                f"{len(variants):,} variants of {bim.name} need {expected:,}. The file is cut "
-                "short, or the three do not belong together; copy or make them again."
-            )
-        chosen = np.flatnonzero(request.choose(variants))
-        planes = empty_planes(bed, len(people), len(chosen))
-        present = pack(np.ones(len(people), bool))
-        for block in blocks(len(variants), width // 2):
+    bed, _, fam = files
+    people, kept, variants, chosen, _, alternates = survey(files, request, multiallelic=False)
+    width, present = (len(people) + 3) // 4, pack(np.ones(len(people), bool))
+    with reading(bed), bed.open("rb") as stream:
+        _check_bed(files, stream, len(people), len(alternates))
+        planes = empty_planes(bed, len(kept), len(chosen))
+        for block in blocks(len(alternates), width // 2):
             first, last = np.searchsorted(chosen, [block.start, block.stop])
             if first == last:
                 continue
-            rows = chosen[first:last] - chosen[first]
+            starts = (chosen[first:last] - chosen[first]) * width
             stream.seek(3 + int(chosen[first]) * width)
             # The kernel reads whole words, and so past the last row's end.
-            octets = np.empty((rows[-1] + 1) * width + 16, np.uint8)
+            octets = np.zeros(starts[-1] + width + 16, np.uint8)
             stream.readinto(octets.data[:-16])
+            _check_last_byte(bed, fam, len(people), octets[starts + width - 1])
+            everyone = planes[first:last]
+            if len(kept) < len(people):
+                everyone = np.empty((len(starts), 3, len(present)), np.uint32)
             run_on_rows(
-                split_two_bit_calls,
-                len(rows),
-                octets,
-                rows * width,
-                present,
-                planes[first:last],
-                least=2048,
+                split_two_bit_calls, len(starts), octets, starts, present, everyone, least=2048
             )
-    return Source(people, variants[chosen], planes, from_plink=True)
+            if len(kept) < len(people):
+                planes[first:last] = select_people(everyone, kept)
+    return Source(people[kept], variants, planes, from_plink=True)
+
+
+def _from_compound_calls(table: Table, sites: Variants, request: Request) -> Parts:
+    """Yield the variants of a .ped file whose two alleles stand together, as in AG."""
+    halves = np.array([[*cell.ljust(2)[:2]] for cell in table.vocabulary], object)
+    numbers, alleles = allele_numbers(halves.ravel())
+    odd = np.array([len(cell) != 2 for cell in table.vocabulary])
+    for block in blocks(len(sites), len(table)):
+        codes = table.codes(np.arange(6 + block.start, 6 + block.stop))
+        for row, site in np.argwhere(odd[codes])[:1]:
+            raise InputError(
+                f"{table.place(row, 6 + block.start + site)}: expected two alleles such as AG, "
+                f"but found {table.vocabulary[codes[row, site]]!r}. Correct it."
+            )
+        calls = numbers.reshape(-1, 2)[codes.T]
+        yield from from_allele_pairs(sites[block], calls[..., 0], calls[..., 1], alleles, request)
 
 
 def read_ped(files: list[Path], request: Request) -> Source:
     """Read a .ped file, with alleles apart (A G) or together (AG)."""
     ped, map_file = files
-    sites = _read_sites(map_file, _BIM_COLUMNS[:4])
-    table = read_table(ped, header=False, separator=SPACES, frames=request.frames)
-    people = _pedigree(table, 6)
+    sites = Variants.joined([Variants.of([]), *read_sites(map_file, MAP_COLUMNS, request)])
+    table = read_table(ped, header=False, titles=False, separator=SPACES, frames=request.frames)
+    table = _with_fam_names(table)
     columns = np.arange(6, len(table.names))
     if len(columns) == 2 * len(sites):
         parts = from_allele_columns(table, sites, columns.reshape(-1, 2), request)
-    elif len(columns) == len(sites) and all(len(cell) == 2 for cell in table.column(6)):
-        numbers, alleles = allele_numbers(
-            np.array([[*cell.ljust(2)[:2]] for cell in table.vocabulary], object).ravel()
-        )
-        parts = (
-            part
-            for block in blocks(len(sites), len(table))
-            for halves in [numbers.reshape(-1, 2)[table.codes(columns[block]).T]]
-            for part in from_allele_pairs(
-                sites[block], halves[..., 0], halves[..., 1], alleles, request
-            )
-        )
+    elif len(columns) == len(sites) and len(table.column(6)[0]) == 2:
+        parts = _from_compound_calls(table, sites, request)
     else:
         raise InputError(
             f"{ped}, line {table.lines[0]}: the {len(sites):,} variants of {map_file.name} need "
             f"{6 + 2 * len(sites):,} fields, but found {len(table.names):,}. Check that they "
             "belong together."
         )
-    return Source(people, *collected(ped, len(people), parts), from_plink=True)
+    return replace(collected(ped, people_of(table, range(6)), parts, request), from_plink=True)
 
 
 def read_pgen(files: list[Path], request: Request) -> Source:
@@ -184,27 +240,23 @@ def read_pgen(files: list[Path], request: Request) -> Source:
     import pgenlib
 
     pgen, pvar, psam = files
-    people = read_people(psam)
-    sites = _read_sites(pvar, _BIM_COLUMNS)
-    check_size(pgen, len(people), len(sites))
-    variants, site, allele = split_alternates(sites, request)
-    offsets = np.r_[0, (np.bincount(site) + 1).cumsum()].astype(np.uintp)
-    chosen = np.flatnonzero(request.choose(variants))
-    planes = empty_planes(pgen, len(people), len(chosen))
+    people, kept, variants, site, allele, alternates = survey(files, request, multiallelic=True)
+    options = {"sample_subset": kept.astype(np.uint32)} if len(kept) < len(people) else {}
+    if alternates.max() > 1:
+        options["allele_idx_offsets"] = np.r_[0, (alternates + 1).cumsum()].astype(np.uintp)
+    planes = empty_planes(pgen, len(kept), len(site))
 
     def read_share(share: list[slice]) -> None:
-        shape = len(people), len(sites)
-        with pgenlib.PgenReader(bytes(pgen), *shape, allele_idx_offsets=offsets) as reader:
+        with pgenlib.PgenReader(bytes(pgen), len(people), len(alternates), **options) as reader:
             for block in share:
-                rows = chosen[block]
-                calls = np.empty((len(rows), len(people)), np.int8)
-                reader.read_list(site[rows].astype(np.uint32), calls, 1)
-                for at in np.flatnonzero(allele[rows] > 1):
-                    reader.read(site[rows[at]], calls[at], allele[rows[at]])
+                calls = np.empty((block.stop - block.start, len(kept)), np.int8)
+                reader.read_list(site[block].astype(np.uint32), calls, 1)
+                for at in np.flatnonzero(allele[block] > 1):
+                    reader.read(site[block][at], calls[at], allele[block][at])
                 planes[block] = one_hot(calls)
 
-    parts = list(blocks(len(chosen), 4 * len(people)))
-    threads = thread_count()
+    parts = list(blocks(len(site), 4 * len(kept)))
+    threads = max(1, min(thread_count(), len(parts)))
     try:
         with thread_pool() as pool:
             list(pool.map(read_share, (parts[at::threads] for at in range(threads))))
@@ -212,13 +264,13 @@ def read_pgen(files: list[Path], request: Request) -> Source:
         reason = re.sub(r"^b['\"]|(\\n)?['\"]$|Error: ", "", str(error))
         raise InputError(
             f"{pgen} does not hold the {len(people):,} people of {psam.name} and the "
-            f"{len(sites):,} variants of {pvar.name} ({reason}). Copy or make the three again."
+            f"{len(alternates):,} variants of {pvar.name} ({reason}). Copy or make the three again."
         ) from None
-    return Source(people, variants[chosen], planes, from_plink=True)
+    return Source(people[kept], variants, planes, from_plink=True)
 
 
 def write_bed(
-    prefix: Path,
+    streams: Sequence[IO[bytes]],
     people: People,
     status: Status,
     variants: Variants,
@@ -234,14 +286,12 @@ def write_bed(
         variants.counted,
         variants.other,
     ]
-    for suffix, columns in (".fam", fam), (".bim", bim):
-        pd.DataFrame(dict(enumerate(columns))).to_csv(
-            f"{prefix}{suffix}", sep="\t", header=False, index=False
-        )
-    with open(f"{prefix}.bed", "wb") as stream:
-        stream.write(_BED_START)
-        for block in calls:
-            codes = np.zeros((len(block), (len(people) + 3) // 4 * 4), np.uint8)
-            codes[:, : len(people)] = np.array([3, 2, 0, 1], np.uint8).take(block, mode="wrap")
-            four = codes.view(np.uint32)
-            stream.write((four | four >> 6 | four >> 12 | four >> 18).astype(np.uint8).data)
+    bed_stream, bim_stream, fam_stream = streams
+    for stream, columns in (fam_stream, fam), (bim_stream, bim):
+        pd.DataFrame(dict(enumerate(columns))).to_csv(stream, sep="\t", header=False, index=False)
+    bed_stream.write(_BED_START)
+    for block in calls:
+        codes = np.zeros((len(block), (len(people) + 3) // 4 * 4), np.uint8)
+        codes[:, : len(people)] = np.array([3, 2, 0, 1], np.uint8).take(block, mode="wrap")
+        four = codes.view(np.uint32)
+        bed_stream.write((four | four >> 6 | four >> 12 | four >> 18).astype(np.uint8).data)

@@ -1,7 +1,7 @@
 """What every reader is asked for and gives back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from types import ModuleType
 
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gpuga import settings
 from gpuga.cohort.cohort import Notes, People, Variants
-from gpuga.cohort.planes import Bits, Flags, word_count
+from gpuga.cohort.planes import Bits, Flags, Indices, select_people, word_count
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.settings import MAX_SAMPLES, MAX_VARIANTS
 
-Choose = Callable[[Variants], Flags]
+Parts = Iterator[tuple[Variants, Bits]]
 
 MULTIALLELIC = (
     "{:,} sites have more than two alleles. Each further allele is a variant of its own, "
@@ -32,26 +33,48 @@ class Request:
     """What a reader is asked for, and where it reports.
 
     Attributes:
-        choose: picks the variants to read. It may be called on a part of them at a time.
+        variant_filters: each picks variants to read, and is called on a part of them at a time.
+        people_filter: picks the people to read.
+        table: what the settings say of a table's columns.
         not_genotypes: columns of a table that the settings give another role.
         surely_genotypes: columns of a table that must be genotypes.
         mixed: whether a table may be mostly other columns, so that only plain genotypes count.
         frames: pandas, or cuDF for large tables.
+        autosomes: their number, once a setting, a header or all the chromosomes' names tell it.
+        chromosomes: every chromosome in the input, whether or not its variants are chosen.
         tallies: counts of special cases, keyed by a sentence with a place for the count.
     """
 
-    choose: Choose = lambda variants: np.ones(len(variants), bool)
+    variant_filters: list[Callable[[Variants], Flags]] = field(default_factory=list)
+    people_filter: Callable[[People], Flags] | None = None
+    table: settings.Tables = field(default_factory=settings.Tables)
     not_genotypes: frozenset[str] = frozenset()
     surely_genotypes: frozenset[str] = frozenset()
     mixed: bool = False
     frames: ModuleType = pd
+    autosomes: int | None = None
+    chromosomes: set[str] = field(default_factory=set)
     notes: Notes = field(default_factory=Notes)
     tallies: Counter[str] = field(default_factory=Counter)
+
+    def chosen_variants(self, variants: Variants) -> Flags:
+        """Flag the variants to read."""
+        self.chromosomes.update(variants.chromosomes)
+        chosen = np.ones(len(variants), bool)
+        for passes in self.variant_filters:
+            chosen[chosen] = passes(variants if chosen.all() else variants[chosen])
+        return chosen
+
+    def chosen_people(self, people: People) -> Indices:
+        """Return the people to read."""
+        if self.people_filter is None:
+            return np.arange(len(people))
+        return np.flatnonzero(self.people_filter(people))
 
 
 @dataclass(frozen=True)
 class Source:
-    """The chosen variants' genotypes, as the file codes them."""
+    """The chosen people's genotypes at the chosen variants, as the file codes them."""
 
     people: People
     variants: Variants
@@ -59,35 +82,41 @@ class Source:
     from_plink: bool = False  # there a status of 0 beside 1 and 2 is missing
 
 
-def check_size(label: object, people: int, variants: int) -> None:
-    """Refuse more people or variants than the limits."""
-    for count, limit, what in (people, MAX_SAMPLES, "people"), (variants, MAX_VARIANTS, "variants"):
-        if count > limit:
-            raise InputError(f"{label} has {count:,} {what}; the limit is {limit:,}. Use a subset.")
+def check_size(label: object, people: int, variants: int, at_least: bool = False) -> None:
+    """Refuse genotypes that are past the limits, or whose analysis would not fit in memory."""
+    if people > MAX_SAMPLES:
+        raise InputError(
+            f"{label} has {people:,} people; the limit is {MAX_SAMPLES:,}. Choose some with "
+            "select.keep."
+        )
+    counted = f"{'at least ' * at_least}{variants:,} variants"
+    remedy = "Read fewer variants with select.extract or select.region"
+    if variants > MAX_VARIANTS:
+        raise InputError(f"{label} has {counted}; the limit is {MAX_VARIANTS:,}. {remedy}.")
+    require_memory(
+        variants * (1.8 * 3 * 4 * word_count(people) + 1000),
+        f"{label}, with {people:,} people and {counted},",
+        f"{remedy}, or use a larger machine.",
+    )
 
 
 def empty_planes(label: object, people: int, variants: int) -> Bits:
-    """Return room for genotypes, unless an analysis of them would not fit in memory."""
-    shape = variants, 3, word_count(people)
-    require_memory(
-        1.8 * 4 * np.prod(shape, dtype=float) + 1000 * variants,
-        f"{label}, with {people:,} people and {variants:,} variants,",
-        "Read fewer variants with select.extract or select.region, or use a larger machine.",
-    )
-    return np.empty(shape, np.uint32)
+    """Return room for genotypes, if `check_size` allows."""
+    check_size(label, people, variants)
+    return np.empty((variants, 3, word_count(people)), np.uint32)
 
 
-def collected(
+def concatenated(
     label: object, people: int, parts: Iterable[tuple[Variants, Bits]]
 ) -> tuple[Variants, Bits]:
     """Join blocks of variants, freeing each block as it is copied."""
     held = [(Variants.of([]), np.empty((0, 3, word_count(people)), np.uint32))]
-    count = 0
+    count = checked = 0
     for part in parts:
         held.append(part)
         count += len(part[0])
-        check_size(label, people, count)
-        require_memory(count * part[1][:1].nbytes, f"Reading {label}", "Read fewer variants.")
+        if count > 1.05 * checked:
+            check_size(label, people, checked := count, at_least=True)
     variants = Variants.joined([part[0] for part in held])
     planes = empty_planes(label, people, count)
     while held:
@@ -97,13 +126,30 @@ def collected(
     return variants, planes
 
 
-def with_names(variants: Variants) -> Variants:
-    """Name the variants that have no id after their position and alleles."""
+def collected(label: object, people: People, parts: Parts, request: Request) -> Source:
+    """Return the source of the chosen people, given blocks of everyone's genotypes."""
+    kept = request.chosen_people(people)
+    check_size(label, len(kept), 0)
+    if len(kept) < len(people):
+        people = people[kept]
+        parts = ((variants, select_people(planes, kept)) for variants, planes in parts)
+    return Source(people, *concatenated(label, len(people), parts))
+
+
+def with_names(variants: Variants, other_is_reference: bool = False) -> Variants:
+    """Name the variants that have no id, and note the reference allele where it is known."""
     ids = variants.ids.copy()
-    for at in np.flatnonzero((ids == ".") | (ids == "")):
+    reference = variants.other.copy() if other_is_reference else variants.reference.copy()
+    if ":" in "".join(ids):
+        # An id such as 1:1000:AT:A outlasts PLINK's swapping of alleles.
+        for at, name in enumerate(ids.tolist()):
+            alleles = name.split(":")[2:]
+            if len(alleles) == 2 and {*alleles} == {variants.counted[at], variants.other[at]}:
+                reference[at] = alleles[0]
+    for at in np.flatnonzero((ids == ".") | (ids == "")).tolist():
         alleles = sorted((variants.counted[at], variants.other[at]))
         ids[at] = ":".join([variants.chromosomes[at], str(variants.positions[at]), *alleles])
-    return replace(variants, ids=ids)
+    return replace(variants, ids=ids, reference=reference)
 
 
 def with_unique_names(variants: Variants, notes: Notes) -> Variants:

@@ -5,10 +5,12 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.cohort.cohort import MISSING, Notes, Texts, some, texts
+from gpuga.cohort.cohort import MISSING, Notes, Texts, shareable_labels, some, texts
 from gpuga.errors import InputError
 from gpuga.io import names
-from gpuga.io.table import as_numbers, find_column, is_missing
+from gpuga.io.cells import as_labels, as_numbers, find_label
+from gpuga.io.ids import is_row_numbers
+from gpuga.io.table import find_column
 from gpuga.settings import Pheno
 
 _CASES = {"case", "cases", "yes", "y", "true", "t", "affected"}
@@ -25,7 +27,8 @@ def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
         found = [
             name
             for name in columns
-            if names.heading_key(name) not in (*names.FAMILY, *names.ROW_NUMBER)
+            if names.heading_key(name) not in (*names.FAMILY, *names.PERSON)
+            and not is_row_numbers(name, columns[name])
         ]
     if len(found) > 1:
         raise InputError(
@@ -41,24 +44,23 @@ def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
     return found[0]
 
 
-def _canonical(cells: Texts) -> Texts:
-    """Spell labels in lower case, and numbers in one way."""
-    numbers = as_numbers(cells)
-    return texts(
-        cell.lower() if np.isnan(x) else f"{x:g}" for cell, x in zip(cells, numbers, strict=True)
-    )
-
-
 def _default_cases(present: set[str], where: str, listed: str) -> set[str]:
-    if present <= {"0", "1"}:
-        return {"1"}
-    if present <= {"1", "2"}:
-        return {"2"}
+    values = dict(zip(present, as_numbers(texts(present)).tolist(), strict=True))
+    for control, case in (0, 1), (1, 2):
+        if set(values.values()) <= {control, case}:
+            return {label for label, value in values.items() if value == case}
     if present <= _CASES | _CONTROLS:
-        return _CASES
+        return _CASES & present
+    if set(values.values()) == {0, 1, 2}:
+        raise InputError(
+            f"{where} holds {listed}. If 0 means unknown, as in PLINK, add pheno.case=2 "
+            "pheno.control=1, which leaves those people out. Otherwise give the two values that "
+            "do mark a case and a control."
+        )
     raise InputError(
-        f"{where} holds {listed}. Say which marks a case with pheno.case=, or a control with "
-        "pheno.control=. With both, people with any other value are left out."
+        f"{where} holds {listed}. Say which marks a case with pheno.case= and which a control "
+        "with pheno.control=; people with any other value are left out. With only one of the two, "
+        "every other value is the other class."
     )
 
 
@@ -66,9 +68,9 @@ def read_status(
     cells: Texts, pheno: Pheno, from_plink: bool, where: str, notes: Notes
 ) -> NDArray[np.int8]:
     """Return 1 for a case, 0 for a control and -1 for unknown. `where` names the column."""
-    labels = np.where(is_missing(cells), "", _canonical(cells))
+    labels = texts(label.lower() for label in as_labels(cells))
     case, control = (
-        None if each is None else _canonical(texts([each]))[0]
+        None if each is None else find_label(each, set(labels) - {""}) or each
         for each in (pheno.case, pheno.control)
     )
     if (
@@ -85,8 +87,11 @@ def read_status(
         )
     listed = some([f"{label!r} ({count:,})" for label, count in counts.most_common()], _MOST_LABELS)
     numbers = as_numbers(texts(counts))
-    if not np.isnan(numbers).any() and (
-        len(counts) > _MOST_LABELS or (len(counts) > 2 and (numbers % 1).any())
+    named = case is not None and control is not None
+    if (
+        not named
+        and not np.isnan(numbers).any()
+        and (len(counts) > _MOST_LABELS or (len(counts) > 2 and (numbers % 1).any()))
     ):
         raise InputError(
             f"{where} is a quantitative trait, with {len(counts):,} values from {numbers.min():g} "
@@ -101,21 +106,16 @@ def read_status(
 
     present = set(counts)
     if case is None:
-        cases = (
-            _default_cases(present, where, listed) & present
-            if control is None
-            else present - {control}
-        )
+        cases = _default_cases(present, where, listed) if control is None else present - {control}
     else:
         cases = {case}
     controls = present - cases if control is None else {control}
     status = np.full(len(labels), MISSING, np.int8)
     parts = []
-    for value, noun, members in (1, "cases", cases), (0, "controls", controls):
-        status[[label in members for label in labels]] = value
-        parts.append(
-            f"{np.count_nonzero(status == value):,} {noun} ({', '.join(sorted(members)) or 'none'})"
-        )
+    for code, noun, members in (1, "cases", cases), (0, "controls", controls):
+        status[[label in members for label in labels]] = code
+        listed = shareable_labels({label: counts[label] for label in members}) or "none"
+        parts.append(f"{np.count_nonzero(status == code):,} {noun} ({listed})")
     notes.add(
         f"Status from {where}: {parts[0]}, {parts[1]}, {np.count_nonzero(status < 0):,} unknown."
     )

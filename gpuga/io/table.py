@@ -1,11 +1,8 @@
 """Delimited text of any shape, as a matrix of codes into a vocabulary of cell texts."""
 
-import csv
 import io
 import itertools
-import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,33 +14,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpuga.cohort.cohort import Texts, some, texts
-from gpuga.cohort.planes import Flags, Floats, Indices
+from gpuga.cohort.planes import Indices
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.io import names
-from gpuga.io.text import open_text
+from gpuga.io.layout import BLANKS, SPACES, Layout, find_layout, wrong_header, wrong_length
+from gpuga.io.text import COMPRESSED, open_text, whole_lines
 from gpuga.schema import suggestion
-from gpuga.settings import MAX_COLUMNS, MAX_SAMPLES
+from gpuga.settings import MAX_ROWS
 
-SPACES = " "
 CHUNK_CHARACTERS = 1 << 24
-MISSING_TEXTS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", ".", "?", "-9", "-9.0", "./."})
-_SEPARATORS = ("\t", ";", ",", "|", SPACES)
+_MOST_ABOVE = 100
+"""Room for a header and titles, when rows are only counted."""
 _ROW_END = "\x1e"
-
-
-def is_missing(cells: Texts) -> Flags:
-    """Flag the usual spellings of a missing value."""
-    return np.fromiter((cell.lower() in MISSING_TEXTS for cell in cells), bool, len(cells))
-
-
-def as_numbers(cells: Texts) -> Floats:
-    """Read numbers, with a point or a decimal comma; anything else, or missing, gives NaN."""
-    numbers = pd.to_numeric(cells, errors="coerce").astype(np.float64)
-    others = np.flatnonzero(np.isnan(numbers))
-    pointed = texts(cell.replace(",", ".") for cell in cells[others])
-    numbers[others] = pd.to_numeric(pointed, errors="coerce")
-    return np.where(np.isfinite(numbers) & (numbers != -9), numbers, np.nan)
 
 
 class _Chunk(NamedTuple):
@@ -74,14 +57,20 @@ class Table:
         """Return one column's texts."""
         return np.asarray(self.vocabulary[self.codes([column])[:, 0]])
 
-    def columns(self, which: Any) -> dict[str, Texts]:
-        """Return some columns' texts by name. A repeated name gains its column's number."""
+    def heading(self, column: int) -> str:
+        """Return a column's name, or its number if it has none."""
+        return self.names[column] or f"(column {column + 1})"
+
+    def columns(self, which: Iterable[int], rows: Indices | None = None) -> dict[str, Texts]:
+        """Return some columns' texts by name, in `rows` if given, where -1 gives an empty cell.
+
+        A repeated name gains its column's number.
+        """
         found: dict[str, Texts] = {}
         for at in which:
-            name = self.names[at]
-            found[f"{name} (column {at + 1})" if name in found or not name else name] = self.column(
-                at
-            )
+            name, cells = self.heading(at), self.column(at)
+            cells = cells if rows is None else np.where(rows >= 0, cells[rows], "")
+            found[f"{name} (column {at + 1})" if name in found else name] = cells
         return found
 
     @cached_property
@@ -108,75 +97,12 @@ def find_column(name: str, known: list[str], setting: str, where: str) -> str:
     return matches[0]
 
 
-def _fields(line: str, separator: str) -> list[str]:
-    if separator == SPACES:
-        line = re.sub(r"\s+", " ", line.strip())
-    quoted = (
-        next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        if '"' in line
-        else None
-    )
-    return [cell.strip() for cell in quoted or line.split(separator)]
-
-
-class Layout(NamedTuple):
-    """Where a table starts, and how it is divided."""
-
-    separator: str
-    first_line: int  # the number of lines above the table
-    first_row: list[str]
-
-
-def find_layout(path: Path, separator: str | None = None) -> Layout:
-    """Find the separator that divides most lines alike, and the first row of that width."""
-    with open_text(path) as stream:
-        head = io.StringIO(stream.read(1 << 16) + "".join(itertools.islice(stream, 5)))
-    lines = [(at, line) for at, line in enumerate(head) if line.strip(',;|" \t\n')]
-    lines = [(at, line) for at, line in lines if not line.startswith("##")][:100]
-    if not lines:
-        raise InputError(f"{path} is empty. Check that it was saved or copied whole.")
-
-    def usual_width(candidate: str) -> tuple[int, int]:
-        widths = Counter(len(_fields(line, candidate)) for _, line in lines)
-        return max(
-            (count, width) for width, count in widths.items() if width > 1 or len(widths) == 1
-        )
-
-    try:
-        fits = {each: usual_width(each) for each in ([separator] if separator else _SEPARATORS)}
-    except csv.Error as error:
-        raise InputError(f"{path} is not a table of text: {error}.") from None
-    dividing = [
-        each for each, (count, width) in fits.items() if width > 1 and 2 * count >= len(lines)
-    ]
-    most = max((fits[each][0] for each in dividing), default=0)
-    separator = next((each for each in dividing if 2 * fits[each][0] > most), separator or "\t")
-    width = fits[separator][1] if dividing else 1
-    rows = [(at, _fields(line, separator)) for at, line in lines[:20]]
-    # R writes no name above row names, and spreadsheets pad a title with empty cells.
-    rows = [
-        (at, row) for at, row in rows if 2 * sum(map(bool, row)) >= width - 1 and any(row)
-    ] or rows
-    full = [(at, row) for at, row in rows if len(row) in (width, width - 1)] or rows
-    named = [
-        (at, row)
-        for at, row in full
-        if {names.key(cell) for cell in row[:50]} & set(names.HEADINGS)
-    ]
-    at, row = (
-        named or [each for each in full if sum(map(bool, each[1])) >= min(width, 2)] or full
-    )[0]
-    if len(row) == width - 1:
-        ends_blank = all(not cells[-1] for later, cells in full if later > at)
-        row = [*row, ""] if ends_blank else ["", *row]
-    return Layout(separator, at, row)
-
-
-def _tokenised(text: str, separator: str, frames: ModuleType) -> tuple[Indices, Texts]:
+def _tokenised(text: str, layout: Layout, frames: ModuleType) -> tuple[Indices, Texts]:
     """Return the codes and vocabulary of every cell and row end, in reading order.
 
     The parser sees one long column, because its cost for each column dominates in wide tables.
     """
+    separator = layout.separator
     if separator == SPACES:
         text = text.replace("\t", " ")
     elif f'{separator} "' in text:
@@ -196,70 +122,114 @@ def _tokenised(text: str, separator: str, frames: ModuleType) -> tuple[Indices, 
         cells = cells.to_pandas()
     # An empty cell may come back as a null, whose code -1 then finds the last entry.
     quoted_break = separator + _ROW_END + separator
+    vocabulary = cells.cat.categories.tolist()
+    if '"' in text:
+        for cell in vocabulary:
+            breaks = cell.count(quoted_break)
+            if (
+                breaks
+                and cell.count(separator) - 2 * breaks >= (len(layout.usual.cells) - 1) * breaks
+            ):
+                raise pd.errors.ParserError  # two stray quotation marks enclose whole rows
     vocabulary = [
-        cell if cell == _ROW_END else cell.replace(quoted_break, " ").strip()
-        for cell in cells.cat.categories.tolist()
+        cell if cell == _ROW_END else cell.replace(quoted_break, " ").strip() for cell in vocabulary
     ]
     return cells.cat.codes.to_numpy()[1:], np.array([*vocabulary, ""], object)
 
 
-def _whole_rows(path: Path, skipped: int) -> Iterator[str]:
+def check_table_fits(path: Path, most_rows: int = MAX_ROWS) -> None:
+    """Refuse a table that has too many rows, or would not fit in memory, without parsing it."""
+    require_memory(path.stat().st_size, f"Reading {path}", "Convert it with plink --make-bed.")
+    if path.suffix.lower() in COMPRESSED or path.stat().st_size > 4 * most_rows:
+        with open_text(path) as stream:
+            rows = (line for line in stream if line.lstrip(BLANKS))
+            if next(itertools.islice(rows, most_rows + _MOST_ABOVE, None), None):
+                remedy = "Choose some with select.keep" if most_rows < MAX_ROWS else "Use a part"
+                raise InputError(
+                    f"{path} has more than {most_rows:,} rows, which is the limit. {remedy}."
+                )
+
+
+def _chunks(
+    path: Path, layout: Layout, skipped: int, frames: ModuleType
+) -> Iterator[tuple[NDArray[Any], Texts, Indices]]:
+    """Yield the [row, column] codes, the vocabulary and the line numbers of each part of a file."""
+    width, line = len(layout.usual.cells), skipped
     with open_text(path) as stream:
         for _ in range(skipped):
             stream.readline()
-        while text := stream.read(CHUNK_CHARACTERS):
-            text += stream.readline()
-            yield text if text.endswith("\n") else text + "\n"
+        for text in whole_lines(stream, CHUNK_CHARACTERS):
+            if (odd := max(map(text.find, "\0\x1e\x1f"))) >= 0:
+                number = line + 1 + text.count("\n", 0, odd)
+                raise InputError(
+                    f"{path}, line {number} holds the control character {text[odd]!r}, so the "
+                    "file is damaged or is not text. Save it again as 'CSV UTF-8'."
+                )
+            try:
+                codes, vocabulary = _tokenised(text, layout, frames)
+            except pd.errors.ParserError:
+                raise InputError(
+                    f"{path} has a quotation mark that is not closed in its row, after line "
+                    f"{line}. Remove it."
+                ) from None
+            codes = (codes.astype(np.int32) % len(vocabulary)).astype(
+                np.min_scalar_type(len(vocabulary))
+            )
+            is_end = (vocabulary == _ROW_END)[codes]
+            ends = np.flatnonzero(is_end)
+            starts = np.r_[0, ends[:-1] + 1]
+            used = np.logical_or.reduceat((vocabulary != "")[codes] & ~is_end, starts)
+            for row in np.flatnonzero(used & (ends - starts != width))[:1]:
+                found = ends[row] - starts[row]
+                raise wrong_length(path, line + 1 + row, found, width, layout.usual.line)
+            cells = codes[np.repeat(used, ends - starts + 1) & ~is_end].reshape(-1, width)
+            yield cells, vocabulary, line + 1 + np.flatnonzero(used)
+            line += len(ends)
+
+
+def _starts_with_row_names(table: Table) -> bool:
+    """Say whether a header that is one name short is R's, which names no column of row names."""
+    person = table.first_of(names.PERSON)
+    row_names, ids = table.column(0), table.column(person or 0)
+    if len(set(row_names)) < len(table) or len(set(ids)) < len(table):
+        return False
+    return (
+        table.keys[1] not in names.FAMILY
+        or all(map(str.isdigit, row_names))
+        or (person is not None and bool((row_names == ids).all()))
+    )
 
 
 def read_table(
-    path: Path, *, header: bool = True, separator: str | None = None, frames: ModuleType = pd
+    path: Path,
+    *,
+    header: bool = True,
+    titles: bool = True,
+    separator: str | None = None,
+    frames: ModuleType = pd,
 ) -> Table:
     """Read a table with `frames`, which is pandas or cuDF.
 
-    Blank rows, and titles above the table, are passed over.
+    Blank rows are passed over, and so are titles above the table if it may have `titles`.
     """
-    layout = find_layout(path, separator)
-    width, line = len(layout.first_row), layout.first_line + header
-    if width > MAX_COLUMNS:
-        raise InputError(
-            f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}. Split it by chromosome."
-        )
-    require_memory(path.stat().st_size, f"Reading {path}", "Convert it with plink --make-bed.")
-    chunks = list[_Chunk]()
-    vocabularies = list[Texts]()
-    lines = list[Indices]()
-    for text in _whole_rows(path, line):
-        try:
-            codes, vocabulary = _tokenised(text, layout.separator, frames)
-        except pd.errors.ParserError:
-            raise InputError(
-                f"{path} has a quotation mark that is never closed, after line {line}. Remove it."
-            ) from None
-        codes = (codes % len(vocabulary)).astype(np.min_scalar_type(len(vocabulary)))
-        is_end = (vocabulary == _ROW_END)[codes]
-        ends = np.flatnonzero(is_end)
-        starts = np.r_[0, ends[:-1] + 1]
-        used = np.logical_or.reduceat((vocabulary != "")[codes] & ~is_end, starts)
-        if len(ragged := np.flatnonzero(used & (ends - starts != width))):
-            raise InputError(
-                f"{path}, line {line + 1 + ragged[0]}: expected {width:,} fields, as on line "
-                f"{layout.first_line + 1}, but found {(ends - starts)[ragged[0]]:,}. "
-                "Complete or remove that line; the file may be cut short."
-            )
-        cells = codes[np.repeat(used, ends - starts + 1) & ~is_end].reshape(-1, width)
+    layout = find_layout(path, separator, titles=titles)
+    first, width = layout.first, len(layout.usual.cells)
+    check_table_fits(path)
+    row_names = header and len(first.cells) == width - 1
+    if header and not row_names and len(first.cells) != width:
+        raise wrong_header(path, first, width)
+    chunks, vocabularies, lines = list[_Chunk](), list[Texts](), list[Indices]()
+    for cells, vocabulary, numbers in _chunks(path, layout, first.line - 1 + header, frames):
         chunks.append(_Chunk(cells, sum(map(len, vocabularies))))
         vocabularies.append(vocabulary)
-        lines.append(line + 1 + np.flatnonzero(used))
-        line += len(ends)
-        if sum(map(len, lines)) > MAX_SAMPLES:
-            raise InputError(
-                f"{path} has more than {MAX_SAMPLES:,} rows, which is the limit on people."
-            )
+        lines.append(numbers)
     if not sum(map(len, lines)):
         raise InputError(f"{path} has no rows below its header. Check that it was saved whole.")
-    headings = layout.first_row if header else [""] * width
-    return Table(str(path), headings, np.concatenate(lines), np.concatenate(vocabularies), chunks)
+    headings = [""] * row_names + first.cells if header else [""] * width
+    table = Table(str(path), headings, np.concatenate(lines), np.concatenate(vocabularies), chunks)
+    if row_names and not _starts_with_row_names(table):
+        raise wrong_header(path, first, width)
+    return table
 
 
 def table_of_frame(frame: Any) -> Table:
@@ -279,6 +249,7 @@ def table_of_frame(frame: Any) -> Table:
         codes[:, kinds == kind] = np.where(found < 0, 0, found + len(vocabulary)).reshape(
             len(frame), -1
         )
+        values = pd.Index(values).astype(str) if values.dtype.kind == "M" else values
         vocabulary += [str(value).strip() for value in values.tolist()]
     rows = np.arange(len(frame)) + 1
     return Table(

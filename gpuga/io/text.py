@@ -1,41 +1,42 @@
 """Open text files, compressed or not, with errors that name the file."""
 
 import gzip
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import zstandard
+from backports import zstd
 
+from gpuga.atomic import user_path
 from gpuga.errors import InputError
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bgz": gzip.open, ".zst": zstandard.open}
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bgz": gzip.open, ".zst": zstd.open}
 COMPRESSED = tuple(_OPENERS)
 
 
 def existing(name: str | Path, role: str) -> Path:
     """Return the path of a file that the setting or sentence `role` calls for."""
-    path = Path(name).expanduser()
-    if not path.is_file():
-        state = "is a folder, not a file" if path.is_dir() else "does not exist"
+    path = user_path(name)
+    if not os.path.isfile(path):
+        state = "is a folder, not a file" if os.path.isdir(path) else "does not exist"
         raise InputError(f"{path} {state}. Check {role}.")
     return path
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    """Open UTF-8 text with any line ends."""
+def reading(path: Path) -> Iterator[None]:
+    """Turn a failure to read, unpack or decode a file into an error that names it."""
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as stream:
-            yield stream
+        yield
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text (it holds the byte {error.object[error.start]:#x}). "
             "Save it as 'CSV UTF-8', or give a compressed file its .gz ending."
         ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError) as error:
         raise InputError(
             f"{path} is truncated or damaged: expected a whole compressed file ({error}). Copy it "
             "again."
@@ -44,3 +45,18 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         raise InputError(
             f"{path} cannot be read: {error.strerror}. Check its permissions."
         ) from None
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """Open UTF-8 text with any line ends."""
+    opener = _OPENERS.get(path.suffix.lower(), open)
+    with reading(path), opener(path, "rt", encoding="utf-8-sig") as stream:
+        yield stream
+
+
+def whole_lines(stream: IO[str], characters: int, start: str = "") -> Iterator[str]:
+    """Yield `start` and the rest of a stream, in pieces that end with a line end."""
+    while text := start + stream.read(characters):
+        text, start = text + stream.readline(), ""
+        yield text if text.endswith("\n") else text + "\n"

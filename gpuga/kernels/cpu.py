@@ -14,6 +14,7 @@ from gpuga import progress
 from gpuga.hardware import thread_count
 from gpuga.kernels import simd
 from gpuga.kernels.binding import Function, bind
+from gpuga.kernels.disk_cache import with_disk_cache
 from gpuga.kernels.processor import Processor, ScratchShapes
 from gpuga.kernels.team import Array, Pack, Scalar
 
@@ -65,7 +66,9 @@ _PRIMITIVES = {
 
 @cache
 def _bound(kernel: Function) -> Any:
-    return numba.njit(cache=True, **_OPTIONS)(bind(kernel, _PRIMITIVES, _helper, "cpu"))
+    # The cache does not know whether NUMBA_BOUNDSCHECK was set, so the name says it.
+    variant = "checked" if numba.config.BOUNDSCHECK else "cpu"
+    return with_disk_cache(numba.njit(**_OPTIONS)(bind(kernel, _PRIMITIVES, _helper, variant)))
 
 
 @cache

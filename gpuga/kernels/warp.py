@@ -20,6 +20,7 @@ from gpuga.kernels.cuda_api import (
     libdevice,
     types,
 )
+from gpuga.kernels.disk_cache import with_disk_cache
 from gpuga.kernels.team import CLASSES, Array, Scalar
 
 WARP = 32
@@ -247,4 +248,4 @@ def bind_for_gpu(kernel: Function, variant: Variant) -> Function:
 def compile_for_gpu(kernel: Function, variant: Variant) -> Any:
     """Return `kernel` as a CUDA kernel; its first launch compiles or loads it."""
     cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
-    return cuda.jit(cache=True, max_registers=variant.registers)(bind_for_gpu(kernel, variant))
+    return with_disk_cache(cuda.jit(max_registers=variant.registers)(bind_for_gpu(kernel, variant)))

@@ -1,13 +1,16 @@
 """An explanation in a clinician's terms: contributions, subgroups and their ranges."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
-from gpuga.cohort.cohort import People
+from gpuga.cohort.cohort import SMALLEST_GROUP, People
 from gpuga.cohort.planes import Floats, Status
 from gpuga.results.records import Contribution, Range, Subgroup
 from gpuga.subgroups.columns import CATEGORY, MEASUREMENT, SNP, Column
 from gpuga.subgroups.explainer import Explainer
+from gpuga.subgroups.reference import standard_deviation
 from gpuga.validation.explanation import Explanation
 
 _DISTINCTIVE = 0.3
@@ -70,16 +73,24 @@ def contributions(found: Explanation, columns: list[Column]) -> list[Contributio
     return sorted(listed, key=lambda each: -abs(each.contribution))
 
 
+def _rounded_outward(low: float, high: float, spread: float) -> tuple[float, float]:
+    """Widen a range to round numbers, so that neither end is a person's own value."""
+    step = 10.0 ** math.floor(math.log10(spread))
+    ends = math.floor(low / step) * step, math.ceil(high / step) * step
+    return float(f"{ends[0]:.12g}"), float(f"{ends[1]:.12g}")
+
+
 def _range(column: Column, members: Floats) -> tuple[Range, str, float]:
     """Return a marker's range in a subgroup, a phrase for it, and how unusual it is."""
     everyone, members = column.values[~np.isnan(column.values)], members[~np.isnan(members)]
     if not len(members):
         return Range("not recorded"), "", 0.0
+    if len(members) < SMALLEST_GROUP:
+        return Range("too few people to show"), "", 0.0
     if column.kind == MEASUREMENT and len(np.unique(everyone[:5000])) > 5:
-        low, lower, upper, high = np.quantile(
-            members, [0, 0.25, 0.75, 1], method="nearest"
-        ).tolist()
-        shift = float(members.mean() - everyone.mean()) / float(everyone.std() or 1)
+        lower, upper = np.quantile(members, [0.25, 0.75], method="nearest").tolist()
+        low, high = _rounded_outward(members.min(), members.max(), standard_deviation(everyone))
+        shift = float(members.mean() - everyone.mean()) / (standard_deviation(everyone) or 1)
         phrase = (
             f"{'higher' if shift > 0 else 'lower'} {column.name} (half have {lower:.4g} to "
             f"{upper:.4g})"
@@ -90,19 +101,28 @@ def _range(column: Column, members: Floats) -> tuple[Range, str, float]:
             abs(shift),
         )
     values, counts = np.unique(members, return_counts=True)
-    shares = counts / len(members)
+    if not (common := counts >= SMALLEST_GROUP).any():
+        return Range("no value is common enough to show"), "", 0.0
+    values, shares = values[common], counts[common] / len(members)
     usual = np.array([np.mean(everyone == value) for value in values])
     excess = (shares - usual) / np.sqrt(usual * (1 - usual)).clip(0.2)
     order = np.argsort(-shares, kind="stable")
     telling = int(excess.argmax())
     listed = {column.spelled(values[at]): float(shares[at]) for at in order}
     words = ", ".join(f"{value} ({share:.0%})" for value, share in list(listed.items())[:6])
-    ends = (
-        (float(values[0]), float(values[-1])) if column.kind in (MEASUREMENT, SNP) else (None, None)
-    )
+    ends: tuple[float, float] | tuple[None, None] = None, None
+    if column.kind == SNP:
+        ends = float(members.min()), float(members.max())
+    elif column.kind == MEASUREMENT:
+        ends = _rounded_outward(members.min(), members.max(), standard_deviation(everyone))
     phrase = f"{column.name} is {column.spelled(values[telling])} in {shares[telling]:.0%}"
     return (
-        Range(words + (", and rarer values" if len(listed) > 6 else ""), ends[0], ends[1], listed),
+        Range(
+            words + (", and rarer values" if len(listed) > 6 or not common.all() else ""),
+            ends[0],
+            ends[1],
+            listed,
+        ),
         phrase,
         float(excess[telling]),
     )

@@ -1,6 +1,7 @@
 """The JSON and TSV files of a result."""
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,23 +29,26 @@ def write_json(path: Path, value: Any) -> None:
         )
 
 
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"it holds {text} where a number belongs")
+    return number
+
+
 def read_versioned(path: Path, kind: type[Stored], newest: int, what: str) -> Stored:
     """Read a JSON file with a `format` number, refusing one from a later release."""
     with open_text(path) as stream:
         text = stream.read()
     try:
-        content = json.loads(text)
-        if (
-            isinstance(content, dict)
-            and isinstance(version := content.get("format"), int)
-            and version > newest
-        ):
-            raise InputError(
-                f"{path} has format {version}, and this gpuga reads up to {newest}. Upgrade gpuga."
-            )
-        return msgspec.convert(content, kind)
-    except (json.JSONDecodeError, msgspec.ValidationError) as error:
+        content = json.loads(text, parse_float=_finite, parse_constant=_finite)
+        version = content.get("format") if isinstance(content, dict) else None
+        if not (isinstance(version, int) and version > newest):
+            return msgspec.convert(content, kind)
+    except (ValueError, msgspec.ValidationError, RecursionError, OverflowError) as error:
         raise InputError(f"{path} is not a whole gpuga {what}: {error}.") from None
+    raise InputError(
+        f"{path} has format {version}, and this gpuga reads up to {newest}. Upgrade gpuga."
+    )
 
 
 def _text_columns(table: pd.DataFrame) -> list[str]:
@@ -80,14 +84,17 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 def read_table(path: Path, text_columns: list[str]) -> pd.DataFrame:
     """Undo `write_table`."""
+    kinds = {_escaped(name): str for name in text_columns}
     with open_text(path) as stream:
-        kinds = {_escaped(name): str for name in text_columns}
-        table = pd.read_csv(stream, sep="\t", dtype=kinds, keep_default_na=False).rename(
-            columns=_unescaped
-        )
-    for name in _text_columns(table):
-        cells = table[name].map(_unescaped)
-        table[name] = cells if name in text_columns else pd.to_numeric(cells.replace("", np.nan))
+        try:
+            table = pd.read_csv(stream, sep="\t", dtype=kinds, keep_default_na=False)
+            table = table.rename(columns=_unescaped)
+            for name in _text_columns(table):
+                cells = table[name].map(_unescaped)
+                numeric = name not in text_columns
+                table[name] = pd.to_numeric(cells.replace("", np.nan)) if numeric else cells
+        except ValueError as error:
+            raise InputError(f"{path} is no longer the table that gpuga wrote: {error}") from None
     return table
 
 

@@ -1,19 +1,23 @@
 """`model.json`: all that prediction needs, and no one's id."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gpuga.atomic import user_path
 from gpuga.backends.base import Model
 from gpuga.cohort.cohort import Variants
 from gpuga.cohort.filling import PROXIES, Rules
 from gpuga.cohort.planes import Bits, genotype_totals
 from gpuga.cohort.study import Study
 from gpuga.io.alignment import Panel, strand_witnesses
+from gpuga.io.source import with_names
 from gpuga.io.text import existing
 from gpuga.results.files import read_versioned
+from gpuga.settings import MAX_SET_SIZE
 from gpuga.subgroups.explainer import Explainer
 from gpuga.validation.held_out import Figures
 
@@ -31,6 +35,14 @@ class StoredVariant:
     other: str
     flipped: bool  # whether the training file counted the other allele
     genotype_counts: list[int]  # in the training cohort
+    reference: str | None = None  # the genome's allele; if null, any that the id spells
+
+    def __post_init__(self) -> None:
+        counts = self.genotype_counts
+        if len(counts) != 3 or min(counts) < 0 or not 0 < sum(counts) < 2**53:
+            raise ValueError(f"{self.id} needs a count of each of three genotypes")
+        if abs(self.position) >= 2**53:
+            raise ValueError(f"{self.id} has an impossible position")
 
 
 @dataclass(frozen=True)
@@ -51,7 +63,11 @@ class FillRule:
             *map(len, self.covariances),
         }
         in_range = all(-1 <= at < variants for at in self.variants) and self.mode in (0, 1, 2)
-        return sizes == {PROXIES + 1} and in_range and self.variants[0] >= 0
+        if not (sizes == {PROXIES + 1} and in_range and self.variants[0] >= 0):
+            return False
+        proxies = [at for at, variant in enumerate(self.variants) if at and variant >= 0]
+        varying = all(self.covariances[at][at] > 0 for at in proxies + [0] * bool(proxies))
+        return varying and max(np.abs(self.covariances).max(), np.abs(self.means).max()) < 3
 
 
 @dataclass(frozen=True)
@@ -62,6 +78,12 @@ class CellSvm:
     bias: float
     cells: list[str]  # one digit for each marker
     coefficients: list[float]
+
+    def __post_init__(self) -> None:
+        if not (self.gamma > 0 and np.isfinite(np.abs([self.bias, *self.coefficients]).sum())):
+            raise ValueError("the SVM needs a positive gamma, and a finite bias and coefficients")
+        if set("".join(self.cells)) - set("012") or len(self.cells) != len(self.coefficients):
+            raise ValueError("the SVM needs cells of 0, 1 and 2, each with a coefficient")
 
 
 @dataclass(frozen=True)
@@ -82,17 +104,25 @@ class StoredModel:
 
     def __post_init__(self) -> None:
         rules = self.filling or []
+        leading = self.markers
         if self.explainer is not None:
-            width = 1 + sum(len(scorer.headings) for scorer in self.explainer.scorers)
-            whole = {len(plane) for plane in self.explainer.planes.values()} == {width}
+            scorers = self.explainer.scorers
+            stored = {each.id for each in self.variants}
+            leading = [each.name for each in scorers if each.name in stored]
+            whole = (
+                self.svm is None
+                and self.explainer.is_whole()
+                and [each.name for each in scorers] == self.markers
+            )
         else:
             whole = (
                 self.svm is not None
-                and len(rules) == len(self.markers) <= len(self.variants)
+                and 0 < len(rules) == len(self.markers) <= MAX_SET_SIZE
                 and {len(cell) for cell in self.svm.cells} <= {len(self.markers)}
-                and len(self.svm.cells) == len(self.svm.coefficients)
-                and all(rule.fits(len(self.variants)) for rule in rules)
+                and [rule.variants[:1] for rule in rules] == [[at] for at in range(len(rules))]
             )
+        whole &= all(rule.fits(len(self.variants)) for rule in rules)
+        whole &= [each.id for each in self.variants[: len(leading)]] == leading
         if not whole:
             raise ValueError("its parts do not fit together")
 
@@ -126,6 +156,10 @@ def panel_of(stored: list[StoredVariant], markers: int, filling: list[FillRule])
     described = ("id", "chromosome", "position", "counted", "other")
     variants = Variants.of(*([getattr(each, name) for each in stored] for name in described))
     variants.flipped[:] = [each.flipped for each in stored]
+    spelled = zip(stored, with_names(variants).reference, strict=True)
+    variants.reference[:] = [
+        own if each.reference is None else each.reference for each, own in spelled
+    ]
     counts = np.array([each.genotype_counts for each in stored], np.float64).reshape(-1, 3)
     links = [
         (
@@ -155,6 +189,7 @@ def stored_variants(
         each.other,
         each.flipped,
         counts,
+        each.reference,
     )
     return [
         StoredVariant(*row) for row in zip(*(column.tolist() for column in columns), strict=True)
@@ -198,9 +233,10 @@ def given_model(settings: dict[str, Any]) -> tuple[StoredModel | None, dict[str,
 
 def model_path(name: str | Path) -> Path:
     """Return the model file that `name` is or holds."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     return existing(
-        path / "model.json" if path.is_dir() else path, "model=, which takes a run's model.json"
+        path / "model.json" if os.path.isdir(path) else path,
+        "model=, which takes a run's model.json",
     )
 
 

@@ -195,7 +195,7 @@ def _ancestry(figure: Figure, result: Record, tables: Tables) -> str | None:
     )
     figure.colorbar(dots, label="Share of cases")
     axes.set(xlabel="Principal component 1", ylabel="Principal component 2")
-    return "Ancestry. Each dot pools the people in one square of a grid; larger dots hold more."
+    return "Ancestry. Each dot pools the people in one square of a grid, if they are five or more."
 
 
 def _contributions(figure: Figure, result: Record, tables: Tables) -> str | None:

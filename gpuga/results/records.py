@@ -88,7 +88,7 @@ class PairScan:
     anchors: int
     work_for_all: float
     threshold: float | None = None
-    significant: int | None = None  # among those kept
+    significant: int | None = None  # also those past `scan.top`
     seconds: float | None = None
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 import pandas as pd
 
-from gpuga.atomic import refuse_to_overwrite
+from gpuga import progress
+from gpuga.atomic import refuse_to_overwrite, user_path
 from gpuga.io.text import existing
 from gpuga.results import files
 from gpuga.results.model import StoredModel, load_model
@@ -56,11 +57,12 @@ class Result(Record):
         Raises:
             OutputError: if the folder already holds another result.
         """
-        folder = Path(folder).expanduser()
+        folder = user_path(folder)
         if not (folder / RESULT_FILE).exists():
             refuse_to_overwrite(folder, [f"{name}.tsv" for name in self.tables] + OUTPUTS)
         elif load_record(folder)[0].provenance != self.provenance:
             refuse_to_overwrite(folder, [RESULT_FILE])
+        refuse_to_overwrite(folder, ["report.html"], but_own=True)
         return self.write(folder)
 
     def write(self, folder: Path) -> Path:
@@ -69,11 +71,12 @@ class Result(Record):
 
         self.table_text_columns = files.text_columns(self.tables)
         self.has_model = self.model is not None
-        for name, table in self.tables.items():
-            files.write_table(folder / f"{name}.tsv", table)
-        if self.model is not None:
-            files.write_json(folder / "model.json", self.model)
-        write_report(self, self.tables, folder)
+        with progress.stage("Writing the results"):
+            for name, table in self.tables.items():
+                files.write_table(folder / f"{name}.tsv", table)
+            if self.model is not None:
+                files.write_json(folder / "model.json", self.model)
+            write_report(self, self.tables, folder)
         # This file marks the run as finished, so it comes last.
         files.write_json(folder / RESULT_FILE, self.to_dict())
         self.folder = folder
@@ -82,7 +85,7 @@ class Result(Record):
 
 def load_record(path: str | Path) -> tuple[Record, Path]:
     """Read `result.json` alone, given it or its folder; also return the folder."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     path = existing(path / RESULT_FILE if path.is_dir() else path, "that it names a finished run")
     return files.read_versioned(path, Record, RESULT_FORMAT, "result"), path.parent
 

@@ -6,6 +6,7 @@ import textwrap
 import pandas as pd
 
 from gpuga.cohort.cohort import some
+from gpuga.errors import printable
 from gpuga.results.records import Record
 from gpuga.validation.baselines import ADDITIVE
 from gpuga.validation.held_out import Figures
@@ -232,7 +233,7 @@ def summarise(result: Record, tables: Tables) -> str:
     """Return the short summary that the command line prints."""
     rows = [
         textwrap.fill(
-            text,
+            printable(text).replace("\n", "\\n"),
             100,
             initial_indent=f"{heading:<15}",
             subsequent_indent=" " * 15,

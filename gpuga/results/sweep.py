@@ -1,14 +1,17 @@
 """`sweep.tsv`: one row for each finished run in a folder."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from gpuga.errors import InputError, printable
 from gpuga.results.files import write_table
 from gpuga.results.records import Record
 from gpuga.results.result import RESULT_FILE, load_record
 
+SWEEP_FILE = "sweep.tsv"
 CAUTION = "Picking the best row of a sweep is itself optimistic: confirm that choice on new people."
 
 
@@ -30,21 +33,22 @@ def _figures(result: Record) -> dict[str, Any]:
 
 def compare_runs(folder: Path) -> str | None:
     """Write `sweep.tsv`, and return it as text to print, or None if no run has finished."""
-    runs = {
-        path.parent.name: load_record(path)[0] for path in sorted(folder.glob(f"*/{RESULT_FILE}"))
-    }
+    runs = {}
+    for path in sorted(folder.glob(f"*/{RESULT_FILE}")):
+        with suppress(InputError):  # another program's file of that name
+            runs[printable(path.parent.name)] = load_record(path)[0]
     if not runs:
         return None
     settings = pd.DataFrame(
         [each.provenance.settings if each.provenance else {} for each in runs.values()], list(runs)
     )
-    settings = settings.drop(columns="out").map(
+    settings = settings.drop(columns="out", errors="ignore").map(
         lambda value: " ".join(value) if isinstance(value, list) else value
     )
     varied = settings.loc[:, settings.nunique(dropna=False) > 1]
     figures = pd.DataFrame(map(_figures, runs.values()), list(runs)).dropna(axis=1, how="all")
     table = varied.join(figures.drop(columns=varied.columns, errors="ignore"))
     table = table.sort_values(list(varied.columns)).reset_index(names="run")
-    write_table(folder / "sweep.tsv", table.assign(caution=CAUTION))
+    write_table(folder / SWEEP_FILE, table.assign(caution=CAUTION))
     text = table.to_string(index=False, float_format="{:.3g}".format, na_rep="")
-    return f"{text}\n\n{CAUTION}\nThe table is in {folder / 'sweep.tsv'}."
+    return f"{text}\n\n{CAUTION}\nThe table is in {folder / SWEEP_FILE}."

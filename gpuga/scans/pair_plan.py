@@ -20,6 +20,7 @@ from gpuga.cohort.resident import Resident
 from gpuga.hardware import require_memory
 from gpuga.kernels.pairs import CASES, CONTROLS, FACTS, HANDICAP, ODDS, PITCH, TILE, WANTED, Screen
 from gpuga.kernels.team import Array
+from gpuga.scans.copies import Copies
 from gpuga.scans.single import SingleTests, class_weights
 from gpuga.scans.statistics import association
 from gpuga.work import Shared
@@ -83,6 +84,8 @@ class PairPlan(Shared):
         by_gain: whether a pair scores its statistic less that of its better variant alone.
         allowed: [task, variant]; a task takes only pairs of variants that it allows,
         wanted: [task, variant]; and only those with a variant that it wants.
+        significant_from: pairs that score more than this are counted, whether or not they are kept.
+        copies: the groups of identical variants, once a scan has found them.
     """
 
     groups: Groups
@@ -91,6 +94,8 @@ class PairPlan(Shared):
     by_gain: bool
     allowed: Flags
     wanted: Flags
+    significant_from: float = math.inf
+    copies: Copies | None = None
 
     @cached_property
     def order(self) -> Indices:
@@ -176,6 +181,7 @@ def stage(genotypes: Resident, plan: PairPlan) -> Staged:
         margins[block] = np.einsum("tcs,vcsg->vtcg", by_class, counts)
     handicaps = association(margins) if plan.by_gain else np.zeros((variants, tasks))
 
+    scanned = plan.allowed & plan.copies.scanned if plan.copies else plan.allowed
     facts = np.zeros((tasks, len(tiles) * TILE, FACTS), np.float32)
     facts[:, :, HANDICAP], facts[:, :, ODDS : ODDS + 3] = np.inf, 1
     for task, rows in enumerate(facts[:, :variants]):
@@ -184,7 +190,7 @@ def stage(genotypes: Resident, plan: PairPlan) -> Staged:
         odds = overall if plan.statistic == "joint" else (cases + 0.1 * overall) / (controls + 0.1)
         rows[:, CONTROLS : CONTROLS + 3], rows[:, CASES : CASES + 3] = controls, cases
         rows[:, ODDS : ODDS + 3] = odds / np.sqrt(overall)
-        rows[:, HANDICAP] = np.where(plan.allowed[task], handicaps[:, task], np.inf)[plan.order]
+        rows[:, HANDICAP] = np.where(scanned[task], handicaps[:, task], np.inf)[plan.order]
         rows[:, WANTED] = plan.wanted[task, plan.order]
     facts = facts.reshape(tasks, -1, TILE, FACTS).swapaxes(2, 3).reshape(tasks, len(tiles), -1)
     put = genotypes.processor.xp.asarray

@@ -18,12 +18,15 @@ from gpuga.kernels.pairs import (
     Strips,
     screen_strips,
 )
+from gpuga.scans.copies import Copies
 from gpuga.scans.pair_plan import PAIR_OVERHEAD, PairPlan, Staged, stage
 from gpuga.scans.statistics import PAIR_STATISTICS
 from gpuga.work import Runner
 
 UNIT_WORK = {False: 2e11, True: 1e14}
 """The size of a unit of work on a CPU and on a GPU: about a second."""
+_LONG_LIST, _REFITS_PER_UNIT = 20_000, 300_000
+"""With a longer list than this, refitting pairs takes the time, and sizes the units."""
 
 
 class Pairs(NamedTuple):
@@ -121,21 +124,45 @@ def _screen(genotypes: Resident, plan: PairPlan, strips: Strips, floors: Floats)
     return pairs.where(pairs.score >= floors[pairs.task])
 
 
-def _scan_band(genotypes: Resident, plan: PairPlan, unit: _Unit) -> tuple[int, Pairs]:
-    """Scan in launches that grow as the floors rise, so that few pairs pass in each."""
-    best, start, size = NO_PAIRS, 0, max(1, 3 * unit.strips_seen)
+def _scan_band(genotypes: Resident, plan: PairPlan, unit: _Unit) -> tuple[int, Pairs, int]:
+    """Return the unit's number, its best pairs, and its count of significant ones.
+
+    Launches grow as the floors rise, so that few pairs pass in each.
+    """
+    best, significant = NO_PAIRS, 0
+    start, size = 0, max(1, 3 * unit.strips_seen)
     while start < unit.band.stop:
         strips = unit.band._replace(start=start, stop=min(start + size, unit.band.stop))
         floors = np.maximum(unit.floors, best.floors(len(unit.floors), plan.keep))
         with genotypes.processor.memory_guard():
-            pairs = _screen(genotypes, plan, strips, floors)
+            pairs = _screen(genotypes, plan, strips, np.minimum(floors, plan.significant_from))
         if pairs is None:
             size = max(1, (strips.stop - start) // 4)
-        else:
-            best = best.merged(pairs, plan.keep)
-            start = strips.stop
-            size *= 4
-    return unit.number, best
+            continue
+        passing = pairs.where(pairs.score > plan.significant_from)
+        if plan.copies:
+            significant += int(plan.copies.multiplicity(passing.first, passing.second).sum())
+        best = best.merged(pairs.where(pairs.score >= floors[pairs.task]), plan.keep)
+        start = strips.stop
+        size *= 4
+    return unit.number, best, significant
+
+
+def _with_copies(best: Pairs, copies: Copies, keep: int) -> Pairs:
+    """Return the best of all the pairs that the best scanned ones stand for."""
+    multiplicity = copies.multiplicity(best.first, best.second)
+    before = multiplicity.cumsum() - multiplicity
+    # Pairs that tie are ranked by their indices, so each of them needs its lowest.
+    new_score = np.r_[True, (np.diff(best.score) != 0) | (np.diff(best.task) != 0)]
+    better = (
+        np.maximum.accumulate(before * new_score) - before[np.searchsorted(best.task, best.task)]
+    )
+    expanded = best.where(multiplicity == 1)
+    for at in np.flatnonzero((multiplicity > 1) & (better < keep)):
+        first, second = copies.expand(best.first[at], best.second[at], keep - better[at])
+        same = np.full(len(first), at)
+        expanded = expanded.merged(Pairs(best.task[same], first, second, best.score[same]), keep)
+    return expanded
 
 
 def _bands(plan: PairPlan, unit_work: float) -> Iterator[Strips]:
@@ -145,19 +172,32 @@ def _bands(plan: PairPlan, unit_work: float) -> Iterator[Strips]:
     tile_work = TILE_PAIRS * (len(plan.groups.of_person) + PAIR_OVERHEAD)
     row = 0
     while row < rows:
-        height = min(max(1, int(unit_work / tile_work / (blocks - row))), rows - row)
+        tiles = unit_work / tile_work
+        if plan.keep > _LONG_LIST:
+            # After n pairs, about keep / n of the next enter the list, and each is refitted.
+            entering = min(1, plan.keep / max(1, row * blocks * TILE_PAIRS))
+            tiles = min(tiles, _REFITS_PER_UNIT / entering / TILE_PAIRS)
+        height = min(max(1, int(tiles / (blocks - row))), rows - row)
         yield Strips(row, height, 0, height * -(-(blocks - row) // STRIP))
         row += height
 
 
-def scan_pairs(genotypes: Resident, plan: PairPlan, runner: Runner, key: str) -> Pairs:
-    """Return each task's best pairs, resuming from the checkpoint under `key`."""
+class Scanned(NamedTuple):
+    """Each task's best pairs, and how many pairs of any task were significant."""
+
+    best: Pairs
+    significant: int
+
+
+def scan_pairs(genotypes: Resident, plan: PairPlan, runner: Runner, key: str) -> Scanned:
+    """Scan the plan's pairs, resuming from the checkpoint under `key`."""
+    copies = plan.copies = Copies(genotypes.planes, np.vstack([plan.allowed, plan.wanted]))
     bands = list(_bands(plan, UNIT_WORK[genotypes.on_gpu]))
     sizes = np.array([band.stop for band in bands], np.int64)
-    best, done = NO_PAIRS, np.zeros(len(bands), bool)
+    best, done, significant = NO_PAIRS, np.zeros(len(bands), bool), 0
     if saved := runner.checkpoints.restore(key):
         best = Pairs(*(saved[name] for name in Pairs._fields))
-        done = saved["done"]
+        done, significant = saved["done"], int(saved["significant"])
 
     def units() -> Iterator[_Unit]:
         for number in np.flatnonzero(~done).tolist():
@@ -166,9 +206,12 @@ def scan_pairs(genotypes: Resident, plan: PairPlan, runner: Runner, key: str) ->
 
     with progress.stage("Scanning pairs") as update:
         update(sizes[done].sum(), sizes.sum())
-        for number, pairs in runner.map(_scan_band, (genotypes, plan), units()):
+        for number, pairs, count in runner.map(_scan_band, (genotypes, plan), units()):
             best, done[number] = best.merged(pairs, plan.keep), True
-            state = {**best._asdict(), "done": done}
+            significant += count
+            state = {**best._asdict(), "done": done, "significant": np.array(significant)}
             runner.checkpoints.save(key, state.copy, final=bool(done.all()))
             update(sizes[done].sum(), sizes.sum())
-    return best
+    if copies.groups and len(best.task):
+        best = _with_copies(best, copies, plan.keep)
+    return Scanned(best, significant)

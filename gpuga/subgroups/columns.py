@@ -6,14 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.cohort.cohort import Texts, numbered
+from gpuga.cohort.cohort import SMALLEST_GROUP, Texts, numbered, texts
 from gpuga.cohort.planes import Floats
 from gpuga.errors import InputError
-from gpuga.io.covariates import check_not_mistyped
-from gpuga.io.table import as_numbers, is_missing
+from gpuga.io.cells import (
+    are_codes,
+    as_labels,
+    as_measurements,
+    canonical,
+    check_not_mistyped,
+    find_label,
+    is_missing,
+)
 
 SNP, ALLELES, MEASUREMENT, CATEGORY = "snp", "alleles", "measurement", "category"
 _TWO_ALLELES = re.compile(r"([^/|]+?)\s*[/|]\s*([^/|]+)")
+RARE = "(rare)"
+"""Stands for all the labels that too few people have to be named in a shared file."""
+_MOST_CODES = 50
+_FARTHEST = 1e7
+"""A measurement this many times further from the median than most others is a code or a slip."""
 _NO_ALLELE = {"0", ".", "?", "-", "NA"}
 
 
@@ -49,58 +61,84 @@ def snp_column(name: str, counts: Any, counted: str = "", other: str = "") -> Co
     return Column(name, SNP, np.where(counts >= 0, counts, np.nan), labels, counted)
 
 
-def canonical(cell: str, kind: str) -> str:
-    """Spell a label in one way: numbers plainly, and alleles in upper case and in order."""
-    if kind == ALLELES and (pair := _TWO_ALLELES.fullmatch(cell)):
-        alleles = sorted(
-            (allele.upper() for allele in pair.groups()), key=lambda each: (len(each), each)
-        )
-        return "" if _NO_ALLELE.intersection(alleles) else "/".join(alleles)
-    if re.fullmatch(r"[+-]?\d+([.,]\d+)?", cell):
-        return f"{float(cell.replace(',', '.')):.12g}"
-    return cell.upper() if kind == ALLELES else cell
+def allele_label(cell: str) -> str:
+    """Spell a multi-allelic genotype in one way: in upper case, with its alleles in order."""
+    if not (pair := _TWO_ALLELES.fullmatch(cell)):
+        return canonical(cell).upper()
+    alleles = sorted((each.upper() for each in pair.groups()), key=lambda each: (len(each), each))
+    return "" if _NO_ALLELE.intersection(alleles) else "/".join(alleles)
+
+
+def measurement_column(name: str, numbers: Floats) -> Column:
+    """Return a column of numbers. Refuse one so far out that no hyperplane could be fitted."""
+    known = numbers[~np.isnan(numbers)]
+    distances = abs(numbers / 2 - np.median(known / 2)) if len(known) else numbers
+    if len(apart := distances[distances > 0]) and np.unique(known).size > 2:
+        usual = float(np.quantile(apart, 0.5, method="lower"))
+        for person in np.flatnonzero(distances > _FARTHEST * usual)[:1]:
+            raise InputError(
+                f"Column {name}: person {person + 1} has {numbers[person]:g}, over ten million "
+                "times as far from the median as most others. Correct it, write NA, or take "
+                "logarithms."
+            )
+    return Column(name, MEASUREMENT, numbers)
+
+
+def _label_column(name: str, kind: str, labels: Texts) -> Column:
+    levels = sorted(set(labels) - {""})
+    index = {"": np.nan} | {label: float(at) for at, label in enumerate(levels)}
+    return Column(name, kind, np.array([index[label] for label in labels]), levels)
+
+
+def _inferred_kind(name: str, cells: Texts) -> str:
+    distinct = as_labels(texts(dict.fromkeys(cells)))
+    if len(distinct) <= _MOST_CODES and are_codes(distinct):
+        return CATEGORY
+    numbers = as_measurements(name, cells)
+    check_not_mistyped(name, cells, numbers, f"set kinds.category=[{name}]")
+    words = cells[np.isnan(numbers)]
+    if not len(words := words[~is_missing(words)][:1000]):
+        return MEASUREMENT
+    paired = sum(_TWO_ALLELES.fullmatch(cell) is not None for cell in words)
+    return ALLELES if paired > 0.9 * len(words) else CATEGORY
 
 
 def text_column(name: str, cells: Texts, kind: str | None) -> Column:
     """Read a column as a `kind`, or as the kind that its cells suggest."""
-    numbers = as_numbers(cells)
-    words = np.flatnonzero(np.isnan(numbers))
-    words = words[~is_missing(cells[words])]
-    if kind is None:
-        check_not_mistyped(name, cells, numbers, f"set kinds.category=[{name}]")
-        paired = sum(_TWO_ALLELES.fullmatch(cell) is not None for cell in cells[words[:1000]])
-        kind = (
-            MEASUREMENT
-            if not len(words)
-            else ALLELES
-            if paired > 0.9 * len(words[:1000])
-            else CATEGORY
+    kind = kind or _inferred_kind(name, cells)
+    if kind == CATEGORY:
+        return _label_column(name, kind, as_labels(cells))
+    if kind == ALLELES:
+        labels = texts(map(allele_label, as_labels(texts(dict.fromkeys(cells)))))
+        return _label_column(name, kind, labels[numbered(cells)])
+    numbers = as_measurements(name, cells)
+    odd = np.flatnonzero(np.isnan(numbers) if kind == MEASUREMENT else ~np.isin(numbers, (0, 1, 2)))
+    for person in odd[~is_missing(cells[odd])][:1]:
+        expected = "a number" if kind == MEASUREMENT else "0, 1 or 2"
+        raise InputError(
+            f"Column {name}: person {person + 1} has {cells[person]!r}; expected {expected}, or NA."
         )
-    if kind in (MEASUREMENT, SNP):
-        if kind == SNP:
-            words = np.r_[
-                words, np.flatnonzero(np.isfinite(numbers) & ~np.isin(numbers, (0, 1, 2)))
-            ]
-        if len(words):
-            expected = "a number" if kind == MEASUREMENT else "0, 1 or 2"
-            raise InputError(
-                f"Column {name}: person {words[0] + 1} has {cells[words[0]]!r}; expected "
-                f"{expected}, or NA."
-            )
-        return (
-            snp_column(name, np.nan_to_num(numbers, nan=-1))
-            if kind == SNP
-            else Column(name, kind, numbers)
-        )
-    distinct = np.array(list(dict.fromkeys(cells)), object)
-    spelled = [
-        "" if absent else canonical(cell, kind)
-        for cell, absent in zip(distinct, is_missing(distinct), strict=True)
+    if kind == SNP:
+        return snp_column(name, np.nan_to_num(numbers, nan=-1))
+    return measurement_column(name, numbers)
+
+
+def _relabelled(column: Column, labels: list[str]) -> Column:
+    codes = np.nan_to_num(column.values, nan=-1).astype(int)
+    return _label_column(column.name, column.kind, texts([*labels, ""])[codes])
+
+
+def with_rare_labels_pooled(column: Column) -> Column:
+    """Return a category whose rare labels are one, or count as missing if even that is rare."""
+    counts = np.bincount(column.values[~np.isnan(column.values)].astype(int))
+    pool = RARE if counts[counts < SMALLEST_GROUP].sum() >= SMALLEST_GROUP else ""
+    labels = zip(column.labels, counts, strict=True)
+    return _relabelled(column, [label if n >= SMALLEST_GROUP else pool for label, n in labels])
+
+
+def with_labels_of(column: Column, known: list[str]) -> Column:
+    """Return a category in the spelling of a model's labels. Any other is rare, if some were."""
+    labels = [
+        find_label(each, known) or (RARE if RARE in known else each) for each in column.labels
     ]
-    first_spelling = {label.lower(): label for label in spelled[::-1]}
-    spelled = [first_spelling[label.lower()] for label in spelled]
-    labels = sorted(set(spelled) - {""})
-    index = {"": np.nan} | {label: float(at) for at, label in enumerate(labels)}
-    return Column(
-        name, kind, np.array([index[label] for label in spelled])[numbered(cells)], labels
-    )
+    return _relabelled(column, labels)

@@ -32,6 +32,19 @@ class Explainer:
     planes: dict[str, list[float]]
     leaves: list[Leaf]
 
+    def is_whole(self) -> bool:
+        """Say whether the parts fit together, as those of an edited file may not."""
+        width = 1 + sum(len(scorer.headings) for scorer in self.scorers)
+        leaves = {leaf.path for leaf in self.leaves}
+        sides = {"", *(path + side for path in self.planes.keys() - leaves for side in "+-")}
+        return (
+            "" in self.planes
+            and {len(plane) for plane in self.planes.values()} == {width}
+            and sides <= leaves | self.planes.keys()
+            and bool(self.scorers)
+            and all(scorer.is_whole() for scorer in self.scorers)
+        )
+
     def scores(self, columns: list[Column]) -> Floats:
         """Return each person's scored vector."""
         return np.hstack(

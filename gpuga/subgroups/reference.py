@@ -8,6 +8,7 @@ import numpy as np
 from gpuga.cohort.cohort import some
 from gpuga.cohort.planes import Floats
 from gpuga.errors import InputError
+from gpuga.io.cells import find_label
 from gpuga.subgroups.columns import ALLELES, CATEGORY, MEASUREMENT, SNP, Column
 
 _IQR_OF_NORMAL = 1.349
@@ -39,13 +40,19 @@ class Scorer:
         several = self.kind == CATEGORY and self.table is None
         return [f"{self.name}={level}" for level in self.levels] if several else [self.name]
 
+    def is_whole(self) -> bool:
+        """Say whether the values suit the kind, as those of an edited file may not."""
+        labels = [isinstance(value, str) for value in (self.reference, self.fill)]
+        if self.kind in (SNP, MEASUREMENT):
+            return not any(labels) and self.spread > 0
+        return self.kind in (ALLELES, CATEGORY) and all(labels)
+
     def _of_value(self, value: float | str) -> list[float]:
         if self.table is not None:
-            if (
-                key := value.lower() if isinstance(value, str) else f"{value:.12g}"
-            ) not in self.table:
+            written = value if isinstance(value, str) else f"{value:.12g}"
+            if (key := find_label(written, self.table)) is None:
                 raise InputError(
-                    f"The scores table gives {self.name} no score for {key!r}, only for "
+                    f"The scores table gives {self.name} no score for {written!r}, only for "
                     f"{some(list(self.table), 12)}. Add a row."
                 )
             return [self.table[key]]
@@ -83,6 +90,12 @@ def _typical(column: Column) -> float | str | None:
     return float(commonest) if column.kind == SNP else column.labels[commonest]
 
 
+def standard_deviation(values: Floats) -> float:
+    """Return the standard deviation, also of values whose squares would overflow or vanish."""
+    scale = float(abs(values).max()) or 1.0
+    return float((values / scale).std()) * scale
+
+
 def _spread(healthy: Column, training: Column) -> float:
     """Return the healthy people's spread, by a measure that a few odd values do not move."""
     known = training.values[~np.isnan(training.values)]
@@ -91,7 +104,7 @@ def _spread(healthy: Column, training: Column) -> float:
     for column in healthy, training:
         if len(values := column.values[~np.isnan(column.values)]):
             robust = float(np.subtract(*np.quantile(values, [0.75, 0.25]))) / _IQR_OF_NORMAL
-            if spread := robust or float(values.std()):
+            if spread := robust or standard_deviation(values):
                 return spread
     return 1.0
 

@@ -86,7 +86,7 @@ def pose(
         plan = PairPlan(
             counting, "joint", min(PAIRS_SCANNED, 4 * allowed.shape[1]), True, allowed, wanted
         )
-        pairs = scan_pairs(genotypes, plan, runner, checkpoint)
+        pairs = scan_pairs(genotypes, plan, runner, checkpoint).best
         coverage = plan.coverage()
 
     problems = []

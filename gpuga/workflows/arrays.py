@@ -157,13 +157,11 @@ def from_arrays(
         for name, values in ({} if columns is None else on_host(columns)).items()
     }
     planes = to_planes(matrix, np.arange(variants), missing_allowed=True)
-    planes, kept = clean_variants(
-        planes, Variants.of(ids), people, Qc(), np.zeros(variants, bool), None, notes
-    )
+    planes, kept = clean_variants(planes, Variants.of(ids), people, Qc(), notes)
     return Cohort(
         planes,
         kept,
-        People(None, texts(range(1, people + 1)), others),
+        People(None, texts(range(1, people + 1)), others, None),
         labels,
         as_groups(groups, people),
         tuple(notes),

@@ -5,10 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from gpuga import __version__
 from gpuga.results.result import Result
 from gpuga.schema import build
 from gpuga.settings import Demonstrating
-from gpuga.workflows.search import search
+from gpuga.workflows.running import NAME
+from gpuga.workflows.search import search_planted
 from gpuga.workflows.simulate import simulate
 
 
@@ -22,11 +24,11 @@ def demo(**settings: Any) -> Result:
         "missing": 0.01,
         "case_fraction": 0.4,
     }
-    made = simulate(**planted, out=chosen.out and str(Path(chosen.out, "cohort")))
+    name = f"demo-{__version__}-{chosen.backend}-{chosen.seed}"
+    folder = chosen.out and chosen.out.replace(NAME, name)
+    made = simulate(**planted, out=folder and str(Path(folder, "cohort")))
     logging.getLogger("gpuga").info(
         "Planted %s, which have no effect alone.", " x ".join(made.truth.interactions[0])
     )
-    out = chosen.out and str(Path(chosen.out, "search"))
-    result = search(made.bed or made.cohort, **asdict(chosen) | {"out": out})
-    result.planted = made.truth.markers
-    return result
+    searching = asdict(chosen) | {"out": folder and str(Path(folder, "search"))}
+    return search_planted(made.bed or made.cohort, searching, made.truth.markers)

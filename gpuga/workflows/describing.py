@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from gpuga.backends.base import Backend, Batch
-from gpuga.cohort.cohort import Notes
+from gpuga.cohort.cohort import SMALLEST_GROUP, Notes
 from gpuga.cohort.confounders import Confounders, effective_size
 from gpuga.cohort.planes import Floats, Status, allele_counts
 from gpuga.cohort.study import Study
@@ -27,7 +27,6 @@ from gpuga.results.result import RESULT_FORMAT, Result
 from gpuga.scans.single import SingleTests, assess_variants, independent_loci
 
 PROXY_R2, SAME_SIGNAL_R2 = 0.8, 0.5
-_SMALLEST_CELL = 5
 
 
 def _describe_data(
@@ -63,11 +62,14 @@ def _ancestry_map(study: Study) -> AncestryMap | None:
         return None
     scores = study.components.scores[:, :2]
     status = study.cohort.status
-    edges = [np.linspace(column.min(), column.max(), 25) for column in scores.T]
-    cases, controls = (
-        np.histogramdd(scores[status == label], edges)[0].astype(int).tolist() for label in (1, 0)
+    # The grid is coarse enough for most people to lie in squares that can be shown.
+    squares = int(np.clip(np.sqrt(len(status) / SMALLEST_GROUP), 4, 24))
+    edges = [np.linspace(np.floor(pc.min()), np.ceil(pc.max()), squares + 1) for pc in scores.T]
+    counts = np.array([np.histogramdd(scores[status == label], edges)[0] for label in (1, 0)], int)
+    counts *= counts.sum(axis=0) >= SMALLEST_GROUP
+    return (
+        AncestryMap([each.tolist() for each in edges], *counts.tolist()) if counts.any() else None
     )
-    return AncestryMap([each.tolist() for each in edges], cases, controls)
 
 
 def base_result(verb: str, study: Study, weights: Floats, backend: str, notes: Notes) -> Result:
@@ -167,6 +169,6 @@ def add_marker_evidence(
     calls = allele_counts(study.filled.planes[leading], len(task.status))
     counts = np.zeros((*[3] * len(leading), 2), np.int64)
     np.add.at(counts, (*calls, study.cohort.status), 1)
-    shown = [cell for cell in np.ndindex(counts.shape[:-1]) if counts[cell].sum() >= _SMALLEST_CELL]
+    shown = [cell for cell in np.ndindex(counts.shape[:-1]) if counts[cell].sum() >= SMALLEST_GROUP]
     cells = [RiskCell(list(cell), int(counts[cell][1]), int(counts[cell][0])) for cell in shown]
     result.risk_grid = RiskGrid(variants.ids[leading].tolist(), cells)

@@ -27,7 +27,7 @@ from gpuga.results.summary import with_interval
 from gpuga.schema import build
 from gpuga.settings import Explaining, Sourcing
 from gpuga.subgroups import explainer
-from gpuga.subgroups.columns import Column
+from gpuga.subgroups.columns import CATEGORY, Column, with_labels_of, with_rare_labels_pooled
 from gpuga.subgroups.hyperplane import Solver, is_separable
 from gpuga.subgroups.interactions import hidden_interactions
 from gpuga.validation.explanation import cross_validate
@@ -65,7 +65,9 @@ def _knowledge(
         source, _ = read_for_model(
             Sourcing([settings.reference]), None, panel, list(kinds)[panel.markers :], quiet
         )
-        healthy = columns_like(source, source.people.columns, panel, kinds, ("stop", "stop"), quiet)
+        healthy, _ = columns_like(
+            source, source.people.columns, panel, kinds, ("stop", "stop"), quiet
+        )
         notes.add(
             f"The reference is built from the {len(source.people):,} people of "
             f"{settings.reference}."
@@ -117,6 +119,19 @@ def _explain(data: Any, searched: StoredModel | None, settings: Explaining) -> R
     judge = Judge(status, weights, confounders.groups, folds)
     solver = Solver(settings.svm, settings.backend == "cuml")
     knowledge = _knowledge(settings, columns, panel_of(stored, len(variants), []), notes)
+    # The user's own scores name every label, and do not say who has it.
+    columns = [
+        with_rare_labels_pooled(each)
+        if each.kind == CATEGORY and each.name not in knowledge.tables
+        else each
+        for each in columns
+    ]
+    if knowledge.healthy:
+        healthy = [
+            with_labels_of(theirs, own.labels) if own.kind == CATEGORY else theirs
+            for own, theirs in zip(columns, knowledge.healthy, strict=True)
+        ]
+        knowledge = knowledge._replace(healthy=healthy)
     fit = partial(
         explainer.fit,
         columns,

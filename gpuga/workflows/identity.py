@@ -1,4 +1,4 @@
-"""What makes a run the same as another: its verb, its settings and its inputs' content."""
+"""What makes a run the same as another: its release, verb, settings and inputs' content."""
 
 import hashlib
 import json
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 import pandas as pd
 
+from gpuga import __version__
 from gpuga.cohort.cohort import Cohort
 from gpuga.io import formats
 from gpuga.io.loading import checksums
@@ -79,6 +80,7 @@ def identify(verb: str, settings: Any, given: dict[str, Any]) -> Identity:
     content |= in_memory
     named = "input", "model", *_FILE_SETTINGS
     fields = {
+        "release": __version__,
         "verb": verb,
         **{name: value for name, value in shaping(settings).items() if name not in named},
         **{f"file {name}": content.get(name) for name in named},

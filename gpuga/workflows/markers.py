@@ -4,17 +4,20 @@ import re
 
 import numpy as np
 
-from gpuga.cohort.cohort import Cohort, Notes, People, Texts, Variants, some
-from gpuga.cohort.planes import Bits, calls_of
+from gpuga.cohort.cohort import SMALLEST_GROUP, Cohort, Notes, People, Texts, Variants, some
+from gpuga.cohort.planes import Bits, Status, calls_of
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import names
+from gpuga.io.covariates import is_status
+from gpuga.io.ids import is_row_numbers
 from gpuga.io.joining import joined_columns
 from gpuga.io.table import find_column
 from gpuga.io.text import existing
 from gpuga.scans.single import differential_missingness
 from gpuga.schema import suggestion
-from gpuga.settings import Explaining
+from gpuga.settings import Explaining, Predicting
 from gpuga.subgroups.columns import (
+    ALLELES,
     CATEGORY,
     MEASUREMENT,
     Column,
@@ -23,14 +26,17 @@ from gpuga.subgroups.columns import (
 )
 
 MOST_MARKERS, _MOST_LEVELS = 1000, 50
-_NEVER_FEATURES = frozenset(
-    (*names.PERSON, *names.FAMILY, *names.ROW_NUMBER, *names.STATUS, *names.PARENTS)
-)
+_NEVER_FEATURES = frozenset(("", *names.PERSON, *names.FAMILY, *names.STATUS, *names.PARENTS))
 
 
-def clinical_columns(file: str | None, people: People, notes: Notes) -> dict[str, Texts]:
+def clinical_columns(
+    settings: Explaining | Predicting, people: People, notes: Notes
+) -> dict[str, Texts]:
     """Return the columns of the `clinical` file, in the order of `people`."""
-    return joined_columns(existing(file, "clinical"), people, notes)[0] if file else {}
+    if not settings.clinical:
+        return {}
+    path = existing(settings.clinical, "clinical")
+    return joined_columns(path, people, settings.table.id, notes)[0]
 
 
 def snp_columns(variants: Variants, planes: Bits, people: int) -> list[Column]:
@@ -50,6 +56,8 @@ def _useless(column: Column, named: bool) -> str | None:
         return "the same for everyone"
     if column.kind == CATEGORY and len(distinct) > min(_MOST_LEVELS, len(known) / 2):
         return "too many different labels"
+    if column.kind in (CATEGORY, ALLELES) and np.bincount(known.astype(int)).max() < SMALLEST_GROUP:
+        return "too many different labels"
     counting = (
         len(distinct) == len(known)
         and not (known % 1).any()
@@ -61,16 +69,23 @@ def _useless(column: Column, named: bool) -> str | None:
     return "an id or row number" if (counting or like_id) and not named else None
 
 
+def _repeats_status(column: Column, status: Status) -> bool:
+    """Say whether one value of a column marks exactly the controls, or exactly the cases."""
+    known = ~np.isnan(column.values)
+    controls, cases = (set(column.values[known & (status == label)]) for label in (0, 1))
+    return min(len(controls), len(cases)) == 1 and controls.isdisjoint(cases) and known.sum() >= 20
+
+
 def chosen_markers(
     cohort: Cohort, wanted: list[str], from_table: bool, settings: Explaining, notes: Notes
 ) -> tuple[list[Column], Variants, Bits]:
     """Return the markers' columns, SNPs first, and those SNPs' variants and planes."""
-    clinical = clinical_columns(settings.clinical, cohort.people, notes)
+    clinical = clinical_columns(settings, cohort.people, notes)
     cells = cohort.people.columns | clinical
     ids = cohort.variants.ids.tolist()
     roles = [
         settings.groups,
-        settings.pheno.column,
+        cohort.status_column,
         *settings.covariates.columns,
         *settings.covariates.categorical,
     ]
@@ -78,9 +93,14 @@ def chosen_markers(
     free = [
         name
         for name in cells
-        if name.lower() not in taken and names.heading_key(name) not in _NEVER_FEATURES
+        if name.lower() not in taken
+        and names.heading_key(name) not in _NEVER_FEATURES
+        and not (names.heading_key(name) in names.ROW_NUMBER and is_row_numbers(name, cells[name]))
     ]
     row_of = {name: at for at, name in enumerate(ids)}
+    for name in wanted:
+        if is_status(name, cohort):
+            raise InputError(f"{name} is the status, so it cannot be a marker. Leave it out.")
     if unknown := [name for name in wanted if name not in row_of and name not in cells]:
         hint = suggestion(unknown[0], [*cells, *ids[:50_000]])
         raise InputError(
@@ -111,11 +131,14 @@ def chosen_markers(
     columns = snp_columns(variants, planes, len(cohort.status))
     columns += [text_column(name, cells[name], kinds.get(name)) for name in dict.fromkeys(others)]
     reasons = [_useless(column, column.name in (*wanted, *kinds)) for column in columns]
+    for at in range(len(rows), len(columns)):
+        if _repeats_status(columns[at], cohort.status):
+            reasons[at] = reasons[at] or "it repeats the status"
     everyone = np.ones(len(cohort.status), bool)
     for at in np.flatnonzero(
         differential_missingness(planes, cohort.status, everyone)
         < settings.covariates.missingness_p
-    ):
+    ).tolist():
         reasons[at] = "its missingness differs by status"
     if dropped := [
         f"{column.name} ({reason})"

@@ -23,8 +23,7 @@ def read_for_model(
 ) -> tuple[Source, str]:
     """Read only what a model needs: the panel's variants, and the columns `others`."""
     request = request_for(settings)
-    selected = request.choose
-    request.choose = lambda variants: panel.choose(variants) & selected(variants)
+    request.variant_filters.insert(0, panel.choose)
     request.mixed = True
     request.notes = notes
     request.surely_genotypes = frozenset(panel.variants.ids)
@@ -39,11 +38,14 @@ def columns_like(
     kinds: dict[str, str],
     choices: tuple[str, str],
     notes: Notes,
-) -> list[Column]:
-    """Return new people's columns of the markers in `kinds`, given (`absent`, `ambiguous`)."""
-    people, columns = len(source.people), []
+) -> tuple[list[Column], list[str]]:
+    """Return new people's columns of the markers in `kinds`, given (`absent`, `ambiguous`).
+
+    Also returns the SNPs whose coding could not be checked.
+    """
+    people, columns, unchecked = len(source.people), [], list[str]()
     if panel.markers:
-        planes = align(panel, source, *choices, notes)
+        planes, unchecked = align(panel, source, *choices, notes)
         columns = snp_columns(panel.variants[: panel.markers], planes[: panel.markers], people)
     lowered = {name.lower(): values for name, values in cells.items()}
     for name, kind in list(kinds.items())[panel.markers :]:
@@ -57,4 +59,4 @@ def columns_like(
                 name, cells.get(name, lowered.get(name.lower(), np.full(people, "", object))), kind
             )
         )
-    return columns
+    return columns, unchecked

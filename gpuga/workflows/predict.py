@@ -1,18 +1,18 @@
 """`predict`: apply a model to new people."""
 
+import logging
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gpuga.backends.base import calls_case
-from gpuga.cohort.cohort import Cohort, Notes
+from gpuga.cohort.cohort import Cohort, Notes, some
 from gpuga.cohort.filling import apply_rules
-from gpuga.cohort.planes import Floats, allele_counts, calls_of, select_people
+from gpuga.cohort.planes import Floats, allele_counts, calls_of
 from gpuga.errors import InputError, SettingsError
 from gpuga.io.alignment import align
 from gpuga.io.loading import declared_groups, with_status
-from gpuga.io.selection import chosen_people
 from gpuga.io.source import Source
 from gpuga.results.explained import by_person, leading_contributions
 from gpuga.results.model import StoredModel, given_model, load_model, svm_model
@@ -20,6 +20,7 @@ from gpuga.results.records import Data
 from gpuga.results.result import RESULT_FORMAT, Result
 from gpuga.schema import build
 from gpuga.settings import Pheno, Predicting
+from gpuga.subgroups.columns import with_labels_of
 from gpuga.validation.held_out import Judge
 from gpuga.workflows.markers import clinical_columns
 from gpuga.workflows.new_people import columns_like, read_for_model
@@ -29,26 +30,29 @@ from gpuga.workflows.running import run_verb
 
 def _decide(
     model: StoredModel, source: Source, settings: Predicting, notes: Notes
-) -> tuple[dict[str, Any], bool]:
-    """Return the columns of predictions, and whether these are the people who trained the model."""
+) -> tuple[dict[str, Any], bool, list[str]]:
+    """Return the predictions, whether these people trained the model, and the unchecked markers."""
     panel = model.panel()
     people = len(source.people)
     choices = (settings.absent, settings.ambiguous)
     if model.svm is not None:
-        planes = align(panel, source, *choices, notes)
+        planes, unchecked = align(panel, source, *choices, notes)
         calls = allele_counts(apply_rules(planes, people, model.rules()), people).T
         scores = svm_model(model.svm, panel.markers).decision_function(calls)
         more = {}
         missing = (calls_of(planes[: panel.markers], people) < 0).sum(axis=0)
         seen = model.was_trained_on(planes, people)
     elif (fitted := model.explainer) is not None:
-        cells = source.people.columns | clinical_columns(settings.clinical, source.people, notes)
-        columns = columns_like(
+        cells = source.people.columns | clinical_columns(settings, source.people, notes)
+        columns, unchecked = columns_like(
             source, cells, panel, {each.name: each.kind for each in fitted.scorers}, choices, notes
         )
-        for scorer, column in zip(fitted.scorers, columns, strict=True):
-            known = {str(label).lower() for label in (*scorer.levels, scorer.reference)}
-            if scorer.levels and (new := {label.lower() for label in column.labels} - known):
+        for at, scorer in enumerate(fitted.scorers):
+            if not scorer.levels or scorer.table is not None:
+                continue
+            known = [*scorer.levels, str(scorer.reference)]
+            columns[at] = with_labels_of(columns[at], known)
+            if new := set(columns[at].labels) - set(known):
                 notes.add(
                     f"{scorer.name} has {len(new)} labels that the model never saw; they count as "
                     "its reference."
@@ -63,17 +67,23 @@ def _decide(
         more["leading_contributions"] = leading_contributions(fitted, vectors)
         missing = np.sum([np.isnan(column.values) for column in columns], axis=0)
         seen = False
+    if not np.isfinite(scores).all():
+        raise InputError("The model gives scores that are not numbers. Use one that gpuga wrote.")
     if missing.any():
         notes.add(
             f"Filled {missing.sum():,} missing values of the markers, in "
             f"{np.count_nonzero(missing):,} people."
         )
-    return {
-        "score": scores,
-        "prediction": calls_case(scores).astype(np.int64),
-        **more,
-        "markers_missing": missing,
-    }, seen
+    return (
+        {
+            "score": scores,
+            "prediction": calls_case(scores).astype(np.int64),
+            **more,
+            "markers_missing": missing,
+        },
+        seen,
+        unchecked,
+    )
 
 
 def _score(result: Result, status: Any, scores: Floats, groups: Any) -> None:
@@ -102,15 +112,7 @@ def _predict(data: Any, model: StoredModel, settings: Predicting) -> Result:
         source = Source(data.people, data.variants[rows].flip(data.variants.flipped[rows]), planes)
     else:
         source, label = read_for_model(settings, data, panel, model.markers[panel.markers :], notes)
-        if not (keep := chosen_people(settings.select, source.people, notes)).all():
-            if not keep.any():
-                raise InputError("select.keep and select.remove leave no one to predict.")
-            source = replace(
-                source,
-                people=source.people[keep],
-                planes=select_people(source.planes, np.flatnonzero(keep)),
-            )
-    values, seen = _decide(model, source, settings, notes)
+    values, seen, unchecked = _decide(model, source, settings, notes)
     result = Result(
         RESULT_FORMAT,
         "predict",
@@ -125,13 +127,13 @@ def _predict(data: Any, model: StoredModel, settings: Predicting) -> Result:
         _score(result, data.status, values["score"], data.groups)
     else:
         try:
-            people, status = with_status(
-                source.people, settings.pheno, source.from_plink, label, notes
-            )
+            people, status, _ = with_status(source, settings, label, notes)
         except InputError as error:
             if settings.pheno != Pheno():
                 raise
-            notes.add(f"The predictions are not scored: {error}")
+            # The error may quote people's ids and labels, which a shared file must not.
+            notes.add("The predictions are not scored, as the input gives no usable status.")
+            logging.getLogger("gpuga").info(error)
         else:
             _score(
                 result,
@@ -148,6 +150,12 @@ def _predict(data: Any, model: StoredModel, settings: Predicting) -> Result:
                 "for ancestry or covariates"
             )
         )
+    if unchecked:
+        coding = (
+            f"the coding of {some(unchecked)} could not be checked, since neither file names its "
+            "alleles. The predictions are wrong unless both count the same allele"
+        )
+        result.caution = f"{coding}. Also, {result.caution}" if result.caution else coding
     return result
 
 

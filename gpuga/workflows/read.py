@@ -11,15 +11,17 @@ import pandas as pd
 
 from gpuga.backends.choice import GPU_BACKENDS
 from gpuga.cohort.cohort import Cohort
-from gpuga.errors import InputError
+from gpuga.errors import InputError, SettingsError
 from gpuga.io import formats
-from gpuga.io.loading import load_cohort, request_for
+from gpuga.io.loading import check_input_fits, load_cohort, request_for
 from gpuga.schema import build
 from gpuga.settings import Reading
 
 
 def split_source(data: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Return a cohort or frame (or None), and the settings with any file names as `input`."""
+    if data is not None and settings.get("input"):
+        raise SettingsError("The data are given twice, as an argument and as input=. Give one.")
     if isinstance(data, str | os.PathLike | list | tuple):
         return None, settings | {"input": data}
     if data is None or isinstance(data, Cohort) or hasattr(data, "columns"):
@@ -53,4 +55,6 @@ def read(data: Any, **settings: Any) -> Cohort:
     """
     frame, settings = split_source(data, settings)
     chosen = build(Reading, settings)
+    if frame is None:
+        check_input_fits(chosen)
     return frame if isinstance(frame, Cohort) else load_cohort(chosen, frame, request_for(chosen))

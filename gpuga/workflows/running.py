@@ -5,23 +5,24 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from gpuga.atomic import user_path
 from gpuga.backends.choice import GPU_BACKENDS, resolve
 from gpuga.cohort.cohort import Cohort, Notes
 from gpuga.cohort.study import Study
-from gpuga.errors import SettingsError
+from gpuga.errors import SettingsError, printable
 from gpuga.hardware import thread_limit, versions
 from gpuga.io import formats
+from gpuga.io.loading import check_input_fits
 from gpuga.results.records import Provenance
 from gpuga.results.result import OUTPUTS, RESULT_FILE, Result, load
 from gpuga.runner.cluster import open_runner
-from gpuga.runner.folder import claimed
+from gpuga.runner.folder import claimed, holds_run
 from gpuga.schema import build, flatten
-from gpuga.settings import Distributed, Reading
+from gpuga.settings import Distributed, Reading, Tables
 from gpuga.work import Checkpoints, Runner
 from gpuga.workflows.identity import command_line, identify
 from gpuga.workflows.read import split_source
@@ -36,6 +37,12 @@ _TABLES = ("variants", "pairs", "predictions", "reference", "scores", "contribut
 _log = logging.getLogger("gpuga")
 
 
+def _printable_setting(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(printable, value))
+    return printable(value) if isinstance(value, str) else value
+
+
 def run_verb(
     verb: str, settings: Any, given: dict[str, Any], work: Callable[[Checkpoints], Result]
 ) -> Result:
@@ -46,8 +53,10 @@ def run_verb(
     given = {name: value for name, value in given.items() if value is not None}
     if "input" not in given:
         formats.locate_all(settings.input)
+        if isinstance(settings, Reading):  # a prediction reads only its model's variants
+            check_input_fits(settings)
     elif isinstance(given["input"], Cohort):
-        unread = vars(Reading())
+        unread = vars(Reading(table=Tables(id=settings.table.id)))
         if late := [
             name for name, value in unread.items() if getattr(settings, name, value) != value
         ]:
@@ -65,9 +74,9 @@ def run_verb(
             result = work(checkpoints)
         seconds = round(time.monotonic() - clock, 2)
         provenance = Provenance(
-            command_line(verb, settings),
-            flatten(asdict(settings)),
-            run.checksums,
+            printable(command_line(verb, settings)),
+            {name: _printable_setting(value) for name, value in flatten(asdict(settings)).items()},
+            {printable(name): checksum for name, checksum in run.checksums.items()},
             versions(),
             started,
             seconds,
@@ -76,14 +85,13 @@ def run_verb(
 
     if settings.out is None:
         return timed(Checkpoints())
-    folder = Path(settings.out.replace(NAME, run.name)).expanduser()
+    folder = user_path(settings.out.replace(NAME, run.name))
+    if holds_run(folder, run.fields) and (folder / RESULT_FILE).exists():
+        _log.info("This run is already finished.")
+        return load(folder)
     with claimed(folder, run.fields, OUTPUTS + [f"{name}.tsv" for name in _TABLES]) as checkpoints:
-        if (folder / RESULT_FILE).exists():
-            _log.info("This run is already finished.")
-            result = load(folder)
-        else:
-            result = timed(checkpoints)
-            result.write(folder)
+        result = timed(checkpoints)
+        result.write(folder)
     return result
 
 

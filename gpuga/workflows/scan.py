@@ -66,22 +66,24 @@ def _scan(study: Study, settings: Scanning, runner: Runner, notes: Notes) -> Res
     )
     anchors = affordable([tests], len(status), wanted.max_work, genotypes.on_gpu)
     plan = PairPlan(groups, wanted.statistic, wanted.top, False, tests.usable[None], anchors)
-    pairs = scan_pairs(genotypes, plan, runner, "pairs")
-    seconds, coverage = time.monotonic() - started, plan.coverage()
+    coverage = plan.coverage()
     # `joint` includes the main effects, and with them whatever inflates those.
     correction = (
         tests.correction
         if wanted.statistic == "joint"
         else study.confounders.design_effect(status, weights)
     )
-    table = result.tables["pairs"] = _pair_table(study, pairs, wanted.statistic, correction)
     # Anchors are picked for their single effects, which `joint` counts again.
     threshold = ALPHA / max(
         1, coverage.possible if wanted.statistic == "joint" else coverage.scanned
     )
-    result.pair_scan = PairScan(
-        wanted.statistic, *coverage, threshold, int((table["p"] < threshold).sum()), seconds
+    plan.significant_from = correction * special.chdtri(
+        DEGREES_OF_FREEDOM[wanted.statistic], threshold
     )
+    pairs, significant = scan_pairs(genotypes, plan, runner, "pairs")
+    seconds = time.monotonic() - started
+    result.tables["pairs"] = _pair_table(study, pairs, wanted.statistic, correction)
+    result.pair_scan = PairScan(wanted.statistic, *coverage, threshold, significant, seconds)
     if coverage.scanned < coverage.possible:
         notes.add(f"Not covered: {not_covered(*coverage)}.")
     return result

@@ -4,14 +4,18 @@ import re
 
 import numpy as np
 
+from gpuga.cohort.cohort import texts
 from gpuga.errors import InputError
-from gpuga.io.table import as_numbers, find_column, read_table
+from gpuga.io.cells import as_numbers, canonical
+from gpuga.io.table import find_column, read_table
 from gpuga.io.text import existing
 from gpuga.schema import suggestion
 from gpuga.subgroups.columns import (
+    ALLELES,
+    MEASUREMENT,
     SNP,
     Column,
-    canonical,
+    allele_label,
 )
 
 
@@ -34,7 +38,9 @@ def score_tables(file: str, columns: list[Column]) -> dict[str, dict[str, float]
                 f"markers.{suggestion(name, by_name)}"
             )
         column = by_name[name]
-        key = canonical(cell, column.kind).lower()
+        key = (allele_label(cell) if column.kind == ALLELES else canonical(cell)).lower()
+        if column.kind == MEASUREMENT:
+            key = f"{as_numbers(texts([cell]))[0]:.12g}"
         if column.kind == SNP:
             letters = [sorted(re.sub(r"\W", "", label.upper())) for label in (cell, *column.labels)]
             key = str(letters[1:].index(letters[0])) if letters[0] in letters[1:] else key

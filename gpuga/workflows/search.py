@@ -1,5 +1,6 @@
 """`search`: the main job."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,17 @@ def _search(study: Study, settings: Searching, runner: Runner, notes: Notes) -> 
         )
         result.permutation_p = result.permutations.p
     return result
+
+
+def search_planted(data: Any, settings: dict[str, Any], planted: list[str]) -> Result:
+    """Search a simulated cohort, and keep its true markers in the result."""
+    return run_distributed(
+        "search",
+        Searching,
+        data,
+        settings,
+        lambda *given: replace(_search(*given), planted=planted),
+    )
 
 
 def search(data: Any = None, **settings: Any) -> Result:

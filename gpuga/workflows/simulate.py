@@ -1,8 +1,8 @@
 """`simulate`: cohorts with a known answer."""
 
 import json
-import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga import progress
-from gpuga.atomic import refuse_to_overwrite, replacing, writing_to
+from gpuga.atomic import refuse_to_overwrite, replacing, user_path, writing_to
 from gpuga.cohort.cohort import Cohort, Notes, numbered, some
 from gpuga.cohort.planes import one_hot
 from gpuga.cohort.qc import clean_variants
@@ -43,9 +43,7 @@ class Simulated:
         made, people = self.simulation, len(self.simulation.status)
         room = empty_planes("The simulated cohort", people, len(made.variants))
         planes = np.concatenate([one_hot(calls) for calls in made.calls()], out=room)
-        planes, variants = clean_variants(
-            planes, made.variants, people, Qc(), np.zeros(len(planes), bool), None, Notes()
-        )
+        planes, variants = clean_variants(planes, made.variants, people, Qc(), Notes())
         return Cohort(planes, variants, made.people, made.status, numbered(made.people.fids))
 
     def __repr__(self) -> str:
@@ -76,25 +74,14 @@ def _write(simulation: Simulation, folder: Path) -> None:
         {"markers": simulation.truth.markers, **asdict(simulation.truth), "settings": settings},
         indent=2,
     ).encode()
-    own = (folder / "truth.json").is_file() and (folder / "truth.json").read_bytes() == truth
-    if not own:
+    if not ((folder / "truth.json").is_file() and (folder / "truth.json").read_bytes() == truth):
         refuse_to_overwrite(folder, _FILES)
-    if not all((folder / name).exists() for name in _FILES):
-        with replacing(folder / "truth.json") as stream:
-            stream.write(truth)
-        with (
-            writing_to(folder),
-            tempfile.TemporaryDirectory(dir=folder, prefix=".partial") as partial,
-        ):
-            write_bed(
-                Path(partial, "cohort"),
-                simulation.people,
-                simulation.status,
-                simulation.variants,
-                _shown(simulation),
-            )
-            for name in _FILES[:3]:
-                Path(partial, name).replace(folder / name)
+    with replacing(folder / "truth.json") as stream:
+        stream.write(truth)
+    with ExitStack() as stack:
+        streams = [stack.enter_context(replacing(folder / name)) for name in _FILES[:3]]
+        people, variants = simulation.people, simulation.variants
+        write_bed(streams, people, simulation.status, variants, _shown(simulation))
 
 
 def simulate(**settings: Any) -> Simulated:
@@ -109,6 +96,7 @@ def simulate(**settings: Any) -> Simulated:
     simulation = Simulation(chosen)
     if chosen.out is None:
         return Simulated(simulation, None)
-    folder = Path(chosen.out).expanduser()
-    _write(simulation, folder)
+    folder = user_path(chosen.out.replace("{name}", f"simulated-{chosen.seed}"))
+    with writing_to(folder):
+        _write(simulation, folder)
     return Simulated(simulation, folder / "cohort.bed")

@@ -42,7 +42,7 @@ def open_study(data: Any, settings: Analysis) -> tuple[Study, Notes]:
         )
     notes, wanted = Notes(cohort.notes), settings.covariates
     cohort = _with_variants_as_columns(cohort, [*wanted.columns, *wanted.categorical], notes)
-    columns, present = covariate_columns(cohort.people, wanted, cohort.required_covariates, notes)
+    columns, present = covariate_columns(cohort, settings, notes)
     if len(present) < len(cohort.status):
         check_classes(cohort.status[present], f"The part of the cohort in {wanted.file}")
         cohort = cohort.with_people(present)

@@ -1,0 +1,97 @@
+"""Check each line of a VCF before htslib parses it.
+
+htslib passes over a field too many and names no place in its errors, and cyvcf2 hands on a
+half-parsed record if the record's chromosome is not declared.
+"""
+
+import gzip
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, cast
+
+from gpuga.errors import InputError
+from gpuga.io.text import reading
+
+_FIXED_FIELDS = 9
+_CALL = re.compile(r"(\d{1,4}|\.)([/|](\d{1,4}|\.))*")
+
+
+def open_bytes(path: Path, raw: IO[bytes]) -> IO[bytes]:
+    """Return a file's content, which htslib takes to be gzipped or not whatever its name."""
+    gzipped = raw.read(2) == b"\x1f\x8b"
+    raw.seek(0)
+    return cast(IO[bytes], gzip.GzipFile(path.name, fileobj=raw)) if gzipped else raw
+
+
+def _unparsed(path: Path, number: int, line: bytes, people: list[str]) -> InputError:
+    """Return the error for a line that htslib refused, with the call at fault if there is one."""
+    fields = line.decode(errors="replace").rstrip("\r\n").split("\t")
+    place = f"{path}, line {number} ({fields[0]}:{fields[1]})"
+    if fields[8].split(":")[0] == "GT":
+        for person, field in zip(people, fields[_FIXED_FIELDS:], strict=True):
+            call = field.split(":")[0]
+            if call[:1] in ("/", "|") and _CALL.fullmatch(call[1:]):
+                return InputError(
+                    f"{place}: {call!r} starts with a phase mark, as VCF 4.4 allows, which cannot "
+                    "be read. Write the file as VCF 4.3, without those marks."
+                )
+            if not _CALL.fullmatch(call):
+                return InputError(
+                    f"{place}: {person} has the call {call!r}; expected one such as 0/1, or ./. "
+                    "if it is missing. Correct it."
+                )
+    return InputError(f"{place} cannot be read: a value does not fit its field. Correct it.")
+
+
+def checked_records(path: Path, reader: Any) -> Iterator[Any]:
+    """Yield the records of `reader`, each after its line has passed."""
+    people = list(reader.samples)
+    width = _FIXED_FIELDS + len(people)
+    declared: set[bytes] = set()
+    blank, in_header = 0, True
+    with reading(path), path.open("rb") as raw:
+        for number, line in enumerate(open_bytes(path, raw), 1):
+            if in_header:
+                in_header = not line.startswith(b"#CHROM")
+                continue
+            if line.isspace():
+                blank = blank or number
+                continue
+            if blank:
+                raise InputError(f"{path}, line {blank} is empty, which VCF forbids. Remove it.")
+            if (found := line.count(b"\t") + 1) != width:
+                raise InputError(
+                    f"{path}, line {number}: expected {width:,} fields divided by tabs (9 fixed "
+                    f"ones and a call for each of {len(people):,} people), but found {found:,}. "
+                    "Correct that line; the file may be cut short."
+                )
+            chromosome, position, _ = line.split(b"\t", 2)
+            if not (position.isdigit() and len(position) < 16 and chromosome):
+                raise InputError(
+                    f"{path}, line {number}: expected a chromosome, and a whole number as the "
+                    "position. Correct that line."
+                )
+            try:
+                if chromosome not in declared:
+                    declared.add(chromosome)
+                    reader.add_to_header(f"##contig=<ID={chromosome.decode()}>")
+                record = next(reader)
+            except Exception:  # cyvcf2 raises nothing narrower
+                raise _unparsed(path, number, line, people) from None
+            # A last call that is cut from 0/1 to 0 would pass for a haploid one.
+            if not line.endswith(b"\n") and _ends_early(line):
+                raise InputError(
+                    f"{path}, line {number} ends within its last call, so the file may be cut "
+                    "short. Copy it again or, if it is whole, end the line."
+                )
+            yield record
+
+
+def _ends_early(line: bytes) -> bool:
+    """Say whether a line's last call is shorter than the others, or than its FORMAT asks for."""
+    fields = line.split(b"\t")
+    last = fields[-1]
+    if fields[8].startswith(b"GT") and b":" not in fields[8]:
+        return not re.fullmatch(rb".+[/|].+", last)
+    return last.count(b":") < fields[8].count(b":") or b"DS" in fields[8]
