@@ -66,12 +66,12 @@ sys.exit(status)
 """
 
 
-def command(*words) -> tuple[float, float]:
-    """Run a command; return its seconds and its peak memory in GB."""
+def command(*words, status: int = 0) -> tuple[float, float]:
+    """Run a command that should exit with `status`; return its seconds and its peak GB."""
     ran = subprocess.run(
         [sys.executable, "-S", "-c", _MEASURE, *map(str, words)], capture_output=True, text=True
     )
-    if ran.returncode:
+    if ran.returncode != status:
         raise SystemExit(f"{words} failed:\n{ran.stderr}")
     seconds, kibibytes = map(float, ran.stdout.split())
     return seconds, kibibytes * 1024 / 1e9

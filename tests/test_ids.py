@@ -98,7 +98,7 @@ def test_thousands_separators(cells, numbers):
     assert as_measurements("x", texts(cells)).tolist() == numbers
 
 
-@pytest.mark.parametrize("cells", [["1,234", "2"], ["52.000", "900"]])
+@pytest.mark.parametrize("cells", [["1,234", "2"], ["52.000", "900"], ["76.630", "912.118", "924"]])
 def test_a_mark_that_could_be_either_is_refused(cells):
     with pytest.raises(InputError, match="thousands or decimals"):
         as_measurements("x", texts(cells))

@@ -45,7 +45,9 @@ def test_a_marker_named_like_a_covariate_is_read(frame, name):
 def test_two_allele_columns_are_one_variant(pattern, alleles):
     names = [name for marker in SAMPLE.ids for name in pattern.format(marker).split(" ")]
     cells = pd.DataFrame(np.reshape(SAMPLE.pairs(), (80, -1))).replace(alleles)
-    cohort = gpuga.read(pd.concat([START, cells.set_axis(names, axis=1)], axis=1))
+    cohort = gpuga.read(
+        pd.concat([START, cells.set_axis(names, axis=1), pd.Series([""] * 80, name="")], axis=1)
+    )
     assert cohort.variants.ids.tolist() == SAMPLE.ids
     assert_true_calls(cohort)
 

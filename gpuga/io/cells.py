@@ -50,12 +50,13 @@ def _groups_thousands(mark: str, name: str, cells: list[str]) -> bool:
     whole = [abs(float(cell)) for cell in cells if mark not in cell and _NUMBER.fullmatch(cell)]
     if not whole:
         return False
-    if mark == "," and max(whole) < 1000 and any(cell.endswith("0") for cell in marked):
+    padded = any(cell.endswith("0") for cell in marked)
+    if mark == "," and padded and max(whole) < 1000:
         return True
-    if mark == "." and max(whole) <= 2 * np.abs(as_numbers(texts(marked))).max():
-        return False
-    if mark == "." and not any(cell.endswith("00") for cell in marked):
-        return False
+    if mark == ".":
+        apart = max(whole) > 2 * abs(as_numbers(texts(marked))).max()
+        if not (100 <= max(whole) < 1000 and (padded or apart)):
+            return False
     raise InputError(
         f"Column {name} holds {marked[0]!r} beside whole numbers, so the {mark!r} could mark "
         "thousands or decimals. Write the column without thousands separators, and with a "

@@ -325,7 +325,8 @@ def column_roles(table: Table, cells: Cells, request: Request, raw: bool) -> Rol
         free &= [at >= 6 and not name.endswith("_HET") for at, name in enumerate(table.names)]
         sure = free
     else:
-        unnamed_allele = [at > 1 and not name for at, name in enumerate(table.names)]
+        unnamed = [at > 1 and not name for at, name in enumerate(table.names)]
+        unnamed_allele = (tally[Kind.ABSENT] < len(table)) & unnamed
         free &= sure | unnamed_allele | [not names.is_no_marker(name) for name in table.names]
 
     forms = np.zeros(len(table.names), np.int64)

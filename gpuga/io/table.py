@@ -24,6 +24,7 @@ from gpuga.schema import suggestion
 from gpuga.settings import MAX_ROWS
 
 CHUNK_CHARACTERS = 1 << 24
+_NARROW = 32
 _MOST_ABOVE = 100
 """Room for a header and titles, when rows are only counted."""
 _ROW_END = "\x1e"
@@ -108,13 +109,15 @@ def _tokenised(text: str, layout: Layout, frames: ModuleType) -> tuple[Indices, 
     elif f'{separator} "' in text:
         text = text.replace(f'{separator} "', f'{separator}"')
     stream = _ROW_END + separator + text.replace("\n", separator + _ROW_END + separator)
+    # pandas sorts its categories, which takes four times as long where most rows have new ids.
+    narrow = frames is pd and len(layout.usual.cells) < _NARROW
     cells = frames.read_csv(
         io.BytesIO(stream.encode()),
         sep="\x1f",
         lineterminator=separator,
         header=None,
         names=["cell"],
-        dtype="category",
+        dtype=object if narrow else "category",
         na_filter=False,
         skip_blank_lines=separator == SPACES,
     )["cell"]
@@ -122,7 +125,8 @@ def _tokenised(text: str, layout: Layout, frames: ModuleType) -> tuple[Indices, 
         cells = cells.to_pandas()
     # An empty cell may come back as a null, whose code -1 then finds the last entry.
     quoted_break = separator + _ROW_END + separator
-    vocabulary = cells.cat.categories.tolist()
+    codes, distinct = pd.factorize(cells) if narrow else (cells.cat.codes, cells.cat.categories)
+    vocabulary = distinct.tolist()
     if '"' in text:
         for cell in vocabulary:
             breaks = cell.count(quoted_break)
@@ -134,7 +138,7 @@ def _tokenised(text: str, layout: Layout, frames: ModuleType) -> tuple[Indices, 
     vocabulary = [
         cell if cell == _ROW_END else cell.replace(quoted_break, " ").strip() for cell in vocabulary
     ]
-    return cells.cat.codes.to_numpy()[1:], np.array([*vocabulary, ""], object)
+    return np.asarray(codes)[1:], np.array([*vocabulary, ""], object)
 
 
 def check_table_fits(path: Path, most_rows: int = MAX_ROWS) -> None:

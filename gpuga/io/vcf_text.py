@@ -54,6 +54,8 @@ def checked_records(path: Path, reader: Any) -> Iterator[Any]:
         for number, line in enumerate(open_bytes(path, raw), 1):
             if in_header:
                 in_header = not line.startswith(b"#CHROM")
+                if not line.endswith(b"\n"):
+                    raise InputError(f"{path} is cut short within its header. Copy it again.")
                 continue
             if line.isspace():
                 blank = blank or number
