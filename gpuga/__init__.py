@@ -1,7 +1,6 @@
 """Find the few SNPs that together predict disease, and say honestly whether they do."""
 
 import importlib
-import logging
 from typing import TYPE_CHECKING, Any
 
 from gpuga.errors import (
@@ -78,8 +77,6 @@ __all__ = [
     "simulate",
     "verbose",
 ]
-
-logging.getLogger("gpuga").addHandler(logging.NullHandler())
 
 
 def __getattr__(name: str) -> Any:

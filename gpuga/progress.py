@@ -1,9 +1,22 @@
-"""Progress of long work. Nothing is shown unless a caller installs a display."""
+"""The log, and the progress of long work. Nothing is shown unless a caller installs a display."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Protocol
+
+from gpuga.errors import printable
+
+
+def _made_printable(record: logging.LogRecord) -> bool:
+    record.msg, record.args = printable(record.getMessage()), ()
+    return True
+
+
+log = logging.getLogger("gpuga")
+log.addHandler(logging.NullHandler())
+log.addFilter(_made_printable)
 
 
 class Update(Protocol):

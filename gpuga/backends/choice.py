@@ -1,7 +1,6 @@
 """Which backends work on this machine, and how to build one."""
 
 import importlib
-import logging
 from functools import cache, partial
 from importlib.util import find_spec
 
@@ -11,12 +10,11 @@ from gpuga.backends.literal import LiteralBackend
 from gpuga.cohort.planes import Bits
 from gpuga.cohort.resident import Resident
 from gpuga.errors import BackendError
+from gpuga.progress import log
 from gpuga.settings import Svm
 
 GPU_BACKENDS = ("cuda", "cuml")
 _CUML_CACHE_MIB = 64
-
-_log = logging.getLogger("gpuga")
 
 
 def _first_line(error: Exception) -> str:
@@ -62,12 +60,12 @@ def resolve(name: str) -> str:
             raise BackendError(
                 f"backend={name} cannot run: {reason.rstrip('.')}. Or use backend=cpu."
             )
-        _log.info("Backend: %s.", name)
+        log.info("Backend: %s.", name)
         return name
     if reason := obstacle("cuda"):
-        _log.info("Backend: cpu, because cuda cannot run: %s", reason)
+        log.info("Backend: cpu, because cuda cannot run: %s", reason)
         return "cpu"
-    _log.info("Backend: cuda, because a GPU is available.")
+    log.info("Backend: cuda, because a GPU is available.")
     return "cuda"
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from gpuga import progress
 from gpuga.errors import printable
+from gpuga.progress import log
 
 _PATIENCE_SECONDS = 0.8
 """A stage that ends sooner is never shown."""
@@ -107,7 +108,6 @@ class _ToStandardError(logging.Handler):
 @contextmanager
 def verbose() -> Iterator[None]:
     """Show the log and progress of the gpuga calls made inside this context."""
-    log = logging.getLogger("gpuga")
     handler = _ToStandardError()
     display = _Display()
     with ExitStack() as stack:

@@ -1,12 +1,12 @@
 """The `gpuga` command."""
 
-import logging
 import sys
 
 import gpuga
 from gpuga.cli.display import tell, verbose
 from gpuga.cli.verbs import VERBS, overview, verb_help
 from gpuga.errors import GpugaError, SettingsError, printable
+from gpuga.progress import log
 from gpuga.schema import suggestion
 
 _HELP, _SWEEP = {"-h", "--help", "help"}, {"-m", "--multirun"}
@@ -21,7 +21,7 @@ def _run(name: str, words: list[str]) -> int:
     if "out" in values:
         values["out"] = values["out"] or "runs/{name}"
     with verbose():
-        logging.getLogger("gpuga").info("gpuga %s: %s", gpuga.__version__, " ".join([name, *words]))
+        log.info("gpuga %s: %s", gpuga.__version__, " ".join([name, *words]))
         outcome = getattr(gpuga, name)(**values)
     print(printable(str(outcome)))
     if folder := getattr(outcome, "folder", None):

@@ -1,7 +1,6 @@
 """The cohort: people, variants, genotypes and status."""
 
 import hashlib
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
@@ -11,14 +10,13 @@ from numpy.typing import NDArray
 
 from gpuga.cohort.planes import Bits, Flags, Indices, Status, calls_of, select_people
 from gpuga.errors import InputError, printable
+from gpuga.progress import log
 from gpuga.schema import suggestion
 
 Texts = NDArray[np.object_]
 MISSING = -1
 SMALLEST_GROUP = 5
 """Files that may be shared name no label, and count no cell, of fewer people than this."""
-
-_log = logging.getLogger("gpuga")
 
 
 def texts(values: Any) -> Texts:
@@ -46,8 +44,8 @@ class Notes(list[str]):
 
     def add(self, note: str) -> None:
         """Log and keep a note. It must name no person."""
+        log.info(note)
         self.append(printable(note))
-        _log.info(self[-1])
 
 
 class Unlogged(Notes):

@@ -4,7 +4,6 @@ Numba raises an error for each of those, and runs damaged machine code. The cach
 so here any fault in it means that the kernel is compiled again.
 """
 
-import logging
 import pickle
 import zlib
 from contextlib import suppress
@@ -12,6 +11,8 @@ from functools import cache
 from typing import Any
 
 from numba.core.serialize import dumps
+
+from gpuga.progress import log
 
 
 class _CheckedFiles:
@@ -39,7 +40,7 @@ class _CheckedFiles:
 
 @cache
 def _warn_once() -> None:
-    logging.getLogger("gpuga").info(
+    log.info(
         "Compiled kernels cannot be kept, so each run compiles them. To keep them, set "
         "NUMBA_CACHE_DIR to a folder with room."
     )

@@ -12,12 +12,11 @@ from weakref import WeakKeyDictionary
 
 from gpuga.errors import BackendError, ResourceError, SettingsError
 from gpuga.hardware import thread_count, thread_limit
+from gpuga.progress import log
 from gpuga.work import Checkpoints, Outcome, Runner, Shared
 
 _ATTEMPTS = 4
 _WAIT_SECONDS = 600
-
-_log = logging.getLogger("gpuga")
 
 
 def _on_worker(function: Callable[..., Outcome], threads: int, *arguments: Any) -> Outcome:
@@ -108,7 +107,7 @@ def _local_cluster(workers: int | None, on_gpu: bool, folder: str) -> Any:
     import distributed
 
     if on_gpu:
-        _log.info("dask-cuda is not installed, so the workers share one GPU.")
+        log.info("dask-cuda is not installed, so the workers share one GPU.")
     return distributed.LocalCluster(
         n_workers=workers or (1 if on_gpu else min(thread_count(), 8)), **options
     )
@@ -153,7 +152,7 @@ def open_runner(
                 "use cluster=local."
             ) from None
         workers = len(client.nthreads())
-        _log.info(
+        log.info(
             "Cluster: %d workers%s.",
             workers,
             "" if local else f" at {cluster}, which are sent the genotypes",

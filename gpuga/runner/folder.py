@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -17,12 +16,11 @@ from gpuga import __version__
 from gpuga.atomic import refuse_to_overwrite, replacing, writing_to
 from gpuga.cohort.cohort import some
 from gpuga.errors import BackendError, InputError, OutputError, SettingsError
+from gpuga.progress import log
 from gpuga.work import Checkpoints, State
 
 CHECKPOINT_SECONDS = 5.0
 _OWNER, _LOCK, _CHECKPOINTS = "run.json", ".lock", "checkpoints"
-
-_log = logging.getLogger("gpuga")
 
 
 def _digest(key: str, state: State) -> str:
@@ -48,7 +46,7 @@ class FileCheckpoints(Checkpoints):
             state = dict(arrays)
             if str(state.pop("sha256")) == _digest(key, state):
                 return state
-        _log.info("The checkpoint %s is damaged, so that step is done again.", path)
+        log.info("The checkpoint %s is damaged, so that step is done again.", path)
         return None
 
     def save(self, key: str, state: Callable[[], State], final: bool = False) -> None:
@@ -137,7 +135,7 @@ def claimed(folder: Path, identity: dict[str, Any], outputs: list[str]) -> Itera
                 stream.write(json.dumps(identity, indent=2).encode())
         checkpoints = FileCheckpoints(folder / _CHECKPOINTS / __version__)
         if checkpoints.folder.exists():
-            _log.info("Resuming the unfinished run in %s.", folder)
+            log.info("Resuming the unfinished run in %s.", folder)
 
         def clear_checkpoints() -> None:
             if checkpoints.folder.exists():

@@ -1,11 +1,11 @@
 """`demo`: plant an interaction, and find it."""
 
-import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from gpuga import __version__
+from gpuga.progress import log
 from gpuga.results.result import Result
 from gpuga.schema import build
 from gpuga.settings import Demonstrating
@@ -27,8 +27,6 @@ def demo(**settings: Any) -> Result:
     name = f"demo-{__version__}-{chosen.backend}-{chosen.seed}"
     folder = chosen.out and chosen.out.replace(NAME, name)
     made = simulate(**planted, out=folder and str(Path(folder, "cohort")))
-    logging.getLogger("gpuga").info(
-        "Planted %s, which have no effect alone.", " x ".join(made.truth.interactions[0])
-    )
+    log.info("Planted %s, which have no effect alone.", " x ".join(made.truth.interactions[0]))
     searching = asdict(chosen) | {"out": folder and str(Path(folder, "search"))}
     return search_planted(made.bed or made.cohort, searching, made.truth.markers)

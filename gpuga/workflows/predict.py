@@ -1,6 +1,5 @@
 """`predict`: apply a model to new people."""
 
-import logging
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +13,7 @@ from gpuga.errors import InputError, SettingsError
 from gpuga.io.alignment import align
 from gpuga.io.loading import declared_groups, with_status
 from gpuga.io.source import Source
+from gpuga.progress import log
 from gpuga.results.explained import by_person, leading_contributions
 from gpuga.results.model import StoredModel, given_model, load_model, svm_model
 from gpuga.results.records import Data
@@ -133,7 +133,7 @@ def _predict(data: Any, model: StoredModel, settings: Predicting) -> Result:
                 raise
             # The error may quote people's ids and labels, which a shared file must not.
             notes.add("The predictions are not scored, as the input gives no usable status.")
-            logging.getLogger("gpuga").info(error)
+            log.info(error)
         else:
             _score(
                 result,

@@ -1,7 +1,6 @@
 """`read`: from files or a frame to a cohort."""
 
 import importlib
-import logging
 import os
 from importlib.util import find_spec
 from types import ModuleType
@@ -14,6 +13,7 @@ from gpuga.cohort.cohort import Cohort
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import formats
 from gpuga.io.loading import check_input_fits, load_cohort, request_for
+from gpuga.progress import log
 from gpuga.schema import build
 from gpuga.settings import Reading
 
@@ -37,7 +37,7 @@ def frame_library(settings: Reading, backend: str) -> ModuleType:
     if backend in GPU_BACKENDS and settings.input and find_spec("cudf"):
         sets = formats.locate_all(settings.input)
         if any(formats.is_large_table(each) for each in sets):
-            logging.getLogger("gpuga").info("Large tables are read with cuDF.")
+            log.info("Large tables are read with cuDF.")
             return importlib.import_module("cudf")
     return pd
 

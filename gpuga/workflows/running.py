@@ -1,6 +1,5 @@
 """What every verb does around its own work: claim a folder, resume the run, and save it."""
 
-import logging
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -17,6 +16,7 @@ from gpuga.errors import SettingsError, printable
 from gpuga.hardware import thread_limit, versions
 from gpuga.io import formats
 from gpuga.io.loading import check_input_fits
+from gpuga.progress import log
 from gpuga.results.records import Provenance
 from gpuga.results.result import OUTPUTS, RESULT_FILE, Result, load
 from gpuga.runner.cluster import open_runner
@@ -33,8 +33,6 @@ Spread = TypeVar("Spread", bound=Distributed)
 NAME = "{name}"
 """In `out`, this stands for a name made of the input's, the verb and the run's identity."""
 _TABLES = ("variants", "pairs", "predictions", "reference", "scores", "contributions")
-
-_log = logging.getLogger("gpuga")
 
 
 def _printable_setting(value: Any) -> Any:
@@ -87,7 +85,7 @@ def run_verb(
         return timed(Checkpoints())
     folder = user_path(settings.out.replace(NAME, run.name))
     if holds_run(folder, run.fields) and (folder / RESULT_FILE).exists():
-        _log.info("This run is already finished.")
+        log.info("This run is already finished.")
         return load(folder)
     with claimed(folder, run.fields, OUTPUTS + [f"{name}.tsv" for name in _TABLES]) as checkpoints:
         result = timed(checkpoints)
