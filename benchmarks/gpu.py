@@ -2,23 +2,21 @@
 
 import math
 import time
+from functools import partial
 
 import numpy as np
 
 import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
-from gpuga.backends.choice import resolve
-from gpuga.cohort.cohort import Notes
-from gpuga.cohort.confounders import Confounders
-from gpuga.cohort.planes import one_hot
-from gpuga.cohort.resident import Resident
-from gpuga.cohort.simulate import Simulation
-from gpuga.cohort.study import prepare
-from gpuga.ifga.evolution import Contest, evolve
-from gpuga.scans.pair_plan import Groups, PairPlan, stage
+from benchmarks.stages import screened
+from gpuga.data.outcome import Outcome
+from gpuga.data.planes import one_hot
+from gpuga.device import Resident, resolve
+from gpuga.ifga.evolution import evolve
+from gpuga.scans.pair_plan import PairPlan, SampleGroups, upload
 from gpuga.scans.pairs import scan_pairs
-from gpuga.settings import Covariates, Ga, Searching, Simulating
-from gpuga.validation.problems import pose
+from gpuga.settings import Ga, Searching, Simulating
+from gpuga.simulation import Simulation
 from gpuga.work import Runner
 
 
@@ -46,17 +44,15 @@ def scanning():
         (4096, 100_000, 5),
     ):
         made = Simulation(Simulating(samples=people, variants=variants))
-        genotypes = Resident(
-            np.concatenate([one_hot(calls) for calls in made.calls()]), on_gpu=True
-        )
+        genotypes = Resident(np.concatenate([one_hot(calls) for calls in made.calls()]), "cuda")
         fold_of = np.arange(people) % max(folds, 1)
         insides = [fold_of != fold for fold in range(folds)] + [fold_of >= 0]
-        groups = Groups.of(made.status, 0 * fold_of, fold_of, insides)
+        groups = SampleGroups.of(Outcome(made.status), 0 * fold_of, fold_of, insides)
         everything = np.ones((len(insides), variants), bool)
         for statistic in ["joint"] if folds else ["interaction", "joint"]:
             plan = PairPlan(groups, statistic, 1000, folds > 0, everything, everything)
-            staging = timed(lambda g=genotypes, p=plan: stage(g, p))[0]
-            seconds = timed(lambda g=genotypes, p=plan: scan_pairs(g, p, Runner(), "pairs"), 3)[0]
+            staging = timed(lambda g=genotypes, p=plan: upload(g, p))[0]
+            seconds = timed(lambda g=genotypes, p=plan: scan_pairs(g, p, Runner()), 3)[0]
             rate = math.comb(variants, 2) * people / seconds
             yield {
                 "people": people,
@@ -88,21 +84,9 @@ def searching():
         (5000, "default", Ga()),
     ):
         cohort = gpuga.from_arrays(*random_cohort(people, 835, people))
-        study = prepare(cohort, Confounders(cohort.groups), Covariates(), Notes())
-        genotypes = Resident(study.filled.planes, on_gpu=True)
-        settings = Searching(ga=ga)
-        waits = []
-        keys = {fold: (0, fold + 1) for fold in range(5)} | {None: (0, 0)}
-        problems = pose(
-            study,
-            genotypes,
-            cohort.status,
-            np.arange(people) % 5,
-            keys,
-            settings,
-            Runner(),
-            "pairs",
-        ).problems
+        settings, waits = Searching(ga=ga, backend="cuda"), []
+        genotypes, screenings = screened(cohort, settings)
+        problems = [screening.problem for screening in screenings.values()]
 
         def to_host(array, waits=waits, fetch=genotypes.processor.to_host):
             start = time.perf_counter()
@@ -111,11 +95,8 @@ def searching():
             return fetched
 
         genotypes.processor.to_host = to_host
-        contest = Contest(problems, ga, settings.svm, "cuda")
-        seconds, searches = timed(
-            lambda g=genotypes, c=contest: evolve(g, c, Runner(), "search", "")
-        )
-        generations = max(len(search.history) for search in searches)
+        seconds, searches = timed(partial(evolve, genotypes, problems, settings, Runner()))
+        generations = max(len(search.history) for search in searches.values())
         yield {
             "people": people,
             "settings": name,

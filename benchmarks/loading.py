@@ -83,7 +83,7 @@ def main():
             cohort = gpuga.read(made.bed)
             tests = timed(
                 lambda c=cohort: assess_variants(
-                    c.planes, c.status, np.ones(given.people), np.ones(len(c.planes), bool)
+                    c.planes, c.outcome, np.ones(given.people), np.ones(len(c.planes), bool)
                 ),
                 3,
             )[0]

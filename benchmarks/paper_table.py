@@ -12,11 +12,11 @@ import numpy as np
 
 import gpuga
 from benchmarks.common import DATA, in_parallel, options, report
-from gpuga.cohort.confounders import balanced
-from gpuga.cohort.filling import Filled
-from gpuga.cohort.folds import cross_validation
-from gpuga.cohort.planes import allele_counts
-from gpuga.validation.baselines import most_important, trees
+from gpuga.data.outcome import Outcome
+from gpuga.data.planes import allele_counts
+from gpuga.prepare.imputation import Imputation
+from gpuga.validate.baselines import most_important, trees
+from gpuga.validate.folds import cross_validation
 
 PUBLISHED = {
     "Crohn": {"IFGA": (8, 71.06), "forest": (8, 57.88), "CART": (8, 63.31)},
@@ -50,11 +50,13 @@ def search(study, gamma, shuffled, patience):
 def tree_accuracy(study, forest, shuffled):
     cohort = cohort_of(study, shuffled)
     status, size = cohort.status, PUBLISHED[study]["CART"][0]
-    calls = allele_counts(Filled(cohort.planes, cohort.variants, len(status)).planes, len(status)).T
-    weights = balanced(status, np.ones(len(status)))
+    calls = allele_counts(
+        Imputation(cohort.planes, cohort.variants, len(status)).planes, len(status)
+    ).T
+    weights = Outcome(status).balanced(np.ones(len(status)))
     calls = calls[:, most_important(forest, size, calls, status, weights, 0)]
     right = 0
-    for held in cross_validation(status, 10, (0, 0)).fold == np.arange(10)[:, None]:
+    for held in cross_validation(Outcome(status), 10, (0, 0)).fold == np.arange(10)[:, None]:
         decisions = trees(forest, size, calls[~held], status[~held], weights[~held], calls[held], 0)
         right += ((decisions >= 0) == status[held]).sum()
     return right / len(status)

@@ -10,11 +10,13 @@ import tracemalloc
 import numpy as np
 
 from benchmarks.common import options, random_cohort, random_sets, report, timed
-from gpuga.backends.base import Batch, calls_case
-from gpuga.backends.choice import GPU_BACKENDS, make_backend, obstacle, resident_for
-from gpuga.cohort.folds import cross_validation
-from gpuga.cohort.planes import one_hot
+from gpuga.data.outcome import Outcome
+from gpuga.data.planes import one_hot
+from gpuga.device import GPU_BACKENDS, Resident, obstacle
+from gpuga.models.backends import make_svm
+from gpuga.models.svm import Batch, calls_case
 from gpuga.settings import Svm
+from gpuga.validate.folds import cross_validation
 
 VARIANTS = 200
 
@@ -23,21 +25,21 @@ def peak_megabytes(backend, batch):
     if backend.genotypes.on_gpu:
         pool = backend.genotypes.processor.xp.get_default_memory_pool()
         pool.free_all_blocks()
-        backend.score(batch)
+        backend.counts(batch)
         return pool.total_bytes() / 1e6
     tracemalloc.start()
-    backend.score(batch)
+    backend.counts(batch)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 1e6
 
 
-def measure(backend, task, sets, seconds):
+def measure(backend, split, sets, seconds):
     """Grow the batch until it takes `seconds`; return sets a second and megabytes."""
     count = 1
     while True:
-        batch = Batch.of(task, sets[:count])
-        took = timed(lambda batch=batch: backend.score(batch))[0]
+        batch = Batch.of(split, sets[:count])
+        took = timed(lambda batch=batch: backend.counts(batch))[0]
         if took >= seconds or count >= len(sets):
             return count / took, peak_megabytes(backend, batch)
         count = min(len(sets), count * int(np.clip(2 * seconds / took, 2, 32)))
@@ -52,19 +54,19 @@ def main():
     for people in given.people:
         genotypes, status = random_cohort(people, VARIANTS, people)
         planes = one_hot(genotypes.T)
-        task = cross_validation(status, 10, (0, 0))
-        backends = {name: make_backend(name, resident_for(name, planes), Svm()) for name in names}
+        split = cross_validation(Outcome(status), 10, (0, 0))
+        backends = {name: make_svm(Resident(planes, name), Svm()) for name in names}
         for size in given.sizes:
             sets = random_sets(30_000, VARIANTS, [size], size)
             predictions = {}
             for name, backend in backends.items():
                 predictions[name] = np.array(
                     [
-                        calls_case(backend.held_out_decisions(task, loci))
+                        calls_case(backend.held_out_decisions(split, loci))
                         for loci in sets[: given.compared]
                     ]
                 )
-                rate, megabytes = measure(backend, task, sets, given.seconds)
+                rate, megabytes = measure(backend, split, sets, given.seconds)
                 agreement = float(np.mean(predictions[name] == predictions["reference"]))
                 rows.append(
                     {

@@ -22,7 +22,8 @@ from threadpoolctl import threadpool_limits
 
 import gpuga
 from benchmarks.common import in_parallel, options, report, timed
-from gpuga.cohort.cohort import People, Variants, texts
+from gpuga.data.arrays import texts
+from gpuga.data.genotypes import Samples, Variants
 from gpuga.io.plink import write_bed
 
 PEOPLE = 800
@@ -50,7 +51,7 @@ def with_plink(genotypes, status, size, seed):
     with tempfile.TemporaryDirectory() as folder:
         count, prefix = genotypes.shape[1], Path(folder, "cohort")
         variants = Variants.of(texts(range(count)), "1", np.arange(count) + 1, "A", "G")
-        people = People(None, texts(range(1, len(status) + 1)))
+        people = Samples(None, texts(range(1, len(status) + 1)))
         with ExitStack() as stack:
             files = [
                 stack.enter_context(open(f"{prefix}.{end}", "wb")) for end in ("bed", "bim", "fam")

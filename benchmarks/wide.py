@@ -37,7 +37,7 @@ def write_covariates(bed):
     rng = np.random.default_rng(0)
     noise = rng.normal(size=(2, len(cohort.status))) + 0.4 * cohort.status
     sites = np.array(list("abcdef"))[np.digitize(noise[1], [-1, -0.4, 0, 0.4, 1])]
-    columns = {"IID": cohort.people.iids, "age": (50 + 9 * noise[0]).round(), "site": sites}
+    columns = {"IID": cohort.samples.iids, "age": (50 + 9 * noise[0]).round(), "site": sites}
     pd.DataFrame(columns).to_csv(bed.with_name("covariates.csv"), index=False)
 
 

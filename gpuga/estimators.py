@@ -10,20 +10,23 @@ from sklearn.utils import ClassifierTags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gpuga.backends.base import TIE
-from gpuga.backends.choice import make_backend, resident_for, resolve
-from gpuga.cohort.cohort import Variants
-from gpuga.cohort.filling import Filled, apply_rules
-from gpuga.cohort.planes import Flags, Floats, Status, allele_counts
-from gpuga.cohort.tasks import OUTSIDE, Task
+from gpuga.commands.search import search
+from gpuga.data.arrays import Flags, Floats, Status
+from gpuga.data.genotypes import Variants
+from gpuga.data.outcome import Outcome
+from gpuga.data.planes import allele_counts
+from gpuga.data.split import Split
+from gpuga.device import Resident, resolve
 from gpuga.errors import InputError
+from gpuga.models.backends import make_svm
+from gpuga.models.svm import TIE
+from gpuga.prepare.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_planes
+from gpuga.prepare.imputation import Imputation, impute
 from gpuga.schema import build
 from gpuga.settings import MAX_SET_SIZE, Explaining, SetScoring
-from gpuga.subgroups import explainer
 from gpuga.subgroups.columns import CATEGORY, Column, measurement_column, text_column
 from gpuga.subgroups.hyperplane import Solver
-from gpuga.workflows.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_planes
-from gpuga.workflows.search import search
+from gpuga.subgroups.model import UserScoring, fit_subgroups
 
 
 def _seed(random_state: Any) -> int:
@@ -140,12 +143,10 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Search (people, variants) genotypes; `groups` are families, which stay in one fold."""
         X, status = self._for_fit(X, y)
+        of_ga = "min_size", "max_size", "population", "patience"
         self.result_ = search(
             from_arrays(X, status, groups=groups, markers=self._names()),
-            ga={
-                name: getattr(self, name)
-                for name in ("min_size", "max_size", "population", "patience")
-            },
+            ga={name: getattr(self, name) for name in of_ga},
             svm={"gamma": self.gamma, "C": self.C},
             validation={"folds": self.folds, "outer_folds": self.outer_folds},
             backend=self.backend,
@@ -197,32 +198,24 @@ class BoostModeSVC(_Classifier):
                 f"BoostModeSVC takes up to {MAX_SET_SIZE} markers; received {X.shape[1]}. Put a "
                 "MarkerSelector before it."
             )
-        loci = np.arange(X.shape[1])
+        markers = np.arange(X.shape[1])
         weights = self._weights(sample_weight, status)
-        name = resolve(settings.backend)
-        filled = Filled(
-            to_planes(as_matrix(X), loci, missing_allowed=True), Variants.of(self._names()), len(X)
-        )
-        task = Task(
-            status, weights, np.where(weights > 0, 1, OUTSIDE), 1, (_seed(self.random_state), 0)
-        )
-        self.model_ = make_backend(name, resident_for(name, filled.planes), settings.svm).fit(
-            task, loci.tolist()
-        )
-        self.filling_ = filled.rules_for(loci)
+        backend = resolve(settings.backend)
+        planes = to_planes(as_matrix(X), markers, missing_allowed=True)
+        imputation = Imputation(planes, Variants.of(self._names()), len(X))
+        split = Split.unfolded(Outcome(status), weights, (_seed(self.random_state), 0))
+        svm = make_svm(Resident(imputation.planes, backend), settings.svm)
+        self.model_ = svm.fit(split, markers.tolist())
+        self.imputation_ = imputation.rules_for(markers)
         return self
 
     def decision_function(self, X: Any) -> Floats:
         """Return decision values, which are positive for `classes_[1]`."""
         X = self._for_prediction(X)
         planes = to_planes(as_matrix(X), np.arange(X.shape[1]), missing_allowed=True)
+        calls = allele_counts(impute(planes, len(X), self.imputation_), len(X)).T
         # gpuga calls zero a case, and scikit-learn only what lies above it.
-        return (
-            self.model_.decision_function(
-                allele_counts(apply_rules(planes, len(X), self.filling_), len(X)).T
-            )
-            + TIE
-        )
+        return self.model_.decision_function(calls) + TIE
 
 
 class SubgroupSVC(_Classifier):
@@ -304,13 +297,9 @@ class SubgroupSVC(_Classifier):
             X, [CATEGORY if labelled & {at, name} else None for at, name in enumerate(names)]
         )
         weights = self._weights(sample_weight, status)
-        self.model_ = explainer.fit(
-            columns,
-            status,
-            weights,
-            explainer.Knowledge(),
-            Solver(settings.svm),
-            settings.subgroups,
+        solver = Solver(settings.svm)
+        self.model_ = fit_subgroups(
+            columns, Outcome(status), weights, UserScoring(), solver, settings.subgroups
         )
         self.contributions_ = self.model_.importance(self.model_.scores(columns)[weights > 0])
         return self
@@ -327,7 +316,6 @@ class SubgroupSVC(_Classifier):
     def decision_function(self, X: Any) -> Floats:
         """Return decision values, which are positive for `classes_[1]`."""
         scores = self._scores(X)
-        decide = (
-            self.model_.subgroup_decisions if self.use_subgroups else self.model_.decision_function
-        )
-        return decide(scores) + TIE
+        if self.use_subgroups:
+            return self.model_.subgroup_decisions(scores) + TIE
+        return self.model_.decision_function(scores) + TIE

@@ -7,6 +7,7 @@ import os
 import types
 import typing
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import Field, asdict, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ from gpuga.errors import SettingsError
 _PACKAGE = Path(__file__).parent
 CONF = next(path for path in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if path.is_dir())
 
-Group = TypeVar("Group")
+Schema = TypeVar("Schema")
 
 
 def setting(
@@ -58,24 +59,14 @@ def unknown_setting(name: str, schema: Any) -> SettingsError:
     return SettingsError(f"There is no setting named {name}.{hint}")
 
 
-def _convert(value: Any, kind: Any) -> Any:
-    """Return `value` as a `kind`, or raise TypeError."""
-    if isinstance(kind, types.UnionType):
-        return None if value is None else _convert(value, typing.get_args(kind)[0])
-    if typing.get_origin(kind) is list:
+def _plain(value: Any, kind: Any) -> Any:
+    """Return paths, NumPy's numbers and any sequence as Python's own types."""
+    if kind == list[str]:
         several = isinstance(value, Iterable) and not isinstance(value, str)
-        return [
-            _convert(item, typing.get_args(kind)[0]) for item in (value if several else [value])
-        ]
-    accepted: dict[type, Any] = {
-        bool: bool,
-        int: numbers.Integral,
-        float: numbers.Real,
-        str: (str, os.PathLike, numbers.Real),
-    }
-    if not isinstance(value, accepted[kind]) or (isinstance(value, bool) and kind in (int, float)):
-        raise TypeError
-    return kind(value)
+        return [_plain(item, str) for item in (value if several else [value])]
+    if kind in (str, str | None) and isinstance(value, str | os.PathLike | numbers.Real):
+        return str(value)
+    return value.item() if hasattr(value, "item") and getattr(value, "ndim", 0) == 0 else value
 
 
 def describe(declared: Field[Any]) -> str:
@@ -90,19 +81,21 @@ def describe(declared: Field[Any]) -> str:
     return noun.get(kind, "a list") + (f" from {limits[0]:,} to {limits[1]:,}" if limits else "")
 
 
-def _checked(name: str, value: Any, declared: Field[Any]) -> Any:
-    refusal = SettingsError(f"{name} takes {describe(declared)}; received {value!r}.")
-    try:
-        value = _convert(value, declared.type)
-    except TypeError:
-        raise refusal from None
-    choices = declared.metadata["choices"]
+def checked(name: str, value: Any, declared: Field[Any]) -> Any:
+    """Return a setting's value in its declared type, or refuse it."""
+    value, choices = _plain(value, declared.type), declared.metadata["choices"]
+    if choices and str(value).lower() in choices:
+        return value.lower()
+    if type(value) is type(declared.default) and value == declared.default:
+        return value
+    import msgspec  # not before, so that the GPU check runs without it
+
     low, high = declared.metadata["between"] or (-math.inf, math.inf)
-    if choices and (value := value.lower()) not in choices:
-        raise refusal
-    if isinstance(value, int | float) and not low <= value <= high:
-        raise refusal
-    return value
+    with suppress(msgspec.ValidationError):
+        typed = msgspec.convert(value, declared.type)
+        if not choices and (not isinstance(typed, int | float) or low <= typed <= high):
+            return typed
+    raise SettingsError(f"{name} takes {describe(declared)}; received {value!r}.")
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -117,14 +110,12 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def read_preset(name: str) -> dict[str, Any]:
-    """Return a preset's settings, by dotted name."""
+def preset_file(name: str) -> Path:
+    """Return the file of a preset's settings."""
     presets = {path.stem: path for path in sorted((CONF / "preset").glob("*.yaml"))}
     if name not in presets:
         raise SettingsError(f"preset takes one of {', '.join(presets)}; received {name!r}.")
-    import yaml
-
-    return flatten(yaml.safe_load(presets[name].read_text(encoding="utf-8")))
+    return presets[name]
 
 
 def _assemble(schema: Any, flat: Mapping[str, Any], prefix: str) -> Any:
@@ -134,11 +125,11 @@ def _assemble(schema: Any, flat: Mapping[str, Any], prefix: str) -> Any:
         if is_dataclass(declared.type):
             values[declared.name] = _assemble(declared.type, flat, name + ".")
         elif name in flat:
-            values[declared.name] = _checked(name, flat[name], declared)
+            values[declared.name] = checked(name, flat[name], declared)
     return schema(**values)
 
 
-def build(schema: type[Group], values: Mapping[str, Any]) -> Group:
+def build(schema: type[Schema], values: Mapping[str, Any]) -> Schema:
     """Return `schema` filled from its defaults, then the preset that `values` names, then `values`.
 
     Raises:
@@ -149,8 +140,10 @@ def build(schema: type[Group], values: Mapping[str, Any]) -> Group:
         if name not in known:
             raise unknown_setting(name, schema)
     if "preset" in flat:
-        flat = read_preset(flat["preset"]) | flat
-    return typing.cast(Group, _assemble(schema, flat, ""))
+        import yaml
+
+        flat = flatten(yaml.safe_load(preset_file(flat["preset"]).read_bytes())) | flat
+    return typing.cast(Schema, _assemble(schema, flat, ""))
 
 
 def shaping(settings: Any) -> dict[str, Any]:

@@ -186,13 +186,12 @@ class Analysis(Scoring, Reading):
     covariates: Covariates = field(default_factory=Covariates)
 
     @property
-    def least_groups(self) -> int:
+    def least_families(self) -> int:
         """The families that each class needs, so that every training set can fill its folds."""
         validation = getattr(self, "validation", Validation())
-        outer = getattr(validation, "outer_folds", 0)
-        return max(
-            outer, math.ceil(validation.folds * outer / (outer - 1)) if outer else validation.folds
-        )
+        if not (outer := getattr(validation, "outer_folds", 0)):
+            return validation.folds
+        return max(outer, math.ceil(validation.folds * outer / (outer - 1)))
 
 
 @dataclass

@@ -8,29 +8,32 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 State = dict[str, NDArray[Any]]
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 
 class Shared:
     """Data that many units read. It reaches each worker once, without its cached properties."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if not isinstance(getattr(type(self), name, None), cached_property)
+        cached = {
+            name for name, own in vars(type(self)).items() if isinstance(own, cached_property)
         }
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
 
 class Checkpoints:
-    """Keeps nothing; `runner.folder` has the kind that keeps files."""
+    """Keeps nothing; `run.folder` has the kind that keeps files."""
 
     def restore(self, key: str) -> State | None:
         """Return the state last saved under `key`."""
         return None
 
-    def save(self, key: str, state: Callable[[], State], final: bool = False) -> None:
-        """Offer a state to keep. One that is not final may be passed over if the last is recent."""
+    def is_due(self) -> bool:
+        """Say whether an unfinished step should save its state now."""
+        return False
+
+    def save(self, key: str, state: State) -> None:
+        """Keep a state under `key`."""
 
     def within(self, name: str) -> "Checkpoints":
         """Return checkpoints with keys of their own, for a part of the job."""
@@ -41,22 +44,22 @@ class Checkpoints:
 
 
 class Runner:
-    """Runs units one after another in this process; `runner.cluster` spreads them out."""
+    """Runs units one after another in this process; `run.cluster` spreads them out."""
 
     workers = 1
 
     def __init__(self, checkpoints: Checkpoints | None = None) -> None:
         self.checkpoints = checkpoints or Checkpoints()
 
-    def with_checkpoints(self, checkpoints: Checkpoints) -> "Runner":
-        """Return a runner on the same workers that keeps its state elsewhere."""
+    def within(self, name: str) -> "Runner":
+        """Return a runner on the same workers, with checkpoints of its own."""
         twin = copy.copy(self)
-        twin.checkpoints = checkpoints
+        twin.checkpoints = self.checkpoints.within(name)
         return twin
 
     def map(
-        self, function: Callable[..., Outcome], shared: tuple[Shared, ...], units: Iterable[Any]
-    ) -> Iterator[Outcome]:
+        self, function: Callable[..., Returned], shared: tuple[Shared, ...], units: Iterable[Any]
+    ) -> Iterator[Returned]:
         """Yield `function(*shared, unit)` for each unit, in any order.
 
         Units are drawn only as workers fall free, so they can build on earlier outcomes.

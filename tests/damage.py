@@ -145,7 +145,7 @@ def damage(path, rng):
 def check_truth(sample, source, calls, done):
     """Require every call that was read to be the truth, and nothing to be lost without cause."""
     ids = [name.partition("#")[0] for name in source.variants.ids]
-    people = [sample.people.index(person) for person in source.people.iids]
+    people = [sample.people.index(person) for person in source.samples.iids]
     expected = sample.calls[people][:, [sample.ids.index(name) for name in ids]]
     calls = np.where((source.variants.counted == "G") & (calls >= 0), 2 - calls, calls)
     if done == "cut_short" and calls.size and calls[-1, -1] < 0:

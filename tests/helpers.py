@@ -8,9 +8,9 @@ import pandas as pd
 
 import gpuga
 from gpuga.cli.main import main
-from gpuga.cohort.planes import calls_of
+from gpuga.data.planes import calls_of
 from gpuga.io import formats
-from gpuga.io.source import Request
+from gpuga.io.request import Request
 
 QUICK = {
     "backend": "cpu",
@@ -36,7 +36,7 @@ def raw_read(*paths):
     """Return a file's source and (people, variants) calls as it codes them, and the notes."""
     request = Request()
     source = formats.read_sets(formats.locate_all([str(path) for path in paths]), request)
-    return source, calls_of(source.planes, len(source.people)).T, " ".join(request.notes)
+    return source, calls_of(source.planes, len(source.samples)).T, " ".join(request.notes)
 
 
 def findings(result):

@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 from scipy import special
 
-from gpuga.cohort.planes import one_hot
-from gpuga.cohort.resident import Resident
-from gpuga.scans.pair_plan import Groups, PairPlan
+from gpuga.data.outcome import Outcome
+from gpuga.data.planes import one_hot
+from gpuga.device import Resident
+from gpuga.scans.pair_plan import PairPlan, SampleGroups
 from gpuga.scans.pairs import scan_pairs
 from gpuga.work import Runner
 
@@ -55,20 +56,20 @@ def check_pair_scan(
     fold_of = rng.integers(max(folds, 1), size=people)
     stratum_of = rng.integers(strata, size=people)
     insides = [fold_of != fold for fold in range(folds)] + [fold_of >= 0]
-    groups = Groups.of(status, stratum_of, fold_of, insides)
+    groups = SampleGroups.of(Outcome(status), stratum_of, fold_of, insides)
     allowed, wanted = rng.random((2, len(insides), variants)) < [[[0.9]], [[0.7]]]
     plan = PairPlan(groups, statistic, keep, by_gain, allowed, wanted)
-    found = scan_pairs(resident(one_hot(calls)), plan, Runner(), "pairs").best
+    found = scan_pairs(resident(one_hot(calls)), plan, Runner()).best
 
-    for task, inside in enumerate(insides):
-        weights, scores = groups.weights[task, groups.of_person], {}
+    for split, inside in enumerate(insides):
+        weights, scores = groups.weights[split, groups.of_sample], {}
         assert (weights[~inside] == 0).all()
-        for pair in itertools.combinations(np.flatnonzero(allowed[task]).tolist(), 2):
-            if wanted[task, list(pair)].any():
+        for pair in itertools.combinations(np.flatnonzero(allowed[split]).tolist(), 2):
+            if wanted[split, list(pair)].any():
                 counts = table(calls[list(pair)], status, weights)
                 single = max(joint(counts.sum(axis=axis)) for axis in (1, 2)) if by_gain else 0
                 scores[pair] = (joint if statistic == "joint" else interaction)(counts) - single
-        own, slack = found.of_task(task), 1e-5 if statistic == "joint" else 0.02
+        own, slack = found.of_split(split), 1e-5 if statistic == "joint" else 0.02
         pairs = list(zip(own.first.tolist(), own.second.tolist(), strict=True))
         assert len(set(pairs)) == len(pairs)
         np.testing.assert_allclose(own.score, [scores[pair] for pair in pairs], atol=slack)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuga.backends.base import Batch, calls_case
-from gpuga.backends.choice import make_backend
-from gpuga.cohort.folds import cross_validation
-from gpuga.cohort.planes import one_hot
-from gpuga.cohort.resident import Resident
-from gpuga.cohort.tasks import Task
+from gpuga.data.outcome import Outcome
+from gpuga.data.planes import one_hot
+from gpuga.data.split import Split
+from gpuga.device import Resident
+from gpuga.models.backends import make_svm
+from gpuga.models.svm import Batch, calls_case
 from gpuga.settings import Svm
+from gpuga.validate.folds import cross_validation
 
 DECISION_TOLERANCE = 5e-3
 LEAST_AGREEMENT = 0.995
@@ -36,7 +37,7 @@ class Case:
         weights = (
             rng.uniform(0.2, 1.8, people) * (rng.random(people) > 0.05) if self.weighted else None
         )
-        return calls, cross_validation(status, folds, (7, 0), weights=weights)
+        return calls, cross_validation(Outcome(status), folds, (7, 0), weights=weights)
 
 
 CASES = [
@@ -54,7 +55,7 @@ CASES = [
 ]
 
 
-class WithoutCopies(Task):
+class WithoutCopies(Split):
     """A task whose fit is SVM1."""
 
     def sampling(self, split):
@@ -63,9 +64,7 @@ class WithoutCopies(Task):
 
 def backends(make, case, calls, **svm):
     settings = Svm(case.gamma, case.C, **svm)
-    return make(one_hot(calls), settings), make_backend(
-        "reference", Resident(one_hot(calls)), settings
-    )
+    return make(one_hot(calls), settings), make_svm(Resident(one_hot(calls), "reference"), settings)
 
 
 def check_single_fits(make, case, people, sizes):
@@ -74,8 +73,8 @@ def check_single_fits(make, case, people, sizes):
     A draw near the edge of a person's interval depends on SVM1's last digits, so the whole method
     is compared at a tolerance that pins those down.
     """
-    calls, task = case.build(people, folds=2)
-    for fitted, svm in (WithoutCopies(**vars(task)), {}), (task, {"tolerance": 1e-5}):
+    calls, split = case.build(people, folds=2)
+    for fitted, svm in (WithoutCopies(**vars(split)), {}), (split, {"tolerance": 1e-5}):
         tested, reference = backends(make, case, calls, **svm)
         for size in sizes:
             found, expected = (
@@ -89,18 +88,20 @@ def check_single_fits(make, case, people, sizes):
 
 def check_predictions(make, case, people, sizes, folds=10):
     """Compare cross-validated predictions, and check that the counts are theirs."""
-    calls, task = case.build(people, folds)
+    calls, split = case.build(people, folds)
     tested, reference = backends(make, case, calls)
     sets = [list(range(size)) for size in sizes]
     found, expected = (
-        np.array([each.held_out_decisions(task, loci) for loci in sets])
+        np.array([each.held_out_decisions(split, loci) for loci in sets])
         for each in (tested, reference)
     )
-    assert (np.isnan(found) == ~task.inside).all()
-    assert (calls_case(found) == calls_case(expected))[:, task.inside].mean() >= LEAST_AGREEMENT
+    assert (np.isnan(found) == ~split.inside).all()
+    assert (calls_case(found) == calls_case(expected))[:, split.inside].mean() >= LEAST_AGREEMENT
     outcomes = [(1, True), (1, False), (0, False), (0, True)]
     counts = [
-        ((calls_case(found) == called) & (task.status == label)) @ task.weights
+        ((calls_case(found) == called) & (split.labels == label)) @ split.weights
         for label, called in outcomes
     ]
-    np.testing.assert_allclose(tested.score(Batch.of(task, sets)), np.transpose(counts), atol=1e-3)
+    np.testing.assert_allclose(
+        tested.counts(Batch.of(split, sets)), np.transpose(counts), atol=1e-3
+    )

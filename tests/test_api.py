@@ -2,7 +2,9 @@
 
 import doctest
 import importlib
+import inspect
 import pickle
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -14,15 +16,40 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import gpuga
 from gpuga import BoostModeSVC, InputError, MarkerSelector, SubgroupSVC, estimators
+from gpuga.cli.verbs import VERBS
+from gpuga.settings import Reading
 from tests.helpers import QUICK, Sample, findings
 
 SAMPLE = Sample.random(100, 5, missing=0)
 
 
-@pytest.mark.parametrize("module", ["estimators", "workflows.scoring", "workflows.simulate"])
+@pytest.mark.parametrize("module", ["estimators", "commands.score_sets", "commands.simulate"])
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(importlib.import_module(f"gpuga.{module}"))
     assert (failed, tried > 0) == (0, True)
+
+
+@pytest.mark.parametrize("verb", sorted([*VERBS.keys() - {"doctor"}, "read"]))
+def test_a_function_shows_each_of_its_settings_with_its_default(verb):
+    shown = inspect.signature(getattr(gpuga, verb)).parameters
+    schema = VERBS[verb].schema if verb in VERBS else Reading
+    assert shown.keys() - {"data", "more"} == {each.name for each in fields(schema)} - {"input"}
+    for name, parameter in shown.items():
+        assert parameter.default in (parameter.empty, None, (), getattr(schema, name, None))
+
+
+def test_people_without_a_status_are_read_predicted_and_labelled_later(tmp_path):
+    model = gpuga.evaluate(SAMPLE.write(tmp_path, "bed"), ["rs1", "rs2"])
+    genotypes = gpuga.read(SAMPLE.write(tmp_path, "vcf"))
+    assert repr(genotypes) == "<Genotypes: 100 people, 5 variants>"
+    np.testing.assert_array_equal(genotypes.genotypes(), SAMPLE.calls)
+    ours, expected = (gpuga.predict(model, data) for data in (genotypes, tmp_path / "cohort.bed"))
+    assert ours.tables["predictions"].equals(expected.tables["predictions"])
+    assert (ours.held_out, ours.loci) == (None, None)
+    with pytest.raises(InputError, match="no column that is named like a status"):
+        gpuga.search(genotypes)
+    later = gpuga.evaluate(genotypes, ["rs1", "rs2"], pheno={"file": tmp_path / "cohort.fam"})
+    assert later.held_out == model.held_out
 
 
 def test_score_sets():

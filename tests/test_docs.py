@@ -1,6 +1,5 @@
 """The manual's commands and examples run, and its pages match the code."""
 
-import dataclasses
 import os
 import re
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gpuga.cli.settings_page import page
-from gpuga.results.records import Record
+from gpuga.results.result import FIELDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,7 +56,7 @@ def test_the_settings_page_is_current():
 
 def test_every_result_field_is_described():
     text = (ROOT / "docs/results.md").read_text()
-    assert [each.name for each in dataclasses.fields(Record) if f"`{each.name}`" not in text] == []
+    assert [name for name in FIELDS if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize("source", PAGES, ids=lambda path: path.name)

@@ -14,21 +14,19 @@ BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def _run(name: str, words: list[str]) -> int:
-    from gpuga.cli.overrides import compose, to_overrides
+    from gpuga.cli.overrides import compose
 
-    verb = VERBS[name]
-    values = compose(verb.schema, to_overrides(words, verb.schema, sweeping=False))
-    if "out" in values:
-        values["out"] = values["out"] or "runs/{name}"
+    schema = VERBS[name].schema
+    values = compose(words, schema)
+    if hasattr(schema, "out"):
+        values["out"] = values.get("out") or "runs/{name}"
     with verbose():
         log.info("gpuga %s: %s", gpuga.__version__, " ".join([name, *words]))
         outcome = getattr(gpuga, name)(**values)
     print(printable(str(outcome)))
     if folder := getattr(outcome, "folder", None):
-        print(
-            f"\nResults are in {printable(str(folder))}: "
-            + ("predictions.tsv" if name == "predict" else "open report.html")
-        )
+        first = "predictions.tsv" if name == "predict" else "open report.html"
+        print(f"\nResults are in {printable(str(folder))}: {first}")
     return 0 if getattr(outcome, "healthy", True) else 1
 
 

@@ -1,37 +1,25 @@
-"""Turn `setting=value` words into settings, through Hydra."""
+"""Turn `setting=value` words into Hydra's overrides, and those into a command's keywords."""
 
-import dataclasses
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import Field
 from pathlib import Path
 from typing import Any
 
 import hydra
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from gpuga.errors import SettingsError
-from gpuga.schema import CONF, describe, read_preset, unknown_setting, walk
+from gpuga.schema import CONF, checked, flatten, preset_file, unknown_setting, walk
 
 CONFIG_NAME = "gpuga"
 _ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|\[[^\]]*\]|[^,]+)""")
-
-
-def register(schema: Any) -> None:
-    """Give Hydra a verb's typed settings, and the config groups that apply to it."""
-    defaults: list[Any] = ["_self_"]
-    if "preset" in dict(walk(schema)):
-        defaults += [{"preset": "default"}, {"sweep": None}]
-    node = dataclasses.make_dataclass(
-        "Config",
-        [("defaults", list[Any], dataclasses.field(default_factory=defaults.copy))],
-        bases=(schema,),
-    )
-    ConfigStore.instance().store(CONFIG_NAME, node)
 
 
 def quoted(text: str) -> str:
@@ -56,99 +44,79 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in _ITEM.findall(text)]
 
 
-def _list_items(text: str) -> list[str]:
-    bracketed = text.startswith("[") and text.endswith("]")
-    return _items(text[1:-1] if bracketed else text)
+def _list(texts: list[str]) -> str:
+    inner = (text[1:-1] if text.startswith("[") and text.endswith("]") else text for text in texts)
+    return f"[{','.join(quoted(item) for text in inner for item in _items(text))}]"
 
 
-def _list(text: str) -> str:
-    return f"[{','.join(map(quoted, _list_items(text)))}]"
-
-
-def _without_repeats(words: list[str], schema: Any) -> list[str]:
-    """Join the values of a list that is given more than once, and refuse any other repeat."""
-    known, seen = dict(walk(schema)), dict[str, list[str]]()
-    for word in dict.fromkeys(words):
-        seen.setdefault(word.partition("=")[0].lstrip("+-~"), []).append(word)
-    merged = []
-    for name, repeats in seen.items():
-        if len(repeats) == 1 or not all("=" in word for word in repeats):
-            merged += repeats
-        elif name in known and known[name].type == list[str]:
-            items = [item for word in repeats for item in _list_items(word.partition("=")[2])]
-            items = [
-                f'"{item}"' if "," in item and item[0] not in "'\"" else item for item in items
-            ]
-            merged.append(f"{name}=[{','.join(items)}]")
-        else:
-            raise SettingsError(
-                f"{name} is given twice, as {repeats[0]} and {repeats[1]}. Give it once; to try "
-                "several values, separate them with commas and add -m."
-            )
-    return merged
+def _value(name: str, given: list[str], declared: Field[Any], sweeping: bool) -> str:
+    """Quote text, so that paths with spaces, commas or accents need no care; check the rest."""
+    values = _items(given[0]) if sweeping and name != "out" else given
+    if declared.type == list[str]:
+        return _list(given) if len(given) > 1 else ",".join(_list([each]) for each in values)
+    if name == "preset":
+        return ",".join(preset_file(each).stem for each in values)
+    if declared.type in (str, str | None):
+        return ",".join("null" if each in ("null", "") else quoted(each) for each in values)
+    override = OverridesParser.create().parse_override(f"{name}={given[0]}")
+    if override.is_sweep_override() and not sweeping:
+        raise SettingsError(
+            f"{name} takes one value; received {given[0]!r}. To try several, add -m."
+        )
+    for each in override.sweep_iterator() if override.is_discrete_sweep() else [override.value()]:
+        checked(name, each, declared)
+    return given[0]
 
 
 def to_overrides(words: list[str], schema: Any, sweeping: bool) -> list[str]:
-    """Check the names, and quote text so that paths with spaces, commas or accents need no care."""
-    known, overrides = dict(walk(schema)), []
-    for word in _without_repeats(words, schema):
+    """Return a command's overrides. A repeated list is joined, and any other repeat refused."""
+    known, given = dict(walk(schema)), dict[str, list[str]]()
+    overrides = [word for word in words if re.match(r"[+~]*hydra[./]", word)]
+    for word in dict.fromkeys(word for word in words if word not in overrides):
         key, equals, value = word.partition("=")
-        name = key.lstrip("+-~")
         if not equals:
-            hint = (
-                f"input={word}"
-                if "input" in known and not word.startswith("-")
-                else f"{name}=<value>"
-            )
+            is_file = "input" in known and not word.startswith("-")
+            hint = f"input={word}" if is_file else f"{word.lstrip('-')}=<value>"
             raise SettingsError(
                 f"Settings are written as name=value; received {word!r}. Did you mean {hint}?"
             )
-        if re.match(r"hydra[./]", name) or (name == "sweep" and sweeping):
-            overrides.append(word)
-            continue
-        if name not in known:
+        given.setdefault(key.lstrip("+-~"), []).append(value)
+    for name, values in given.items():
+        if name not in known and not (name == "sweep" and sweeping):
             raise unknown_setting(name, schema)
-        kind = known[name].type
-        values = _items(value) or [""] if sweeping and name != "out" else [value]
-        if name == "preset":
-            for each in values:
-                read_preset(each)
-        elif kind == list[str]:
-            value = ",".join(map(_list, values))
-        elif kind in (str, str | None):
-            value = ",".join("null" if each in ("null", "") else quoted(each) for each in values)
-        elif "," in value and not sweeping:
+        if len(values) > 1 and (name == "sweep" or known[name].type != list[str]):
             raise SettingsError(
-                f"{name} takes {describe(known[name])}; received {value!r}. To try several "
-                "values, add -m."
+                f"{name} is given twice, as {values[0]} and {values[1]}. Give it once; to try "
+                "several values, separate them with commas and add -m."
             )
+        value = values[0] if name == "sweep" else _value(name, values, known[name], sweeping)
         overrides.append(f"{name}={value}")
     return overrides
 
 
 @contextmanager
-def clear_errors(schema: Any) -> Iterator[None]:
-    """Turn Hydra's errors into one sentence."""
+def hydra_config(schema: Any) -> Iterator[None]:
+    """Give Hydra the names of a command's settings, and turn its errors into one sentence."""
+    names = [name for name, _ in walk(schema)]
+    config = OmegaConf.from_dotlist([f"{name}={MISSING}" for name in names])
+    if "preset" in names:
+        config.defaults = ["_self_", {"preset": "default"}, {"sweep": None}]
+    ConfigStore.instance().store(CONFIG_NAME, config)
     try:
         yield
     except (HydraException, OmegaConfBaseException) as error:
-        known = dict(walk(schema))
-        first = str(error).strip().splitlines()[0]
-        if (found := re.search(r"override '?([\w.]+)=(.*)", first)) and found[1] in known:
-            raise SettingsError(
-                f"{found[1]} takes {describe(known[found[1]])}; received {found[2]!r}."
-            ) from None
-        raise SettingsError(f"The settings cannot be read: {first}") from None
+        raise SettingsError(
+            f"The settings cannot be read: {str(error).strip().splitlines()[0]}"
+        ) from None
 
 
-def to_values(config: DictConfig) -> dict[str, Any]:
-    """Return a composed config as the keyword arguments of a verb's function."""
+def to_keywords(config: DictConfig) -> dict[str, Any]:
+    """Return the settings that were given, by their dotted names."""
     values: Any = OmegaConf.to_container(config, resolve=True)
-    return dict(values)
+    return {name: value for name, value in flatten(values).items() if value != MISSING}
 
 
-def compose(schema: Any, overrides: list[str]) -> dict[str, Any]:
-    """Return the settings of a single run."""
-    register(schema)
-    with clear_errors(schema), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        return to_values(hydra.compose(CONFIG_NAME, overrides))
+def compose(words: list[str], schema: Any) -> dict[str, Any]:
+    """Return the keywords of a single run."""
+    with hydra_config(schema), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        return to_keywords(hydra.compose(CONFIG_NAME, to_overrides(words, schema, sweeping=False)))

@@ -10,7 +10,7 @@ from omegaconf import DictConfig
 import gpuga
 from gpuga.atomic import refuse_to_overwrite, user_path, writing_to
 from gpuga.cli.display import tell, verbose
-from gpuga.cli.overrides import CONFIG_NAME, clear_errors, quoted, register, to_overrides, to_values
+from gpuga.cli.overrides import CONFIG_NAME, hydra_config, quoted, to_keywords, to_overrides
 from gpuga.cli.verbs import VERBS
 from gpuga.errors import SettingsError, printable
 from gpuga.results.sweep import SWEEP_FILE, compare_runs
@@ -25,35 +25,28 @@ def sweep(verb: str, words: list[str]) -> None:
         raise SettingsError(
             f"-m sweeps {', '.join(_SWEPT)}; {verb} takes one value for each setting."
         )
-    schema = VERBS[verb].schema
-    overrides = [word for word in to_overrides(words, schema, True) if not word.startswith("out=")]
     given = next((word.removeprefix("out=") for word in words if word.startswith("out=")), "")
-    identity = "\n".join([gpuga.__version__, verb, *sorted(words)])
-    name = f"sweep-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:8]}"
+    identity = os.fsencode("\n".join([gpuga.__version__, verb, *sorted(words)]))
+    name = f"sweep-{hashlib.sha256(identity).hexdigest()[:8]}"
     folder = user_path((given or "runs/{name}").replace("{name}", name))
     refuse_to_overwrite(folder, [SWEEP_FILE], but_own=True)
-    own = [
-        # Hydra overwrites its own files, so they get a folder of their own.
-        f"hydra.sweep.dir={quoted(str(folder / '.gpuga-hydra'))}",
-        "hydra.sweep.subdir=.",
-        "hydra.output_subdir=null",
-    ]
-    own += ["hydra/job_logging=none", "hydra/hydra_logging=none"]
 
     def job(config: DictConfig) -> None:
         with verbose():
-            result = getattr(gpuga, verb)(**to_values(config) | {"out": str(folder / "{name}")})
+            result = getattr(gpuga, verb)(**to_keywords(config) | {"out": folder / "{name}"})
         tell(f"Finished {result.folder}.\n")
 
-    register(schema)
+    # Hydra overwrites its own files, so they get a folder of their own.
+    own = [f"hydra.sweep.dir={quoted(str(folder / '.gpuga-hydra'))}", "hydra.sweep.subdir=."]
+    own += ["hydra.output_subdir=null", "hydra/job_logging=none", "hydra/hydra_logging=none"]
     # Hydra reads its overrides from the command line, and would exit on a job's error.
-    arguments = sys.argv
-    sys.argv = ["gpuga", "--multirun", *own, *overrides]
-    os.environ["HYDRA_FULL_ERROR"] = "1"
-    try:
-        with clear_errors(schema), writing_to(folder):
-            hydra.main(str(CONF), CONFIG_NAME, version_base="1.3")(job)()
-    finally:
-        sys.argv = arguments
-        if comparison := compare_runs(folder):
-            print(printable(comparison))
+    os.environ["HYDRA_FULL_ERROR"], arguments = "1", sys.argv
+    with hydra_config(schema := VERBS[verb].schema):
+        sys.argv = ["gpuga", "--multirun", *own, *to_overrides(words, schema, sweeping=True)]
+        try:
+            with writing_to(folder):
+                hydra.main(str(CONF), CONFIG_NAME, version_base="1.3")(job)()
+        finally:
+            sys.argv = arguments
+            if comparison := compare_runs(folder):
+                print(printable(comparison))

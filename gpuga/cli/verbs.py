@@ -18,44 +18,27 @@ class Verb(NamedTuple):
 
     schema: Any
     purpose: str
-    example: str
 
 
 VERBS = {
     "demo": Verb(
-        settings.Demonstrating,
-        "simulate a cohort with a planted interaction, and find it",
-        "",
+        settings.Demonstrating, "simulate a cohort with a planted interaction, and find it"
     ),
-    "search": Verb(
-        settings.Searching,
-        "find the SNPs that predict status, and test them honestly",
-        "input=cohort.bed out=runs/a",
-    ),
-    "evaluate": Verb(
-        settings.Evaluating,
-        "cross-validate markers that were chosen elsewhere",
-        "input=cohort.bed markers=[rs1,rs2]",
-    ),
-    "scan": Verb(
-        settings.Scanning, "test every variant and every pair", "input=cohort.bed scan.top=1000"
-    ),
-    "predict": Verb(
-        settings.Predicting,
-        "apply a model to new people",
-        "model=runs/a/model.json input=new.vcf.gz",
-    ),
-    "explain": Verb(
-        settings.Explaining,
-        "weigh each marker, and find subgroups of people",
-        "input=records.csv pheno.column=num pheno.control=0",
-    ),
-    "simulate": Verb(
-        settings.Simulating,
-        "write a cohort with a known answer",
-        "out=sim samples=2000 variants=50000",
-    ),
-    "doctor": Verb(_NoSettings, "show versions and devices, and check each backend", ""),
+    "search": Verb(settings.Searching, "find the SNPs that predict status, and test them honestly"),
+    "evaluate": Verb(settings.Evaluating, "cross-validate markers that were chosen elsewhere"),
+    "scan": Verb(settings.Scanning, "test every variant and every pair"),
+    "predict": Verb(settings.Predicting, "apply a model to new people"),
+    "explain": Verb(settings.Explaining, "weigh each marker, and find subgroups of people"),
+    "simulate": Verb(settings.Simulating, "write a cohort with a known answer"),
+    "doctor": Verb(_NoSettings, "show versions and devices, and check each backend"),
+}
+_EXAMPLES = {
+    "search": "input=cohort.bed out=runs/a",
+    "evaluate": "input=cohort.bed markers=[rs1,rs2]",
+    "scan": "input=cohort.bed scan.top=1000",
+    "predict": "model=runs/a/model.json input=new.vcf.gz",
+    "explain": "input=records.csv pheno.column=num pheno.control=0",
+    "simulate": "out=sim samples=2000 variants=50000",
 }
 
 
@@ -82,9 +65,9 @@ The same command resumes an interrupted run. Exit status 2 means bad input or se
 def default_text(declared: Field[Any]) -> str:
     """Return a setting's default as it would be typed."""
     value = [] if declared.default is MISSING else declared.default
-    return (
-        "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "null" if value is None else str(value)
 
 
 def help_text(declared: Field[Any]) -> str:
@@ -96,16 +79,10 @@ def help_text(declared: Field[Any]) -> str:
 def verb_help(name: str) -> str:
     """Return the text of `gpuga <verb> --help`."""
     verb = VERBS[name]
-    rows = [
-        textwrap.fill(
-            help_text(declared),
-            100,
-            initial_indent=f"  {f'{key}={default_text(declared)}':<35} ",
-            subsequent_indent=" " * 38,
-        )
-        for key, declared in walk(verb.schema)
-    ]
-    parts = [f"gpuga {name}: {verb.purpose}.", f"Example: gpuga {name} {verb.example}".rstrip()]
-    return "\n\n".join(
-        parts + (["Settings, with their defaults:\n" + "\n".join(rows)] if rows else [])
-    )
+    wrap, rows = textwrap.TextWrapper(100, subsequent_indent=" " * 38), []
+    for key, declared in walk(verb.schema):
+        wrap.initial_indent = f"  {f'{key}={default_text(declared)}':<35} "
+        rows.append(wrap.fill(help_text(declared)))
+    example = f"Example: gpuga {name} {_EXAMPLES.get(name, '')}".rstrip()
+    listed = "\n".join(["\n\nSettings, with their defaults:", *rows]) if rows else ""
+    return f"gpuga {name}: {verb.purpose}.\n\n{example}{listed}"

@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.backends.base import NO_LOCUS
-from gpuga.cohort.ld import Linkage
-from gpuga.cohort.planes import Flags, Floats, Indices
-from gpuga.cohort.tasks import Task
+from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.data.features import Features
+from gpuga.data.split import Split
 from gpuga.ifga.operators import Sets
+from gpuga.models.svm import NO_MARKER
 from gpuga.scans.interactions import joint_action_p
 from gpuga.scans.single import SingleTests
 
@@ -25,7 +25,7 @@ CANDIDATES = 20
 _ALPHA = {2: 0.025, 3: 0.01}
 _AT_THRESHOLD, _MOST_BONUS, _LEADER_BONUS = 2.0, 2.5, 1.0
 """In standard errors. A term's price falls by one more each time its p-value falls by e."""
-_MOST_LOCI = 64
+_MOST_MARKERS = 64
 
 
 @dataclass(frozen=True)
@@ -46,41 +46,40 @@ class Evidence:
     @classmethod
     def of(
         cls,
-        task: Task,
+        split: Split,
         tests: SingleTests,
         leads: Indices,
         candidates: list[Indices],
-        linkage: Linkage,
+        features: Features,
     ) -> "Evidence":
         """Weigh the leads of loci, and arrays of candidate pairs and triples."""
         found = [(tests.p[lead] / tests.threshold, [lead]) for lead in leads.tolist()]
         for sets in candidates:
             size = sets.shape[1]
             threshold = _ALPHA[size] / max(1, math.comb(int(tests.usable.sum()), size))
-            p = joint_action_p(linkage.planes, task.status, task.weights, sets, tests.correction)
+            p = joint_action_p(
+                features.planes, split.outcome, split.weights, sets, tests.correction
+            )
             found += zip((p / threshold).tolist(), sets.tolist(), strict=True)
 
         terms = list[list[int]]()
         new = []
         ratios = []
         covered = list[int]()
-        for ratio, loci in sorted(each for each in found if each[0] < LENIENCY):
-            fresh = [locus for locus in loci if locus not in covered]
-            if not fresh or len(covered) + len(fresh) > _MOST_LOCI:
+        for ratio, markers in sorted(each for each in found if each[0] < LENIENCY):
+            fresh = [marker for marker in markers if marker not in covered]
+            if not fresh or len(covered) + len(fresh) > _MOST_MARKERS:
                 continue
             # Leads are independent of each other already; any other term may echo one in LD.
-            others = [locus for term in terms for locus in term if len(term) + len(loci) > 2]
-            if (
-                others
-                and (linkage.r2(np.array(fresh), np.array(others)) * linkage.people > 16).any()
-            ):
+            others = [marker for term in terms for marker in term if len(term) + len(markers) > 2]
+            if others and features.correlated(features.r2(np.array(fresh), np.array(others))).any():
                 continue
-            terms.append(loci)
+            terms.append(markers)
             new.append(len(fresh))
             ratios.append(ratio)
             covered += fresh
         padded = np.array(
-            [loci + [NO_LOCUS] * (3 - len(loci)) for loci in terms], np.int32
+            [markers + [NO_MARKER] * (3 - len(markers)) for markers in terms], np.int32
         ).reshape(-1, 3)
         prices = (_AT_THRESHOLD + np.log(ratios)).clip(-_MOST_BONUS)
         # A search must end on some set, and the strongest term is a better bet than the luckiest.
@@ -88,12 +87,12 @@ class Evidence:
         return cls(padded, np.array(new, np.int64), prices)
 
     @cached_property
-    def _loci(self) -> Indices:
-        return np.union1d(self.terms, [NO_LOCUS])
+    def _markers(self) -> Indices:
+        return np.union1d(self.terms, [NO_MARKER])
 
     def _flags(self, sets: Sets) -> NDArray[np.uint64]:
-        at = np.searchsorted(self._loci, sets)
-        known = (self._loci[at] == sets) & (sets != NO_LOCUS)
+        at = np.searchsorted(self._markers, sets)
+        known = (self._markers[at] == sets) & (sets != NO_MARKER)
         return np.asarray(
             np.bitwise_or.reduce(known.astype(np.uint64) << at.astype(np.uint64), axis=1)
         )

@@ -4,156 +4,137 @@ import copy
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from gpuga import progress as display
-from gpuga.backends.base import Backend, Batch
-from gpuga.backends.choice import make_backend
-from gpuga.cohort.planes import Floats
-from gpuga.cohort.resident import Resident
+from gpuga import progress
+from gpuga.data.scores import Scores
+from gpuga.data.split import Split
+from gpuga.device import Resident
 from gpuga.ifga.operators import Sets, keys_of
-from gpuga.ifga.search import Problem, Progress, Search
-from gpuga.settings import Ga, Svm
-from gpuga.work import Runner, Shared, State
+from gpuga.ifga.search import Problem, Search, SearchState
+from gpuga.models.backends import check_on_cpu, make_svm
+from gpuga.models.svm import Batch, BoostModeSvm
+from gpuga.schema import flatten
+from gpuga.settings import Ga, Searching, Svm
+from gpuga.work import Runner, Shared
 
 SLICE_SECONDS = 2.0
 """A unit returns after the generation that passes this time. Results do not depend on it."""
 _CACHE_ENTRIES = 2_000_000
 
 
-class ScoreCache:
-    """One task's counts by set. A score depends on nothing else, so forgetting one is harmless."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._row_of: dict[int, int] = {}
-        self._counts = np.empty((1024, 4))
-
-    def find(self, sets: Sets) -> Floats:
-        """Return the sets' counts, with NaN for those not known."""
-        rows = np.array([self._row_of.get(key, -1) for key in keys_of(sets).tolist()], np.int64)
-        return np.where(rows[:, None] < 0, np.nan, self._counts[rows])
-
-    def add(self, sets: Sets, counts: Floats) -> None:
-        """Remember distinct sets that are not known."""
-        if len(self._row_of) > self._limit:
-            self._row_of.clear()
-        start, stop = len(self._row_of), len(self._row_of) + len(sets)
-        if stop > len(self._counts):
-            self._counts = np.resize(self._counts, (2 * stop, 4))
-        self._counts[start:stop] = counts
-        self._row_of.update(zip(keys_of(sets).tolist(), range(start, stop), strict=True))
-
-
 @dataclass(eq=False)
-class Contest(Shared):
-    """Searches under the same rules, with each process's backend and caches for them."""
+class Searches(Shared):
+    """Searches under the same rules, with each process's model and cached scores for them."""
 
     problems: list[Problem]
     ga: Ga
     svm: Svm
-    backend: str
 
     @cached_property
-    def searches(self) -> list[Search]:
+    def rules(self) -> list[Search]:
         """Each problem's search."""
         return [Search(problem, self.ga) for problem in self.problems]
 
     @cached_property
-    def caches(self) -> dict[tuple[int, int | None], ScoreCache]:
-        """The caches, by problem and by the number of splits that are run."""
-        return defaultdict(partial(ScoreCache, _CACHE_ENTRIES // len(self.problems)))
+    def _known(self) -> dict[tuple[int, int | None], dict[int, float]]:
+        """Scores by problem and number of folds, and then by set. Forgetting one is harmless."""
+        return defaultdict(dict)
 
     @cached_property
-    def _backends(self) -> dict[Resident, Backend]:
+    def _models(self) -> dict[Resident, BoostModeSvm]:
         return {}
 
-    def backend_on(self, genotypes: Resident) -> Backend:
-        """Return this process's backend."""
-        if genotypes not in self._backends:
-            self._backends[genotypes] = make_backend(self.backend, genotypes, self.svm)
-        return self._backends[genotypes]
+    def model_on(self, genotypes: Resident) -> BoostModeSvm:
+        """Return this process's model."""
+        if genotypes not in self._models:
+            self._models[genotypes] = make_svm(genotypes, self.svm)
+        return self._models[genotypes]
+
+    def score(
+        self, genotypes: Resident, asked: dict[int, Sets], folds: int | None
+    ) -> dict[int, Scores]:
+        """Score each search's sets in one batch, leaving out those that are cached."""
+        splits = [problem.split for problem in self.problems]
+        keys = {at: keys_of(sets) for at, sets in asked.items()}
+        scores, unknown = {}, {}
+        for at, own in keys.items():
+            known = self._known[at, folds]
+            if len(known) > _CACHE_ENTRIES // len(splits):
+                known.clear()
+            values = np.array([known.get(key, np.nan) for key in own.tolist()])
+            scores[at] = Scores(values, np.full(len(own), splits[at].standard_error(folds)))
+            unknown[at] = np.isnan(values)
+        new = [sets[unknown[at]] for at, sets in asked.items()]
+        if any(map(len, new)):
+            batch = Batch.stacked(splits, list(asked), new)._replace(folds=folds)
+            values = self.model_on(genotypes).scores(batch, self.ga.metric).values
+            for at in asked:
+                scores[at].values[unknown[at]] = own_values = values[batch.split_of == at]
+                learnt = zip(keys[at][unknown[at]].tolist(), own_values.tolist(), strict=True)
+                self._known[at, folds].update(learnt)
+        return scores
 
 
-def _counts(
-    backend: Backend, contest: Contest, asked: dict[int, Sets], splits: int | None
-) -> dict[int, Floats]:
-    """Score each search's sets in one batch, leaving out those that are cached."""
-    caches = {number: contest.caches[number, splits] for number in asked}
-    counts = {number: caches[number].find(sets) for number, sets in asked.items()}
-    unknown = {number: np.isnan(each[:, 0]) for number, each in counts.items()}
-    new = [sets[unknown[number]] for number, sets in asked.items()]
-    if any(map(len, new)):
-        tasks = [problem.task for problem in contest.problems]
-        scored = backend.score(Batch.stacked(tasks, list(asked), new)._replace(splits=splits))
-        parts = np.split(scored, np.cumsum([len(sets) for sets in new])[:-1])
-        for number, sets, part in zip(asked, new, parts, strict=True):
-            caches[number].add(sets, part)
-            counts[number][unknown[number]] = part
-    return counts
-
-
-def _generation(backend: Backend, contest: Contest, running: dict[int, Progress]) -> None:
-    searches = contest.searches
-    asked = {n: searches[n].ask(state) for n, state in running.items()}
-    racing = {n: sets for n, sets in asked.items() if searches[n].races(running[n])}
-    trials = _counts(backend, contest, racing, searches[0].trial_splits)
-    kept = {n: searches[n].contenders(running[n], asked[n], trials[n]) for n in racing}
-    whole = _counts(backend, contest, asked | {n: asked[n][kept[n]] for n in racing}, None)
-    for n in racing:
-        trials[n][kept[n]] = whole[n]
-    for n, counts in (whole | trials).items():
-        searches[n].tell(running[n], asked[n], counts)
+def _generation(genotypes: Resident, searches: Searches, states: dict[int, SearchState]) -> None:
+    rules = searches.rules
+    asked = {at: rules[at].ask(state) for at, state in states.items()}
+    racing = {at: sets for at, sets in asked.items() if rules[at].races(states[at])}
+    trials = searches.score(genotypes, racing, rules[0].trial_folds)
+    kept = {at: rules[at].contenders(states[at], asked[at], trials[at]) for at in racing}
+    in_full = searches.score(genotypes, asked | {at: asked[at][kept[at]] for at in racing}, None)
+    for at, scores in in_full.items():
+        if at in racing:
+            scores = trials[at].updated(kept[at], scores)
+        rules[at].tell(states[at], asked[at], scores)
 
 
 def _advance(
-    genotypes: Resident, contest: Contest, unit: dict[int, Progress]
-) -> dict[int, Progress]:
+    genotypes: Resident, searches: Searches, unit: dict[int, SearchState]
+) -> dict[int, SearchState]:
     states = copy.deepcopy(unit)
-    backend = contest.backend_on(genotypes)
     deadline = time.monotonic() + SLICE_SECONDS
     while running := {
-        n: state for n, state in states.items() if not contest.searches[n].finished(state)
+        at: own for at, own in states.items() if not searches.rules[at].finished(own)
     }:
-        _generation(backend, contest, running)
+        _generation(genotypes, searches, running)
         if time.monotonic() > deadline:
             break
     return states
 
 
 def evolve(
-    genotypes: Resident, contest: Contest, runner: Runner, key: str, title: str
-) -> list[Progress]:
-    """Run every search to its end, resuming from the checkpoint under `key`."""
-    states = [Progress.start(problem) for problem in contest.problems]
-    if saved := runner.checkpoints.restore(key):
-        fields = states[0].saved()
-        states = [
-            Progress.restored({name: saved[f"{number}.{name}"] for name in fields})
-            for number in range(len(states))
-        ]
-
-    def snapshot() -> State:
-        return {
-            f"{number}.{name}": value
-            for number, state in enumerate(states)
-            for name, value in state.saved().items()
-        }
+    genotypes: Resident, problems: list[Problem], settings: Searching, runner: Runner
+) -> dict[Split, SearchState]:
+    """Run each problem's search to its end, resuming from any checkpoint."""
+    searches = Searches(problems, settings.ga, settings.svm)
+    states = dict(enumerate(map(SearchState.start, problems)))
+    if saved := runner.checkpoints.restore("search"):
+        for at, state in states.items():
+            states[at] = SearchState.restored(
+                {name: saved[f"{at}.{name}"] for name in state.saved()}
+            )
 
     def unfinished() -> list[int]:
-        return [at for at, state in enumerate(states) if not contest.searches[at].finished(state)]
+        return [at for at, state in states.items() if not searches.rules[at].finished(state)]
 
-    with display.stage(title) as update:
+    with progress.stage("Searching") as update:
         while waiting := unfinished():
-            done = sum(len(state.history) for state in states)
-            left = sum(contest.ga.patience - state.stale for state in states)
+            done = sum(len(state.history) for state in states.values())
+            left = sum(settings.ga.patience - state.stale for state in states.values())
             update(done, done + left, f"{done:,} generations" if done else "")
             shares = filter(None, (waiting[at :: runner.workers] for at in range(runner.workers)))
-            units = [{number: states[number] for number in share} for share in shares]
-            for advanced in runner.map(_advance, (genotypes, contest), units):
-                for number, state in advanced.items():
-                    states[number] = state
-            runner.checkpoints.save(key, snapshot, final=not unfinished())
-    return states
+            units = [{at: states[at] for at in share} for share in shares]
+            for advanced in runner.map(_advance, (genotypes, searches), units):
+                states |= advanced
+            if runner.checkpoints.is_due() or not unfinished():
+                arrays = flatten({str(at): state.saved() for at, state in states.items()})
+                runner.checkpoints.save("search", arrays)
+
+    splits = [problem.split for problem in problems]
+    winners = Batch.stacked(splits, list(states), [each.population[:1] for each in states.values()])
+    claimed = np.array([state.best_score for state in states.values()])
+    check_on_cpu(genotypes, settings.svm, winners, claimed, settings.ga.metric)
+    return dict(zip(splits, states.values(), strict=True))

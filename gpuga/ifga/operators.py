@@ -1,6 +1,6 @@
 """The genetic operators, over a whole population at once.
 
-A population is an int32 array with a row for each marker set: sorted, and padded with `NO_LOCUS`.
+A population is an int32 array with a row for each marker set: sorted, and padded with `NO_MARKER`.
 """
 
 from collections.abc import Callable
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from gpuga.backends.base import NO_LOCUS, padded_sets
-from gpuga.cohort.planes import Flags, Floats, Indices
+from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.models.svm import NO_MARKER, padded_sets
 
 Sets = NDArray[np.int32]
 Draw = Callable[[int], Indices]
@@ -19,11 +19,11 @@ Draw = Callable[[int], Indices]
 
 def sizes_of(sets: Sets) -> Indices:
     """Return the number of markers in each set."""
-    return np.asarray((sets != NO_LOCUS).sum(axis=1))
+    return np.asarray((sets != NO_MARKER).sum(axis=1))
 
 
 def keys_of(sets: Sets) -> NDArray[np.uint64]:
-    """Return a 64-bit hash of each set, mixing each locus as SplitMix64 does."""
+    """Return a 64-bit hash of each set, mixing each marker as SplitMix64 does."""
     mixed = (sets.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
@@ -36,12 +36,12 @@ def distinct(sets: Sets) -> Sets:
 
 
 def repeats(sets: Sets) -> Flags:
-    """Flag the loci, from the second column on, that repeat the one before."""
-    return np.asarray((sets[:, 1:] == sets[:, :-1]) & (sets[:, 1:] != NO_LOCUS))
+    """Flag the markers, from the second column on, that repeat the one before."""
+    return np.asarray((sets[:, 1:] == sets[:, :-1]) & (sets[:, 1:] != NO_MARKER))
 
 
 def repaired(sets: Sets, draw: Draw) -> Sets:
-    """Sort each row, and replace each repeated locus by a random unused variant."""
+    """Sort each row, and replace each repeated marker by a random unused variant."""
     sets = np.sort(sets, axis=1)
     while len(rows := np.flatnonzero(repeats(sets).any(axis=1))):
         faulty = sets[rows]
@@ -69,7 +69,7 @@ def crossover(rng: Generator, parents: Sets, rate: float, draw: Draw) -> Sets:
     """Cross each two neighbouring rows with chance `rate`: shuffle both, cut, swap the tails."""
     crossing = 2 * np.flatnonzero(rng.random(len(parents) // 2) < rate)
     mates = parents[np.r_[crossing, crossing + 1]]
-    luck = np.where(mates == NO_LOCUS, 2, rng.random(mates.shape))
+    luck = np.where(mates == NO_MARKER, 2, rng.random(mates.shape))
     a, b = np.split(np.take_along_axis(mates, luck.argsort(axis=1), axis=1), 2)
     cuts = rng.integers(1, np.minimum(sizes_of(a), sizes_of(b)).clip(2))
     head = np.arange(parents.shape[1]) < cuts[:, None]
@@ -81,18 +81,18 @@ def crossover(rng: Generator, parents: Sets, rate: float, draw: Draw) -> Sets:
 def mutate(
     rng: Generator, sets: Sets, rate: float, least: int | None, new: Draw, draw: Draw
 ) -> Sets:
-    """Change each set with chance `rate`, by replacing one locus with one from `new`.
+    """Change each set with chance `rate`, by replacing one marker with one from `new`.
 
-    Given the `least` size, a third of the changes add a locus instead and a third drop one, where
+    Given the `least` size, a third of the changes add a marker instead and a third drop one, where
     there is room.
     """
     rows = np.flatnonzero(rng.random(len(sets)) < rate)
     sizes = sizes_of(sets[rows])
-    slots, loci = rng.integers(sizes), new(len(rows))
+    slots, markers = rng.integers(sizes), new(len(rows))
     if least is not None:
         kind = rng.integers(3, size=len(rows))
         slots = np.where((kind == 1) & (sizes < sets.shape[1]), sizes, slots)
-        loci = np.where((kind == 2) & (sizes > least), NO_LOCUS, loci)
+        markers = np.where((kind == 2) & (sizes > least), NO_MARKER, markers)
     mutants = sets.copy()
-    mutants[rows, slots] = loci
+    mutants[rows, slots] = markers
     return repaired(mutants, draw)

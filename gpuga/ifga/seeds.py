@@ -6,18 +6,17 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from gpuga.backends.base import NO_LOCUS
-from gpuga.cohort.ld import Linkage
-from gpuga.cohort.planes import Indices
+from gpuga.data.arrays import Indices
+from gpuga.data.features import SAME_LOCUS_R2, Features
 from gpuga.ifga.operators import Sets, repeats
+from gpuga.models.svm import NO_MARKER
 from gpuga.scans.pairs import Pairs
 
 SINGLES, PAIRS, PAIRS_SCANNED = 50, 100, 2000
 PER_LOCUS = 3
-_SAME_LOCUS_R2 = 0.5
 
 
-def _capped(units: Indices, linkage: Linkage, most: int) -> Indices:
+def _capped(units: Indices, features: Features, most: int) -> Indices:
     """Return the first rows of variants, passing over those whose locus has had its share."""
     variants, place = np.unique(units, return_inverse=True)
     uses = np.zeros(len(variants), np.int64)
@@ -25,25 +24,25 @@ def _capped(units: Indices, linkage: Linkage, most: int) -> Indices:
     waiting = np.arange(len(units))
     while len(waiting) and len(kept) < most:
         kept.append(waiting[0])
-        r2 = linkage.r2(units[waiting[0]], variants)
-        uses += (r2 > _SAME_LOCUS_R2).any(axis=0)
+        r2 = features.r2(units[waiting[0]], variants)
+        uses += (r2 > SAME_LOCUS_R2).any(axis=0)
         waiting = waiting[1:][(uses[place[waiting[1:]]] < PER_LOCUS).all(axis=1)]
     return units[kept]
 
 
 @dataclass(frozen=True)
 class Seeds:
-    """The best single variants and the best pairs, each best first, as rows of two loci."""
+    """The best single variants and the best pairs, each best first, as rows of two markers."""
 
     singles: Sets
     pairs: Sets
 
     @classmethod
-    def of(cls, best_singles: Indices, pairs: Pairs, linkage: Linkage) -> "Seeds":
+    def of(cls, best_singles: Indices, pairs: Pairs, features: Features) -> "Seeds":
         """Choose from ranked lists, so that no locus fills them."""
-        singles = _capped(best_singles[:, None], linkage, SINGLES)
-        best_pairs = _capped(np.c_[pairs.first, pairs.second], linkage, PAIRS)
-        padded = np.c_[singles, np.full(len(singles), NO_LOCUS)]
+        singles = _capped(best_singles[:, None], features, SINGLES)
+        best_pairs = _capped(np.c_[pairs.first, pairs.second], features, PAIRS)
+        padded = np.c_[singles, np.full(len(singles), NO_MARKER)]
         return cls(padded.astype(np.int32), best_pairs.astype(np.int32))
 
     @cached_property
@@ -56,16 +55,15 @@ class Seeds:
         """Return random seeds, with a chance that falls as one over their rank."""
         return self.units[((len(self.units) + 1) ** rng.random(count)).astype(int) - 1]
 
-    def loci(self, rng: Generator, count: int) -> Indices:
+    def markers(self, rng: Generator, count: int) -> Indices:
         """Return a variant from each of some random seeds."""
         units = self.pick(rng, count)
-        return np.where(
-            (rng.random(count) < 0.5) & (units[:, 1] != NO_LOCUS), units[:, 1], units[:, 0]
-        )
+        second = (rng.random(count) < 0.5) & (units[:, 1] != NO_MARKER)
+        return np.where(second, units[:, 1], units[:, 0])
 
 
 def unions(*parts: Sets) -> Sets:
     """Join sets row by row. The result is as wide as all the parts."""
     joined = np.sort(np.hstack(parts), axis=1)
-    joined[:, 1:][repeats(joined)] = NO_LOCUS
+    joined[:, 1:][repeats(joined)] = NO_MARKER
     return np.sort(joined, axis=1)

@@ -1,1 +1,1 @@
-"""Readers. Each format yields a `Source`, and `loading` turns sources into a cohort."""
+"""Readers. Each turns files of one format into `Genotypes`, or a table into columns."""

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuga.cohort.cohort import MISSING, Texts, Variants
-from gpuga.cohort.planes import Indices, one_hot
-from gpuga.io.source import MULTIALLELIC, Parts, Request, with_names
+from gpuga.data.arrays import Indices, Texts
+from gpuga.data.genotypes import MISSING, Variants
+from gpuga.data.planes import one_hot
+from gpuga.io.request import MULTIALLELIC, Parts, Request, with_names
 
 NO_ALLELE = frozenset({"0", "N", "-", ".", "", "NA", "?", "-9"})
 

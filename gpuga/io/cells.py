@@ -7,8 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from gpuga.cohort.cohort import Texts, numbered, texts
-from gpuga.cohort.planes import Flags, Floats
+from gpuga.data.arrays import Flags, Floats, Texts, numbered, texts
 from gpuga.errors import InputError
 
 MISSING_TEXTS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", ".", "?", "-9", "-9.0", "./."})
@@ -97,10 +96,8 @@ def canonical(cell: str) -> str:
 def as_labels(cells: Texts) -> Texts:
     """Return canonical labels. Those that differ only in letter case take the first spelling."""
     first_spelling: dict[str, str] = {}
-    labels = [
-        first_spelling.setdefault(label.lower(), label)
-        for label in map(canonical, dict.fromkeys(cells))
-    ]
+    spellings = map(canonical, dict.fromkeys(cells))
+    labels = [first_spelling.setdefault(label.lower(), label) for label in spellings]
     return texts(labels)[numbered(cells)]
 
 

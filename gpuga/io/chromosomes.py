@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from gpuga.cohort.cohort import Texts, numbered, texts
+from gpuga.data.arrays import Texts, numbered, texts
 
 HUMAN_AUTOSOMES = 22
 ALL_NUMBERS = 10**9

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuga.atomic import user_path
-from gpuga.cohort.planes import select_people
+from gpuga.data.genotypes import Genotypes
+from gpuga.data.planes import select_samples
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import plink
 from gpuga.io.chromosomes import infer_autosomes
 from gpuga.io.genotype_table import read_genotype_table, refuse_variants_in_rows
 from gpuga.io.ids import check_distinct, full_ids, no_ids
-from gpuga.io.source import Request, Source, concatenated, with_unique_names
+from gpuga.io.request import Request, concatenated, with_unique_names
 from gpuga.io.table import check_table_fits, read_table
 from gpuga.io.text import COMPRESSED, existing
 from gpuga.settings import MAX_ROWS, MAX_SAMPLES
@@ -86,13 +87,8 @@ def locate(name: str) -> FileSet:
             prefix = path.with_name(stem)
             role = f"that {', '.join(stem + each for each in endings)} are in one folder"
             files = [path if each == ending else _beside(prefix, each) for each in endings]
-            return FileSet(
-                kind,
-                [
-                    existing(file or f"{prefix}{each}", role)
-                    for file, each in zip(files, endings, strict=True)
-                ],
-            )
+            wanted = (file or f"{prefix}{each}" for file, each in zip(files, endings, strict=True))
+            return FileSet(kind, [existing(file, role) for file in wanted])
     return FileSet("table", [path])
 
 
@@ -108,22 +104,20 @@ def locate_all(inputs: Sequence[str]) -> list[FileSet]:
 
 def is_large_table(file_set: FileSet) -> bool:
     """Say whether a set is delimited text that cuDF would read faster than pandas."""
-    return (
-        file_set.format in ("table", "raw", "ped")
-        and file_set.files[0].stat().st_size >= LARGE_TABLE_BYTES
-    )
+    is_text = file_set.format in ("table", "raw", "ped")
+    return is_text and file_set.files[0].stat().st_size >= LARGE_TABLE_BYTES
 
 
 def _check_set_fits(file_set: FileSet, request: Request) -> None:
     """Refuse what cannot fit from sizes, headers and counts of lines, without reading genotypes."""
-    whole = not (request.variant_filters or request.people_filter)
+    whole = not (request.variant_filters or request.sample_filter)
     if file_set.format in ("vcf", "bcf"):
         from gpuga.io.vcf import check_vcf_fits
 
         if whole:
             check_vcf_fits(file_set.files[0])
     elif file_set.format not in ("bed", "pgen"):
-        check_table_fits(file_set.files[0], MAX_ROWS if request.people_filter else MAX_SAMPLES)
+        check_table_fits(file_set.files[0], MAX_ROWS if request.sample_filter else MAX_SAMPLES)
     elif whole:
         plink.check_set_fits(file_set.files, file_set.format == "bed")
     else:
@@ -134,12 +128,12 @@ def check_sets_fit(sets: Sequence[FileSet], request: Request) -> None:
     """Refuse large sets that cannot fit, before the time is spent to checksum or to read them."""
     for each in sets:
         size = sum(path.stat().st_size for path in each.files)
-        selective = request.variant_filters or request.people_filter
+        selective = request.variant_filters or request.sample_filter
         if size >= (_CHECKED_BYTES_IF_SELECTED if selective else _CHECKED_BYTES):
             _check_set_fits(each, request)
 
 
-def _read_set(file_set: FileSet, request: Request) -> Source:
+def _read_set(file_set: FileSet, request: Request) -> Genotypes:
     if file_set.format in ("vcf", "bcf"):
         from gpuga.io.vcf import read_vcf
 
@@ -151,43 +145,43 @@ def _read_set(file_set: FileSet, request: Request) -> Source:
     return read_genotype_table(read_table(path, frames=request.frames), request)
 
 
-def finished(source: Source, label: object, request: Request) -> Source:
-    """Check a source's ids, settle what its chromosomes are, and log what its reader counted."""
-    check_distinct(source.people, label)
+def finished(genotypes: Genotypes, label: object, request: Request) -> Genotypes:
+    """Check the ids, settle what the chromosomes are, and log what the reader counted."""
+    check_distinct(genotypes.samples, label)
     if request.autosomes is None:
         request.autosomes = infer_autosomes(request.chromosomes)
         # A region was chosen as if the chromosomes were human, and they may not be.
-        if not (chosen := request.chosen_variants(source.variants)).all():
-            source = replace(source, variants=source.variants[chosen], planes=source.planes[chosen])
+        if not (chosen := request.chosen_variants(genotypes.variants)).all():
+            genotypes = genotypes.with_variants(chosen)
     for sentence, count in request.tallies.items():
         if count:
             request.notes.add(sentence.format(count))
-    return replace(source, variants=with_unique_names(source.variants, request.notes))
+    variants = with_unique_names(genotypes.variants, request.notes)
+    return replace(genotypes, variants=variants, autosomes=request.autosomes)
 
 
-def read_sets(sets: Sequence[FileSet], request: Request) -> Source:
+def read_sets(sets: Sequence[FileSet], request: Request) -> Genotypes:
     """Read sets that hold the same people, in any order, and join their variants."""
-    sources = [_read_set(each, request) for each in sets]
-    first, label = sources[0], sets[0].files[0]
-    if len(sources) == 1:
+    each_set = [_read_set(each, request) for each in sets]
+    first, label = each_set[0], sets[0].files[0]
+    if len(each_set) == 1:
         return finished(first, label, request)
-    ids = full_ids(first.people)
+    ids = full_ids(first.samples)
     parts = []
-    for source, each in zip(sources, sets, strict=True):
-        if source.people.id_column is None:
+    for genotypes, each in zip(each_set, sets, strict=True):
+        if genotypes.samples.id_column is None:
             raise no_ids(each.files[0])
-        check_distinct(source.people, each.files[0])
-        own = {person: at for at, person in enumerate(full_ids(source.people))}
+        check_distinct(genotypes.samples, each.files[0])
+        own = {sample: at for at, sample in enumerate(full_ids(genotypes.samples))}
         if odd := own.keys() ^ set(ids):
             raise InputError(
                 f"{each.files[0]} and {label} do not hold the same people: "
                 f"{' '.join(min(odd)).strip()!r} is in only one. A list of inputs joins variants, "
                 "such as one file for each chromosome."
             )
-        order = np.array([own[person] for person in ids])
+        order = np.array([own[sample] for sample in ids])
         in_order = (order == np.arange(len(order))).all()
-        parts.append(
-            (source.variants, source.planes if in_order else select_people(source.planes, order))
-        )
+        planes = genotypes.planes if in_order else select_samples(genotypes.planes, order)
+        parts.append((genotypes.variants, planes))
     variants, planes = concatenated(label, len(ids), parts)
     return finished(replace(first, variants=variants, planes=planes), label, request)

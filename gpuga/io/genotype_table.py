@@ -6,15 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuga.cohort.cohort import MISSING, Variants, some
-from gpuga.cohort.planes import Indices, blocks, one_hot
+from gpuga.data.arrays import Indices
+from gpuga.data.genotypes import MISSING, Genotypes, Variants
+from gpuga.data.notes import abridged
+from gpuga.data.planes import blocks, one_hot
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers, from_allele_pairs
 from gpuga.io.cells import MISSING_TEXTS
-from gpuga.io.ids import people_of
+from gpuga.io.ids import samples_of
+from gpuga.io.request import Parts, Request, called, collected
 from gpuga.io.roles import Cells, Form, Kind, Roles, column_roles
-from gpuga.io.source import Parts, Request, Source, called, collected
 from gpuga.io.table import Table
 
 _RAW_COLUMNS = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
@@ -25,8 +27,8 @@ _HALVED = "Genotypes are written 0, 0.5 and 1, and are read as 0, 1 and 2."
 def from_allele_columns(table: Table, sites: Variants, pairs: Indices, request: Request) -> Parts:
     """Yield the variants of sites whose alleles stand in the [site, 2] columns `pairs`."""
     absent = NO_ALLELE | {text.upper() for text in (*MISSING_TEXTS, *request.table.missing)}
-    sample = set(table.vocabulary[np.unique(table.codes(pairs[:100].ravel()))])
-    if {text.upper() for text in sample} - absent == {"1"}:
+    seen = set(table.vocabulary[np.unique(table.codes(pairs[:100].ravel()))])
+    if {text.upper() for text in seen} - absent == {"1"}:
         absent -= {"0"}  # the alleles are 0 and 1
     numbers, alleles = allele_numbers(table.vocabulary, absent)
     for block in blocks(len(sites), len(table)):
@@ -115,7 +117,7 @@ def _is_one_persons(table: Table) -> bool:
     return table.keys[-1] in ("genotype", "result", "allele2")
 
 
-def read_genotype_table(table: Table, request: Request) -> Source:
+def read_genotype_table(table: Table, request: Request) -> Genotypes:
     """Tell a table's genotype columns from its others, and read them."""
     raw = table.keys[:6] == _RAW_COLUMNS
     if not request.table.genotypes:
@@ -123,7 +125,7 @@ def read_genotype_table(table: Table, request: Request) -> Source:
     cells = Cells(table.vocabulary, request.table.missing)
     roles = column_roles(table, cells, request, raw)
     others = np.flatnonzero(roles.forms == Form.NONE).tolist()
-    listed = some([table.heading(at) for at in others], 30)
+    listed = abridged([table.heading(at) for at in others], 30)
     if len(others) == len(table.names) and not request.mixed:
         raise InputError(
             f"{table.label} has no column of genotypes (0, 1 and 2, or letter pairs such as AG). "
@@ -133,11 +135,11 @@ def read_genotype_table(table: Table, request: Request) -> Source:
         request.notes.add(f"Columns that are not genotypes, and are not searched: {listed}.")
     if roles.passed_over:
         request.notes.add(
-            f"The cells of {some(roles.passed_over, 30)} could be genotypes, but the names are "
+            f"The cells of {abridged(roles.passed_over, 30)} could be genotypes, but the names are "
             "unlike the markers'. To search them, list the markers in table.genotypes."
         )
     if roles.halved:
         request.notes.add(_HALVED)
-    people = people_of(table, others, request.table.id)
+    samples = samples_of(table, others, request.table.id)
     parts = _parts(table, cells, roles, raw, request)
-    return replace(collected(table.label, people, parts, request), from_plink=raw)
+    return replace(collected(table.label, samples, parts, request), from_plink=raw)

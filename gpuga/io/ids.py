@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from gpuga.cohort.cohort import People, Texts, texts
+from gpuga.data.arrays import Texts, texts
+from gpuga.data.genotypes import Samples
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.cells import as_numbers
@@ -56,23 +57,23 @@ def named_column(table: Table, wanted: Sequence[str]) -> int | None:
     return None
 
 
-def people_with_ids(table: Table, ids: int, columns: dict[str, Texts]) -> People:
+def samples_with_ids(table: Table, ids: int, columns: dict[str, Texts]) -> Samples:
     """Return a table's people, with the ids of one column and any FID."""
     family, iids = table.first_of(names.FAMILY), table.column(ids)
     if len(blank := np.flatnonzero(iids == "")) > 1:
         raise InputError(f"{table.place(blank[0], ids)}: the id is empty. Give each person one.")
     fids = None if family in (None, ids) else table.column(family)
-    return People(fids, iids, columns, table.heading(ids))
+    return Samples(fids, iids, columns, table.heading(ids))
 
 
-def people_of(table: Table, others: Iterable[int], wanted: Sequence[str] = ()) -> People:
+def samples_of(table: Table, others: Iterable[int], wanted: Sequence[str] = ()) -> Samples:
     """Return a table's people, with its columns `others`. `wanted` is the `table.id` setting."""
     others = list(others)
     ids = named_column(table, wanted)
     if ids is None:
         ids = table.first_of(names.PERSON)
     if ids is not None:
-        return people_with_ids(table, ids, table.columns(at for at in others if at != ids))
+        return samples_with_ids(table, ids, table.columns(at for at in others if at != ids))
 
     # A column that is only guessed to hold the ids stays among the columns too.
     columns = table.columns(others)
@@ -83,23 +84,22 @@ def people_of(table: Table, others: Iterable[int], wanted: Sequence[str] = ()) -
             if at == first and len(set(cells)) == len(cells):
                 numbers, first = cells, at + 1
         elif could_be_ids(name, cells, leading=at == first):
-            return people_with_ids(table, at, columns)
+            return samples_with_ids(table, at, columns)
     family = table.first_of(names.FAMILY)
-    return People(None if family is None else table.column(family), numbers, columns, None)
+    return Samples(None if family is None else table.column(family), numbers, columns, None)
 
 
-def full_ids(people: People) -> list[tuple[str, str]]:
+def full_ids(samples: Samples) -> list[tuple[str, str]]:
     """Return each person's (FID, IID), with an empty FID where the file has none."""
-    return list(
-        zip([""] * len(people) if people.fids is None else people.fids, people.iids, strict=True)
-    )
+    fids = [""] * len(samples) if samples.fids is None else samples.fids
+    return list(zip(fids, samples.iids, strict=True))
 
 
-def check_distinct(people: People, label: object) -> None:
+def check_distinct(samples: Samples, label: object) -> None:
     """Refuse two people with the same id."""
-    if len(set(people.iids)) == len(people):
+    if len(set(samples.iids)) == len(samples):
         return
-    ids = full_ids(people)
+    ids = full_ids(samples)
     if len(set(ids)) < len(ids):
         again = int(pd.Index(ids).duplicated().argmax())
         raise InputError(

@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.cohort.cohort import Notes, People, Texts, texts
-from gpuga.cohort.planes import Indices
+from gpuga.data.arrays import Indices, Texts, texts
+from gpuga.data.genotypes import Samples
+from gpuga.data.notes import Notes
 from gpuga.errors import InputError
 from gpuga.io import ids, names
 from gpuga.io.cells import as_numbers
 from gpuga.io.layout import find_layout, wrong_length
-from gpuga.io.plink import people_table
+from gpuga.io.plink import sample_table
 from gpuga.io.table import Table, read_table
 
-PLINK_PEOPLE = (".fam", ".psam")
+PLINK_SAMPLE_FILES = (".fam", ".psam")
 _COLUMNS_TRIED = 10
 """Ids under an unknown name are sought in this many of a side table's first columns."""
 
@@ -25,8 +26,8 @@ _COLUMNS_TRIED = 10
 class Join(NamedTuple):
     """How a side table's rows belong to people."""
 
-    own: People  # the people, under the ids that were matched
-    theirs: People
+    own: Samples  # the people, under the ids that were matched
+    theirs: Samples
     column: int  # of the side table's ids
     rows: Indices  # each person's row, or -1
 
@@ -36,19 +37,19 @@ class Join(NamedTuple):
         return int(np.count_nonzero(self.rows >= 0))
 
 
-def _spellings(people: People) -> list[list[str]]:
+def _spellings(samples: Samples) -> list[list[str]]:
     """Return the ids as FID and IID, as IID alone, and as the FID_IID that PLINK exports."""
-    iids = [unicodedata.normalize("NFC", iid) for iid in people.iids]
-    if people.fids is None:
+    iids = [unicodedata.normalize("NFC", iid) for iid in samples.iids]
+    if samples.fids is None:
         return [iids, iids, iids]
-    fids = [unicodedata.normalize("NFC", fid) for fid in people.fids]
+    fids = [unicodedata.normalize("NFC", fid) for fid in samples.fids]
     both, exported = (list(map(joint.join, zip(fids, iids, strict=True))) for joint in "\n_")
     return [both, iids, exported]
 
 
-def _join(own: People, table: Table, column: int) -> Join:
+def _join(own: Samples, table: Table, column: int) -> Join:
     """Match ids by the spelling that matches most, among those that are unique on both sides."""
-    theirs = ids.people_with_ids(table, column, {})
+    theirs = ids.samples_with_ids(table, column, {})
     best = np.full(len(own), -1)
     for ours, others in zip(_spellings(own), _spellings(theirs), strict=True):
         row_of = {name: at for at, name in enumerate(others)}
@@ -60,13 +61,16 @@ def _join(own: People, table: Table, column: int) -> Join:
     return Join(own, theirs, column, best)
 
 
-def read_side_table(path: Path, people: People) -> Table:
-    """Read a table of people. Without a header it holds [FID] IID and then values, as in PLINK."""
-    if path.suffix.lower() in PLINK_PEOPLE:
-        return people_table(path)
+def read_side_table(path: Path, samples: Samples) -> Table:
+    """Read a table of people. Without a header it holds [FID] IID and then values, as in PLINK.
+
+    `read_table` counts each row's fields, because pandas alone pads a short row in silence.
+    """
+    if path.suffix.lower() in PLINK_SAMPLE_FILES:
+        return sample_table(path)
     layout = find_layout(path)
     first = layout.first.cells
-    known = {*people.iids, *_spellings(people)[2]} if people.id_column else set()
+    known = {*samples.iids, *_spellings(samples)[2]} if samples.id_column else set()
 
     def names_someone(cells: list[str]) -> bool:
         return bool(known & {*cells[:2], "_".join(cells[:2])})
@@ -90,31 +94,28 @@ def read_side_table(path: Path, people: People) -> Table:
     return replace(table, names=id_names + values)
 
 
-def _by_shared_column(people: People, table: Table) -> Join | None:
+def _by_shared_column(samples: Samples, table: Table) -> Join | None:
     """Join by a column of ids that has the same name in both files."""
-    own = {names.heading_key(name): (name, cells) for name, cells in people.columns.items()}
-    if people.id_column:
-        own[names.heading_key(people.id_column)] = people.id_column, people.iids
+    own = {names.heading_key(name): (name, cells) for name, cells in samples.columns.items()}
+    if samples.id_column:
+        own[names.heading_key(samples.id_column)] = samples.id_column, samples.iids
     joins = []
     for column, key in enumerate(table.keys):
         if key not in own or key in names.ROW_NUMBER:
             continue
         (name, ours), theirs = own[key], table.column(column)
-        if name == people.id_column:
-            joins.append(_join(people, table, column))
+        if name == samples.id_column:
+            joins.append(_join(samples, table, column))
         elif (
             ids.could_be_ids(name, ours, leading=column < 2)
             and ids.could_be_ids(name, theirs, leading=column < 2)
             and not (ids.is_row_numbers(name, ours) and ids.is_row_numbers(name, theirs))
         ):
-            joins.append(_join(People(None, ours, {}, name), table, column))
+            joins.append(_join(Samples(None, ours, {}, name), table, column))
     joins = [join for join in joins if join.matched]
     # Numbers that merely count the rows yield to any other ids, even under the name "id".
-    joins = [
-        join
-        for join in joins
-        if not (ids.counts_rows(join.own.iids) and ids.counts_rows(join.theirs.iids))
-    ] or joins
+    real = [join for join in joins if not all(ids.counts_rows(side.iids) for side in join[:2])]
+    joins = real or joins
     best = max(joins, key=lambda join: join.matched, default=None)
     for join in joins:
         if best and ((join.rows != best.rows) & (join.rows >= 0) & (best.rows >= 0)).any():
@@ -126,34 +127,31 @@ def _by_shared_column(people: People, table: Table) -> Join | None:
     return best
 
 
-def _by_own_ids(people: People, table: Table, column: int | None) -> Join:
+def _by_own_ids(samples: Samples, table: Table, column: int | None) -> Join:
     """Join the people's ids to a column of the table, or to whichever holds most of them."""
-    if people.id_column is None:
+    if samples.id_column is None:
         raise ids.no_ids("The input")
     if column is not None:
         columns = [column]
     else:
         columns = [at for at, key in enumerate(table.keys) if key in names.PERSON]
-        columns += [
-            at
-            for at, name in enumerate(table.names[:_COLUMNS_TRIED])
-            if at not in columns
-            and not ids.is_row_numbers(name, cells := table.column(at))
-            and ids.could_be_ids(name, cells, leading=not columns)
-        ]
+        for at, name in enumerate(table.names[:_COLUMNS_TRIED]):
+            cells, leading = table.column(at), not any(key in names.PERSON for key in table.keys)
+            if ids.could_be_ids(name, cells, leading) and not ids.is_row_numbers(name, cells):
+                columns.append(at)
     if not columns:
         raise ids.no_ids(table.label)
-    return max((_join(people, table, at) for at in columns), key=lambda join: join.matched)
+    return max((_join(samples, table, at) for at in columns), key=lambda join: join.matched)
 
 
-def join_by_id(table: Table, people: People, wanted: Sequence[str]) -> Join:
+def join_by_id(table: Table, samples: Samples, wanted: Sequence[str]) -> Join:
     """Find each person's row in a side table. `wanted` is the `table.id` setting."""
     named = ids.named_column(table, wanted)
-    join = None if named is not None else _by_shared_column(people, table)
-    if join is None or 2 * join.matched < min(len(people), len(table)):
+    join = None if named is not None else _by_shared_column(samples, table)
+    if join is None or 2 * join.matched < min(len(samples), len(table)):
         joins = [join] if join else []
-        if people.id_column or not joins:
-            joins.append(_by_own_ids(people, table, named))
+        if samples.id_column or not joins:
+            joins.append(_by_own_ids(samples, table, named))
         join = max(joins, key=lambda each: each.matched)
     if not join.matched:
         ours, theirs = (" ".join(ids.full_ids(each[:1])[0]).strip() for each in join[:2])
@@ -171,16 +169,16 @@ def join_by_id(table: Table, people: People, wanted: Sequence[str]) -> Join:
 
 
 def joined_columns(
-    path: Path, people: People, wanted: Sequence[str], notes: Notes
+    path: Path, samples: Samples, wanted: Sequence[str], notes: Notes
 ) -> tuple[dict[str, Texts], Indices]:
-    """Return a side table's columns in the order of `people`, blank for those whom it lacks.
+    """Return a side table's columns in the order of `samples`, blank for those whom it lacks.
 
     Also returns those people's indices.
     """
-    table = read_side_table(path, people)
-    join = join_by_id(table, people, wanted)
+    table = read_side_table(path, samples)
+    join = join_by_id(table, samples, wanted)
     notes.add(
-        f"{path.name}: matched {join.matched:,} people by id; {len(people) - join.matched:,} are "
+        f"{path.name}: matched {join.matched:,} people by id; {len(samples) - join.matched:,} are "
         f"not in it, and {len(table) - join.matched:,} of its rows match no one. Its column "
         f"{join.theirs.id_column} was joined to the input's {join.own.id_column}."
     )

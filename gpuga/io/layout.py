@@ -75,11 +75,8 @@ def _first_lines(path: Path) -> list[tuple[int, str]]:
                         f"{path} has {columns:,} columns; the limit is {MAX_COLUMNS:,}. Split it "
                         "by chromosome."
                     )
-    lines = [
-        (number, line)
-        for number, line in enumerate(io.StringIO("".join(head)), 1)
-        if line.strip(BLANKS) and not line.startswith("##")
-    ]
+    numbered = enumerate(io.StringIO("".join(head)), 1)
+    lines = [(at, line) for at, line in numbered if line.strip(BLANKS) and line[:2] != "##"]
     if not lines:
         raise InputError(f"{path} is empty. Check that it was saved or copied whole.")
     return lines[:_LINES_SAMPLED]
@@ -127,14 +124,9 @@ def _filled(row: Row) -> int:
 def _below_titles(path: Path, rows: list[Row], width: int) -> Row:
     """Return the header, or the first row of a table that has none."""
     # R writes no name above row names, and spreadsheets pad a title with empty cells.
-    fitting = [
-        row
-        for row in rows
-        if len(row.cells) >= width - 1
-        and not any(row.cells[width:])
-        and (2 * _filled(row) >= width - 1 or _is_named(row))
-        and (_filled(row) >= min(width, 2) or _is_named(row))
-    ] or rows
+    least = max((width - 1) / 2, min(width, 2))
+    fitting = [row for row in rows if len(row.cells) >= width - 1 and not any(row.cells[width:])]
+    fitting = [row for row in fitting if _filled(row) >= least or _is_named(row)] or rows
     for row in fitting:
         if _is_data(row, rows):
             break

@@ -12,24 +12,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpuga.cohort.cohort import People, Variants
-from gpuga.cohort.planes import BLOCK_CALLS, Indices, Status, blocks, one_hot, pack, select_people
+from gpuga.data.arrays import Indices, Status
+from gpuga.data.genotypes import Genotypes, Samples, Variants
+from gpuga.data.planes import BLOCK_CALLS, blocks, one_hot, pack, select_samples
 from gpuga.errors import InputError
 from gpuga.hardware import thread_count, thread_pool
 from gpuga.io.alleles import allele_numbers, from_allele_pairs, split_alternates
 from gpuga.io.genotype_table import from_allele_columns
-from gpuga.io.ids import people_of
+from gpuga.io.ids import samples_of
 from gpuga.io.layout import SPACES, find_layout, wrong_header
+from gpuga.io.request import Parts, Request, check_size, collected, empty_planes, with_names
 from gpuga.io.sites import BIM_COLUMNS, MAP_COLUMNS, read_sites
-from gpuga.io.source import (
-    Parts,
-    Request,
-    Source,
-    check_size,
-    collected,
-    empty_planes,
-    with_names,
-)
 from gpuga.io.table import Table, read_table
 from gpuga.io.text import open_text, reading
 from gpuga.kernels.bits import split_two_bit_calls
@@ -52,7 +45,7 @@ def _with_fam_names(table: Table) -> Table:
     return replace(table, names=_FAM_COLUMNS + extra)
 
 
-def people_table(path: Path) -> Table:
+def sample_table(path: Path) -> Table:
     """Read a .fam or .psam file."""
     layout = find_layout(path, titles=False)
     if {"IID", "#IID"} & {cell.upper() for cell in layout.first.cells[:2]}:
@@ -67,7 +60,7 @@ def people_table(path: Path) -> Table:
 class Survey(NamedTuple):
     """What a binary set's lists of people and variants say, and which of them are to be read."""
 
-    people: People  # all of them
+    samples: Samples  # all of them
     kept: Indices
     variants: Variants  # the chosen ones
     sites: Indices  # each one's row in the file
@@ -77,10 +70,10 @@ class Survey(NamedTuple):
 
 def survey(files: list[Path], request: Request, multiallelic: bool) -> Survey:
     """Read the two lists of a bed or pgen set, refusing as soon as what is chosen cannot fit."""
-    genotypes, variant_list, people_list = files
-    table = people_table(people_list)
-    people = people_of(table, range(len(table.names)))
-    kept = request.chosen_people(people)
+    genotypes, variant_list, sample_list = files
+    table = sample_table(sample_list)
+    samples = samples_of(table, range(len(table.names)))
+    kept = request.chosen_samples(samples)
     check_size(genotypes, len(kept), 0)
     parts, sites, alleles, alternates = [], [], [], []
     rows = count = 0
@@ -101,54 +94,54 @@ def survey(files: list[Path], request: Request, multiallelic: bool) -> Survey:
     if not rows:
         raise InputError(f"{variant_list} lists no variants. Check that it was copied whole.")
     joined = [np.concatenate(each) for each in (sites, alleles, alternates)]
-    return Survey(people, kept, Variants.joined(parts), *joined)
+    return Survey(samples, kept, Variants.joined(parts), *joined)
 
 
 def check_set_fits(files: list[Path], is_bed: bool) -> None:
     """Refuse a whole bed or pgen set that cannot fit, by its size or header alone."""
-    genotypes, _, people_list = files
+    genotypes, _, sample_list = files
     if is_bed:
-        with open_text(people_list) as stream:
-            people = max(1, sum(not line.isspace() for line in stream))
-        variants = (genotypes.stat().st_size - len(_BED_START)) // ((people + 3) // 4)
+        with open_text(sample_list) as stream:
+            samples = max(1, sum(not line.isspace() for line in stream))
+        variants = (genotypes.stat().st_size - len(_BED_START)) // ((samples + 3) // 4)
     else:
         with reading(genotypes), genotypes.open("rb") as octets:
             header = octets.read(11)
         if len(header) < 11 or header[:2] != _BED_START[:2] or header[2] < 2:
             return
-        variants, people = struct.unpack("<II", header[3:])
-    check_size(genotypes, people, variants)
+        variants, samples = struct.unpack("<II", header[3:])
+    check_size(genotypes, samples, variants)
 
 
-def _check_last_byte(bed: Path, fam: Path, people: int, calls: NDArray[np.uint8]) -> None:
+def _check_last_byte(bed: Path, fam: Path, samples: int, calls: NDArray[np.uint8]) -> None:
     """Refuse a .fam file that lacks a few lines, given some variants' last bytes.
 
     Four people share a byte, so the .bed file's size does not show those.
     """
-    if not people % 4:
+    if not samples % 4:
         return
-    if (calls >> 2 * (people % 4)).any():
+    if (calls >> 2 * (samples % 4)).any():
         raise InputError(
-            f"{bed} holds more people than the {people:,} of {fam.name}: the bits that pad its "
+            f"{bed} holds more people than the {samples:,} of {fam.name}: the bits that pad its "
             "rows are not zero. Restore the lost line, and leave people out with select.remove."
         )
 
 
-def _check_last_person(bed: Path, fam: Path, people: int, rows: NDArray[np.uint8]) -> None:
+def _check_last_person(bed: Path, fam: Path, samples: int, rows: NDArray[np.uint8]) -> None:
     """Refuse a .fam file whose last person is the zeros that pad the rows, against all odds."""
-    if people % 4 == 1 or (rows[:, -1] >> 2 * ((people - 1) % 4)).any() or people < 20:
+    if samples % 4 == 1 or (rows[:, -1] >> 2 * ((samples - 1) % 4)).any() or samples < 20:
         return
     zeros = sum((rows[:, :-1] >> shift & 3 == 0).mean(axis=1) for shift in (0, 2, 4, 6)) / 4
     if np.log10(np.clip(zeros, 0.05, 1)).sum() < -12:
         raise InputError(
-            f"{bed} holds fewer people than the {people:,} of {fam.name}: the last person's calls "
+            f"{bed} holds fewer people than the {samples:,} of {fam.name}: the last person's calls "
             "are the zeros that pad its rows. Remove the line that was added."
         )
 
 
-def _check_bed(files: list[Path], stream: IO[bytes], people: int, variants: int) -> None:
+def _check_bed(files: list[Path], stream: IO[bytes], samples: int, variants: int) -> None:
     bed, bim, fam = files
-    start, width = stream.read(3), (people + 3) // 4
+    start, width = stream.read(3), (samples + 3) // 4
     if start == _BED_START[:2] + b"\0":
         raise InputError(
             f"{bed} is in PLINK's old individual-major order. Convert it with: "
@@ -160,23 +153,23 @@ def _check_bed(files: list[Path], stream: IO[bytes], people: int, variants: int)
         )
     if (size := bed.stat().st_size) != (expected := 3 + width * variants):
         raise InputError(
-            f"{bed} has {size:,} bytes, but the {people:,} people of {fam.name} and the "
+            f"{bed} has {size:,} bytes, but the {samples:,} people of {fam.name} and the "
             f"{variants:,} variants of {bim.name} need {expected:,}. The file is cut "
             "short, or the three do not belong together; copy or make them again."
         )
     sampled = min(variants, _SAMPLED_VARIANTS, max(50, BLOCK_CALLS // width))
     rows = np.frombuffer(stream.read(sampled * width), np.uint8).reshape(sampled, width)
-    _check_last_byte(bed, fam, people, rows[:, -1])
-    _check_last_person(bed, fam, people, rows)
+    _check_last_byte(bed, fam, samples, rows[:, -1])
+    _check_last_person(bed, fam, samples, rows)
 
 
-def read_bed(files: list[Path], request: Request) -> Source:
+def read_bed(files: list[Path], request: Request) -> Genotypes:
     """Read a .bed file, whose two-bit calls turn into bit planes without being unpacked."""
     bed, _, fam = files
-    people, kept, variants, chosen, _, alternates = survey(files, request, multiallelic=False)
-    width, present = (len(people) + 3) // 4, pack(np.ones(len(people), bool))
+    samples, kept, variants, chosen, _, alternates = survey(files, request, multiallelic=False)
+    width, present = (len(samples) + 3) // 4, pack(np.ones(len(samples), bool))
     with reading(bed), bed.open("rb") as stream:
-        _check_bed(files, stream, len(people), len(alternates))
+        _check_bed(files, stream, len(samples), len(alternates))
         planes = empty_planes(bed, len(kept), len(chosen))
         for block in blocks(len(alternates), width // 2):
             first, last = np.searchsorted(chosen, [block.start, block.stop])
@@ -187,16 +180,16 @@ def read_bed(files: list[Path], request: Request) -> Source:
             # The kernel reads whole words, and so past the last row's end.
             octets = np.zeros(starts[-1] + width + 16, np.uint8)
             stream.readinto(octets.data[:-16])
-            _check_last_byte(bed, fam, len(people), octets[starts + width - 1])
+            _check_last_byte(bed, fam, len(samples), octets[starts + width - 1])
             everyone = planes[first:last]
-            if len(kept) < len(people):
+            if len(kept) < len(samples):
                 everyone = np.empty((len(starts), 3, len(present)), np.uint32)
             run_on_rows(
                 split_two_bit_calls, len(starts), octets, starts, present, everyone, least=2048
             )
-            if len(kept) < len(people):
-                planes[first:last] = select_people(everyone, kept)
-    return Source(people[kept], variants, planes, from_plink=True)
+            if len(kept) < len(samples):
+                planes[first:last] = select_samples(everyone, kept)
+    return Genotypes(samples[kept], variants, planes, from_plink=True)
 
 
 def _from_compound_calls(table: Table, sites: Variants, request: Request) -> Parts:
@@ -215,7 +208,7 @@ def _from_compound_calls(table: Table, sites: Variants, request: Request) -> Par
         yield from from_allele_pairs(sites[block], calls[..., 0], calls[..., 1], alleles, request)
 
 
-def read_ped(files: list[Path], request: Request) -> Source:
+def read_ped(files: list[Path], request: Request) -> Genotypes:
     """Read a .ped file, with alleles apart (A G) or together (AG)."""
     ped, map_file = files
     sites = Variants.joined([Variants.of([]), *read_sites(map_file, MAP_COLUMNS, request)])
@@ -232,22 +225,22 @@ def read_ped(files: list[Path], request: Request) -> Source:
             f"{6 + 2 * len(sites):,} fields, but found {len(table.names):,}. Check that they "
             "belong together."
         )
-    return replace(collected(ped, people_of(table, range(6)), parts, request), from_plink=True)
+    return replace(collected(ped, samples_of(table, range(6)), parts, request), from_plink=True)
 
 
-def read_pgen(files: list[Path], request: Request) -> Source:
+def read_pgen(files: list[Path], request: Request) -> Genotypes:
     """Read a .pgen file's hard calls, which PLINK 2 made from any dosages."""
     import pgenlib
 
     pgen, pvar, psam = files
-    people, kept, variants, site, allele, alternates = survey(files, request, multiallelic=True)
-    options = {"sample_subset": kept.astype(np.uint32)} if len(kept) < len(people) else {}
+    samples, kept, variants, site, allele, alternates = survey(files, request, multiallelic=True)
+    options = {"sample_subset": kept.astype(np.uint32)} if len(kept) < len(samples) else {}
     if alternates.max() > 1:
         options["allele_idx_offsets"] = np.r_[0, (alternates + 1).cumsum()].astype(np.uintp)
     planes = empty_planes(pgen, len(kept), len(site))
 
     def read_share(share: list[slice]) -> None:
-        with pgenlib.PgenReader(bytes(pgen), len(people), len(alternates), **options) as reader:
+        with pgenlib.PgenReader(bytes(pgen), len(samples), len(alternates), **options) as reader:
             for block in share:
                 calls = np.empty((block.stop - block.start, len(kept)), np.int8)
                 reader.read_list(site[block].astype(np.uint32), calls, 1)
@@ -263,35 +256,30 @@ def read_pgen(files: list[Path], request: Request) -> Source:
     except RuntimeError as error:
         reason = re.sub(r"^b['\"]|(\\n)?['\"]$|Error: ", "", str(error))
         raise InputError(
-            f"{pgen} does not hold the {len(people):,} people of {psam.name} and the "
+            f"{pgen} does not hold the {len(samples):,} people of {psam.name} and the "
             f"{len(alternates):,} variants of {pvar.name} ({reason}). Copy or make the three again."
         ) from None
-    return Source(people[kept], variants, planes, from_plink=True)
+    return Genotypes(samples[kept], variants, planes, from_plink=True)
 
 
 def write_bed(
     streams: Sequence[IO[bytes]],
-    people: People,
+    samples: Samples,
     status: Status,
     variants: Variants,
     calls: Iterable[NDArray[np.int8]],
 ) -> None:
     """Write bed/bim/fam from blocks of (variants, people) allele counts, with -1 for missing."""
-    fam = [people.iids if people.fids is None else people.fids, people.iids, 0, 0, 0, status + 1]
-    bim = [
-        variants.chromosomes,
-        variants.ids,
-        0,
-        variants.positions,
-        variants.counted,
-        variants.other,
-    ]
+    fids = samples.iids if samples.fids is None else samples.fids
+    fam = [fids, samples.iids, 0, 0, 0, status + 1]
+    alleles = variants.counted, variants.other
+    bim = [variants.chromosomes, variants.ids, 0, variants.positions, *alleles]
     bed_stream, bim_stream, fam_stream = streams
     for stream, columns in (fam_stream, fam), (bim_stream, bim):
         pd.DataFrame(dict(enumerate(columns))).to_csv(stream, sep="\t", header=False, index=False)
     bed_stream.write(_BED_START)
     for block in calls:
-        codes = np.zeros((len(block), (len(people) + 3) // 4 * 4), np.uint8)
-        codes[:, : len(people)] = np.array([3, 2, 0, 1], np.uint8).take(block, mode="wrap")
+        codes = np.zeros((len(block), (len(samples) + 3) // 4 * 4), np.uint8)
+        codes[:, : len(samples)] = np.array([3, 2, 0, 1], np.uint8).take(block, mode="wrap")
         four = codes.view(np.uint32)
         bed_stream.write((four | four >> 6 | four >> 12 | four >> 18).astype(np.uint8).data)

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.cohort.cohort import MISSING, Texts, some
-from gpuga.cohort.planes import Flags, Floats, Indices, blocks
+from gpuga.data.arrays import Flags, Floats, Indices, Texts
+from gpuga.data.genotypes import MISSING
+from gpuga.data.notes import abridged
+from gpuga.data.planes import blocks
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers
 from gpuga.io.cells import as_numbers, is_missing
 from gpuga.io.ids import named_column
-from gpuga.io.source import CALL_DISTANCE, Request
+from gpuga.io.request import CALL_DISTANCE, Request
 from gpuga.io.table import Table
 
 _LETTERS = re.compile(
@@ -92,11 +94,8 @@ class Cells:
             codes = np.array([code.lower() for code in missing_codes], object)
             coded = np.isin([text.lower() for text in vocabulary], codes)
             coded |= np.isin(self.numbers, as_numbers(codes))
-            self.kinds[coded], self.numbers[coded], self.halves[coded] = (
-                Kind.ABSENT,
-                np.nan,
-                MISSING,
-            )
+            self.kinds[coded], self.numbers[coded] = Kind.ABSENT, np.nan
+            self.halves[coded] = MISSING
 
 
 class Roles(NamedTuple):
@@ -305,7 +304,7 @@ def _listed(table: Table, patterns: list[str]) -> Flags:
         if not (found := [pattern] if pattern in known else fnmatch.filter(known, pattern)):
             raise InputError(
                 f"table.genotypes names {pattern}, but {table.label} has no such column. It has: "
-                f"{some(table.names, 12)}."
+                f"{abridged(table.names, 12)}."
             )
         listed.update(found)
     return np.array([name in listed for name in lowered], bool)
@@ -346,9 +345,5 @@ def column_roles(table: Table, cells: Cells, request: Request, raw: bool) -> Rol
     counts |= unread & ~letters
     forms[counts], forms[letters] = Form.COUNTS, Form.LETTERS
     _check_cells(table, cells, tally, forms)
-    return Roles(
-        forms,
-        pairs,
-        _is_halved(table, cells, tally, counts),
-        [table.names[at] for at in np.flatnonzero(passed_over & (forms == Form.NONE))],
-    )
+    unlike_markers = [table.names[at] for at in np.flatnonzero(passed_over & (forms == Form.NONE))]
+    return Roles(forms, pairs, _is_halved(table, cells, tally, counts), unlike_markers)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpuga.cohort.cohort import Notes, People, Variants, texts
-from gpuga.cohort.planes import Flags
+from gpuga.data.arrays import Flags, texts
+from gpuga.data.genotypes import Samples, Variants
+from gpuga.data.notes import Notes
 from gpuga.errors import InputError, SettingsError
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES, plain_chromosomes
 from gpuga.io.joining import join_by_id, read_side_table
-from gpuga.io.source import Request
+from gpuga.io.request import Request
 from gpuga.io.text import existing, open_text
 from gpuga.settings import Select, Sourcing
 
@@ -71,16 +72,16 @@ def variant_filters(select: Select, request: Request) -> list[VariantFilter]:
     return [counting(setting, passes) for setting, passes in filters.items()]
 
 
-def chosen_people(settings: Sourcing, people: People, notes: Notes) -> Flags:
+def chosen_samples(settings: Sourcing, samples: Samples, notes: Notes) -> Flags:
     """Apply `select.keep` and `select.remove`."""
-    chosen = np.ones(len(people), bool)
+    chosen = np.ones(len(samples), bool)
     for setting, name, wanted in (
         ("select.keep", settings.select.keep, True),
         ("select.remove", settings.select.remove, False),
     ):
         if name:
-            table = read_side_table(existing(name, setting), people)
-            passing = (join_by_id(table, people, settings.table.id).rows >= 0) == wanted
+            table = read_side_table(existing(name, setting), samples)
+            passing = (join_by_id(table, samples, settings.table.id).rows >= 0) == wanted
             note = f"{setting}: dropped {np.count_nonzero(chosen & ~passing):,} people."
             if note not in notes:  # each of several sets lists the same people
                 notes.add(note)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gpuga.cohort.cohort import Variants, texts
-from gpuga.cohort.planes import Indices
+from gpuga.data.arrays import Indices, texts
+from gpuga.data.genotypes import Variants
 from gpuga.errors import InputError
 from gpuga.io.cells import as_numbers
 from gpuga.io.chromosomes import declared_autosomes
 from gpuga.io.layout import wrong_length
-from gpuga.io.source import Request
+from gpuga.io.request import Request
 from gpuga.io.text import open_text, whole_lines
 
 BIM_COLUMNS = ("CHROM", "ID", "CM", "POS", "ALT", "REF")
@@ -80,11 +80,8 @@ def read_sites(path: Path, plain_columns: tuple[str, ...], request: Request) -> 
             split = _columns_of(path, lines, line, len(columns), first_line, separator)
             cells = dict(zip(columns, split, strict=True))
             alleles = [np.array(cells.get(name, ""), object) for name in ("ALT", "REF")]
-            yield Variants.of(
-                cells["ID"],
-                cells["CHROM"],
-                _positions(path, cells["POS"], cells["ID"], count),
-                *(np.where((each == "0") | (each == "."), "", each) for each in alleles),
-            )
+            alleles = [np.where((each == "0") | (each == "."), "", each) for each in alleles]
+            positions = _positions(path, cells["POS"], cells["ID"], count)
+            yield Variants.of(cells["ID"], cells["CHROM"], positions, *alleles)
             line += lines.count("\n")
             count += len(cells["ID"])

@@ -1,21 +1,30 @@
 """Find the status column, and read its labels as cases and controls."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.cohort.cohort import MISSING, Notes, Texts, shareable_labels, some, texts
+from gpuga.data.arrays import Status, Texts, texts
+from gpuga.data.genotypes import MISSING, Genotypes, Samples
+from gpuga.data.notes import Notes, abridged, shareable_labels
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.cells import as_labels, as_numbers, find_label
 from gpuga.io.ids import is_row_numbers
+from gpuga.io.joining import PLINK_SAMPLE_FILES, joined_columns
 from gpuga.io.table import find_column
-from gpuga.settings import Pheno
+from gpuga.io.text import existing
+from gpuga.settings import Pheno, Sourcing
 
 _CASES = {"case", "cases", "yes", "y", "true", "t", "affected"}
 _CONTROLS = {"control", "controls", "no", "n", "false", "f", "unaffected"}
 _MOST_LABELS = 12
+
+
+class NoStatusError(InputError):
+    """An input holds no status at all, which only a prediction can do without."""
 
 
 def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
@@ -25,19 +34,17 @@ def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
     found = [name for name in columns if names.heading_key(name) in names.STATUS]
     if pheno.file and not found:
         found = [
-            name
-            for name in columns
-            if names.heading_key(name) not in (*names.FAMILY, *names.PERSON)
-            and not is_row_numbers(name, columns[name])
+            name for name in columns if names.heading_key(name) not in names.FAMILY + names.PERSON
         ]
+        found = [name for name in found if not is_row_numbers(name, columns[name])]
     if len(found) > 1:
         raise InputError(
-            f"{label} has several columns that could be the status: {some(found, 12)}. Name one "
-            "with pheno.column=."
+            f"{label} has several columns that could be the status: {abridged(found, 12)}. Name "
+            "one with pheno.column=."
         )
     if not found:
-        others = f" (besides genotypes it has {some(list(columns), 12)})" if columns else ""
-        raise InputError(
+        others = f" (besides genotypes it has {abridged(list(columns), 12)})" if columns else ""
+        raise NoStatusError(
             f"{label} has no column that is named like a status{others}. Name one with "
             "pheno.column=, or give a table of ids and status with pheno.file=."
         )
@@ -82,10 +89,12 @@ def read_status(
         labels[labels == "0"] = ""
     counts = Counter(labels[labels != ""])
     if not counts:
-        raise InputError(
+        raise NoStatusError(
             f"{where} gives no one a status. Give a table of ids and status with pheno.file=."
         )
-    listed = some([f"{label!r} ({count:,})" for label, count in counts.most_common()], _MOST_LABELS)
+    listed = abridged(
+        [f"{label!r} ({count:,})" for label, count in counts.most_common()], _MOST_LABELS
+    )
     numbers = as_numbers(texts(counts))
     named = case is not None and control is not None
     if (
@@ -120,3 +129,21 @@ def read_status(
         f"Status from {where}: {parts[0]}, {parts[1]}, {np.count_nonzero(status < 0):,} unknown."
     )
     return status
+
+
+def with_status(
+    genotypes: Genotypes, settings: Sourcing, notes: Notes
+) -> tuple[Samples, Status, str]:
+    """Return the people with any further columns of `pheno.file`, their status, and its column."""
+    samples, pheno, from_plink = genotypes.samples, settings.pheno, genotypes.from_plink
+    columns, label = samples.columns, genotypes.label
+    if pheno.file:
+        path = existing(pheno.file, "pheno.file")
+        columns = joined_columns(path, samples, settings.table.id, notes)[0]
+        label = str(path)
+        from_plink = path.suffix.lower() in PLINK_SAMPLE_FILES
+    name = status_column(columns, pheno, label)
+    status = read_status(columns[name], pheno, from_plink, f"column {name} of {label}", notes)
+    merged = samples.columns | columns
+    others = {each: cells for each, cells in merged.items() if each.lower() != name.lower()}
+    return replace(samples, columns=others), status, name

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpuga.cohort.cohort import Texts, some, texts
-from gpuga.cohort.planes import Indices
+from gpuga.data.arrays import Indices, Texts, texts
+from gpuga.data.notes import abridged
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.io import names
@@ -93,7 +93,7 @@ def find_column(name: str, known: list[str], setting: str, where: str) -> str:
     matches = [each for each in known if each == name]
     matches = matches or [each for each in known if each.lower() == name.strip().lower()]
     if len(matches) != 1:
-        hint = suggestion(name, known) or (f" It has: {some(known, 12)}." if known else "")
+        hint = suggestion(name, known) or (f" It has: {abridged(known, 12)}." if known else "")
         raise InputError(f"{setting} names {name}, but {where} has no such column.{hint}")
     return matches[0]
 
@@ -193,15 +193,12 @@ def _chunks(
 
 def _starts_with_row_names(table: Table) -> bool:
     """Say whether a header that is one name short is R's, which names no column of row names."""
-    person = table.first_of(names.PERSON)
-    row_names, ids = table.column(0), table.column(person or 0)
+    sample = table.first_of(names.PERSON)
+    row_names, ids = table.column(0), table.column(sample or 0)
     if len(set(row_names)) < len(table) or len(set(ids)) < len(table):
         return False
-    return (
-        table.keys[1] not in names.FAMILY
-        or all(map(str.isdigit, row_names))
-        or (person is not None and bool((row_names == ids).all()))
-    )
+    repeats_ids = sample is not None and bool((row_names == ids).all())
+    return table.keys[1] not in names.FAMILY or repeats_ids or all(map(str.isdigit, row_names))
 
 
 def read_table(

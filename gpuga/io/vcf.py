@@ -11,12 +11,13 @@ import cyvcf2
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.cohort.cohort import MISSING, People, Variants, texts
-from gpuga.cohort.planes import BLOCK_CALLS, Flags, one_hot
+from gpuga.data.arrays import Flags, texts
+from gpuga.data.genotypes import MISSING, Genotypes, Samples, Variants
+from gpuga.data.planes import BLOCK_CALLS, one_hot
 from gpuga.errors import InputError
 from gpuga.io.alleles import split_alternates
 from gpuga.io.chromosomes import declared_autosomes
-from gpuga.io.source import Parts, Request, Source, called, check_size, collected
+from gpuga.io.request import Parts, Request, called, check_size, collected
 from gpuga.io.text import reading
 from gpuga.io.vcf_text import checked_records, open_bytes
 
@@ -52,14 +53,14 @@ def check_vcf_fits(path: Path) -> None:
         return
     with reading(path), path.open("rb") as raw:
         lines = (line for line in open_bytes(path, raw) if not line.startswith(b"#"))
-        people, start = next(lines, b"").count(b"\t") - 8, raw.tell()
+        samples, start = next(lines, b"").count(b"\t") - 8, raw.tell()
         records = sampled = 0
         for line in lines:
             records, sampled = records + 1, sampled + len(line)
             if sampled > _SAMPLED_BYTES:
                 # Later records may be longer, so only half of the estimate is counted on.
                 share = max(1, raw.tell() - start) / path.stat().st_size
-                check_size(path, people, int(records / share / 2), at_least=True)
+                check_size(path, samples, int(records / share / 2), at_least=True)
                 return
 
 
@@ -122,9 +123,9 @@ def _calls(path: Path, record: Any, allele: int, request: Request) -> NDArray[np
     return np.asarray(calls)
 
 
-def _parts(path: Path, records: Iterator[Any], people: int, request: Request) -> Parts:
-    while block := list(itertools.islice(records, max(16, min(1024, BLOCK_CALLS // people)))):
-        if people == 1 and any(record.ALT in _REFERENCE_BLOCKS for record in block):
+def _parts(path: Path, records: Iterator[Any], samples: int, request: Request) -> Parts:
+    while block := list(itertools.islice(records, max(16, min(1024, BLOCK_CALLS // samples)))):
+        if samples == 1 and any(record.ALT in _REFERENCE_BLOCKS for record in block):
             raise InputError(
                 f"{path} is one person's gVCF, whose reference blocks cannot be read. Call "
                 "genotypes at the sites that you need, and give that VCF."
@@ -162,15 +163,15 @@ def _open(path: Path) -> Any:
         ) from None
 
 
-def read_vcf(files: list[Path], request: Request) -> Source:
+def read_vcf(files: list[Path], request: Request) -> Genotypes:
     """Read calls (GT), or dosages (DS) where a record has no calls."""
     (path,) = files
     binary = _is_binary(path)
     reader = _open(path)
     try:
         with reading(path):
-            people = People(None, texts(reader.samples), {}, "sample names")
-            if not len(people):
+            samples = Samples(None, texts(reader.samples), {}, "sample names")
+            if not len(samples):
                 raise InputError(
                     f"{path} lists sites but no people. Use the file that has the genotypes."
                 )
@@ -178,6 +179,6 @@ def read_vcf(files: list[Path], request: Request) -> Source:
             request.autosomes = request.autosomes or declared_autosomes(header)
             request.chromosomes.update(re.findall(r"^##contig=<ID=([^,>]+)", header, re.M))
             records = _binary_records(path, reader) if binary else checked_records(path, reader)
-            return collected(path, people, _parts(path, records, len(people), request), request)
+            return collected(path, samples, _parts(path, records, len(samples), request), request)
     finally:
         reader.close()

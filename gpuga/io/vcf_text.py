@@ -24,12 +24,12 @@ def open_bytes(path: Path, raw: IO[bytes]) -> IO[bytes]:
     return cast(IO[bytes], gzip.GzipFile(path.name, fileobj=raw)) if gzipped else raw
 
 
-def _unparsed(path: Path, number: int, line: bytes, people: list[str]) -> InputError:
+def _unparsed(path: Path, number: int, line: bytes, samples: list[str]) -> InputError:
     """Return the error for a line that htslib refused, with the call at fault if there is one."""
     fields = line.decode(errors="replace").rstrip("\r\n").split("\t")
     place = f"{path}, line {number} ({fields[0]}:{fields[1]})"
     if fields[8].split(":")[0] == "GT":
-        for person, field in zip(people, fields[_FIXED_FIELDS:], strict=True):
+        for sample, field in zip(samples, fields[_FIXED_FIELDS:], strict=True):
             call = field.split(":")[0]
             if call[:1] in ("/", "|") and _CALL.fullmatch(call[1:]):
                 return InputError(
@@ -38,7 +38,7 @@ def _unparsed(path: Path, number: int, line: bytes, people: list[str]) -> InputE
                 )
             if not _CALL.fullmatch(call):
                 return InputError(
-                    f"{place}: {person} has the call {call!r}; expected one such as 0/1, or ./. "
+                    f"{place}: {sample} has the call {call!r}; expected one such as 0/1, or ./. "
                     "if it is missing. Correct it."
                 )
     return InputError(f"{place} cannot be read: a value does not fit its field. Correct it.")
@@ -46,8 +46,8 @@ def _unparsed(path: Path, number: int, line: bytes, people: list[str]) -> InputE
 
 def checked_records(path: Path, reader: Any) -> Iterator[Any]:
     """Yield the records of `reader`, each after its line has passed."""
-    people = list(reader.samples)
-    width = _FIXED_FIELDS + len(people)
+    samples = list(reader.samples)
+    width = _FIXED_FIELDS + len(samples)
     declared: set[bytes] = set()
     blank, in_header = 0, True
     with reading(path), path.open("rb") as raw:
@@ -65,7 +65,7 @@ def checked_records(path: Path, reader: Any) -> Iterator[Any]:
             if (found := line.count(b"\t") + 1) != width:
                 raise InputError(
                     f"{path}, line {number}: expected {width:,} fields divided by tabs (9 fixed "
-                    f"ones and a call for each of {len(people):,} people), but found {found:,}. "
+                    f"ones and a call for each of {len(samples):,} people), but found {found:,}. "
                     "Correct that line; the file may be cut short."
                 )
             chromosome, position, _ = line.split(b"\t", 2)
@@ -80,7 +80,7 @@ def checked_records(path: Path, reader: Any) -> Iterator[Any]:
                     reader.add_to_header(f"##contig=<ID={chromosome.decode()}>")
                 record = next(reader)
             except Exception:  # cyvcf2 raises nothing narrower
-                raise _unparsed(path, number, line, people) from None
+                raise _unparsed(path, number, line, samples) from None
             # A last call that is cut from 0/1 to 0 would pass for a haploid one.
             if not line.endswith(b"\n") and _ends_early(line):
                 raise InputError(

@@ -54,12 +54,12 @@ def split_byte_calls(start: int, stop: int, calls: Array, planes: Array) -> None
             planes[variant, 0, at] = called & ~(odd | two)
             planes[variant, 1, at] = called & odd
             planes[variant, 2, at] = called & two
-        for person in range(8 * whole, calls.shape[1]):
-            if calls[variant, person] >= 0:
-                planes[variant, calls[variant, person], whole] |= 1 << (person & 7)
+        for sample in range(8 * whole, calls.shape[1]):
+            if calls[variant, sample] >= 0:
+                planes[variant, calls[variant, sample], whole] |= 1 << (sample & 7)
 
 
-def gather_people(start: int, stop: int, planes: Array, sources: Array, selected: Array) -> None:
+def gather_samples(start: int, stop: int, planes: Array, sources: Array, selected: Array) -> None:
     """Fill each bit of `selected` from the person that `sources[word, bit]` names, or 0 for -1."""
     for variant in range(start, stop):
         for plane in range(planes.shape[1]):
@@ -67,8 +67,8 @@ def gather_people(start: int, stop: int, planes: Array, sources: Array, selected
             for word in range(len(sources)):
                 gathered = np.uint32(0)
                 for bit in range(sources.shape[1]):
-                    person = sources[word, bit]
-                    found = (row[np.uint32(max(person, 0) >> 5)] >> (person & 31)) & (person >= 0)
+                    sample = sources[word, bit]
+                    found = (row[np.uint32(max(sample, 0) >> 5)] >> (sample & 31)) & (sample >= 0)
                     gathered = np.uint32(gathered | found << bit)
                 selected[variant, plane, word] = gathered
 

@@ -1,7 +1,7 @@
 """BoostMode-SVM (Anekboon et al. 2010), cross-validated, as one fused kernel.
 
-A team claims one job, a (task, marker set), at a time. It finds the job's cells and then, for each
-split, fits SVM1, scores the minority class, draws from it, fits SVM2 and classifies the held-out
+A team claims one job, a (split, marker set), at a time. It finds the job's cells and then, for each
+fold, fits SVM1, scores the minority class, draws from it, fits SVM2 and classifies the held-out
 people. Weights are summed as integers, so no result depends on the order in which lanes run.
 """
 
@@ -55,30 +55,30 @@ TOTAL, TRAINING, SVM1_B, SVM1_F, CELL_ROWS = 0, 2, 4, 5, 6
 """Rows of `Scratch.cells`. The first two kinds are weights, with a row for each class."""
 
 
-class Tasks(NamedTuple):
-    """Every task's labelling and random numbers. The first axis is the task."""
+class Splits(NamedTuple):
+    """Every split's labelling and random numbers. The first axis is the split."""
 
     status: Array  # [person]
     weight: Array  # [person], in whole parts of `unit`
     unit: Array  # the integer that stands for a weight of 1
-    people: Array  # those who take part, the held-out people of split 0 first, and so on
-    starts: Array  # [split] into `people`; the last entry is the number who take part
-    minority: Array  # [split] (class, members, draws)
-    members: Array  # [split, member], in cohort order
-    mean_weight: Array  # [split] of the members, as float32
-    uniforms: Array  # [split, draw], ascending, and padded with their bound, 2 ** UNIFORM_BITS
-    ranks: Array  # [split, mark], the uniforms below each of evenly spaced marks from 0 to 1
-    repeats: Array  # [split], as `bootstrap_mode` takes them
-    modes: Array  # [variant, split], 1 + the BoostMode genotype once it is known
+    samples: Array  # those who take part, the held-out people of fold 0 first, and so on
+    starts: Array  # [fold] into `samples`; the last entry is the number who take part
+    minority: Array  # [fold] (class, members, draws)
+    members: Array  # [fold, member], in cohort order
+    mean_weight: Array  # [fold] of the members, as float32
+    uniforms: Array  # [fold, draw], ascending, and padded with their bound, 2 ** UNIFORM_BITS
+    ranks: Array  # [fold, mark], the uniforms below each of evenly spaced marks from 0 to 1
+    repeats: Array  # [fold], as `bootstrap_mode` takes them
+    modes: Array  # [variant, fold], 1 + the BoostMode genotype once it is known
 
 
 class Jobs(NamedTuple):
     """A batch and its results. The first axis is the job."""
 
-    table: Array  # (task, size, sorted loci...)
+    table: Array  # (split, size, sorted markers...)
     counts: Array  # (TP, FN, TN, FP) in parts of `unit`, then 1 if a fit did not converge
     details: Array  # empty, or [(held-out decision, last dual variable, last bias), person]
-    splits: int  # how many every job runs
+    folds: int  # how many every job runs
 
 
 class Scratch(NamedTuple):
@@ -99,7 +99,13 @@ def _copy(source: Array, target: Array, size: int) -> None:
 
 
 def _fill_cells(
-    planes: Array, loci: Array, tasks: Tasks, task: int, cell_of: Array, dual: Dual, rows: Array
+    planes: Array,
+    markers: Array,
+    splits: Splits,
+    split: int,
+    cell_of: Array,
+    dual: Dual,
+    rows: Array,
 ) -> None:
     """Find each cell's genotype words and total weights, and zero the other rows."""
     example = rows[TRAINING]
@@ -107,36 +113,36 @@ def _fill_cells(
         for row in range(CELL_ROWS):
             store(rows[row], at, np.int32(0))
     sync()
-    people, status, weight = tasks.people[task], tasks.status[task], tasks.weight[task]
-    for at in strided(0, tasks.starts[task, -1], 1):
-        person = people[np.uint32(at)]
-        cell: Scalar = np.uint32(cell_of[person])
-        add_at(rows[TOTAL + status[person]], cell, weight[person])
-        example[cell] = person
+    samples, status, weight = splits.samples[split], splits.status[split], splits.weight[split]
+    for at in strided(0, splits.starts[split, -1], 1):
+        sample = samples[np.uint32(at)]
+        cell: Scalar = np.uint32(cell_of[sample])
+        add_at(rows[TOTAL + status[sample]], cell, weight[sample])
+        example[cell] = sample
     sync()
     for cell in strided(0, dual.size, 1):
-        dual.word[cell], second_word = words_of(planes, loci, example[cell])
+        dual.word[cell], second_word = words_of(planes, markers, example[cell])
         if dual.wide:
             dual.second_word[cell] = second_word
     sync()
 
 
-def _boostmode_words(planes: Array, loci: Array, tasks: Tasks, task: int, split: int) -> Words:
+def _boostmode_words(planes: Array, markers: Array, splits: Splits, split: int, fold: int) -> Words:
     """Return the BoostMode vector. Teams that race to store a mode store the same one."""
     words = np.int32(BLANK_WORD), np.int32(BLANK_WORD)
-    for slot in range(len(loci)):
-        known = tasks.modes[task, loci[slot]]
-        mode = team_sum(np.int32(known[split] if lane() == 0 else 0)) - 1
+    for slot in range(len(markers)):
+        known = splits.modes[split, markers[slot]]
+        mode = team_sum(np.int32(known[fold] if lane() == 0 else 0)) - 1
         if mode < 0:
-            members = tasks.minority[task, split, 1]
-            mode = bootstrap_mode(planes[loci[slot]], tasks.repeats[task, split], members)
-            known[split] = mode + 1
+            members = splits.minority[split, fold, 1]
+            mode = bootstrap_mode(planes[markers[slot]], splits.repeats[split, fold], members)
+            known[fold] = mode + 1
         words = with_genotype(words, slot, mode)
     return words
 
 
 def _draws_below(uniforms: Array, ranks: Array, edge: Scalar) -> Scalar:
-    """Return how many of a split's uniforms are below `edge`."""
+    """Return how many of a fold's uniforms are below `edge`."""
     edge = np.int32(min(edge >> _EDGE_BITS, 1 << UNIFORM_BITS))
     rank: Scalar = np.int64(item(ranks, (edge * (len(ranks) - 1)) >> UNIFORM_BITS))
     while True:
@@ -147,9 +153,9 @@ def _draws_below(uniforms: Array, ranks: Array, edge: Scalar) -> Scalar:
 
 
 def _over_sample(
-    tasks: Tasks,
-    task: int,
+    splits: Splits,
     split: int,
+    fold: int,
     cell_of: Array,
     dual: Dual,
     bias: Scalar,
@@ -168,20 +174,24 @@ def _over_sample(
         safest = maximum(safest, where(load(minority_weight, at) > 0, right_side, -STEEP))
     lift = abs(team_maxima(safest, safest)[0]) + ONE
 
-    members, weight = tasks.members[task, split], tasks.weight[task]
-    size = tasks.minority[task, split, 1]
-    scale = MASS_SCALE / np.float32(tasks.mean_weight[task, split])
+    members, weight = splits.members[split, fold], splits.weight[split]
+    size = splits.minority[split, fold, 1]
+    scale = MASS_SCALE / np.float32(splits.mean_weight[split, fold])
     start, stop = lane_share(size)
     mass = np.int64(0)
     for at in range(start, stop):
-        person = members[np.uint32(at)]
-        score = tilt * (dual.f[np.uint32(cell_of[person])] + bias) + lift
-        mass += np.int64(score * (scale * np.float32(weight[person])) + HALF)
+        sample = members[np.uint32(at)]
+        score = tilt * (dual.f[np.uint32(cell_of[sample])] + bias) + lift
+        mass += np.int64(score * (scale * np.float32(weight[sample])) + HALF)
         cumulative[np.uint32(at)] = mass
     before, total = team_offset(mass)
 
     # A member is drawn by the uniforms between the last member's edge and their own.
-    uniforms, ranks, unit = tasks.uniforms[task, split], tasks.ranks[task, split], tasks.unit[task]
+    uniforms, ranks, unit = (
+        splits.uniforms[split, fold],
+        splits.ranks[split, fold],
+        splits.unit[split],
+    )
     per_mass = (1 << _EDGE_BITS + UNIFORM_BITS) // total + 1
     drawn = _draws_below(uniforms, ranks, before * per_mass)
     for at in range(start, stop):
@@ -199,47 +209,47 @@ def _set_boxes(dual: Dual, controls: Array, cases: Array, cost: Scalar) -> None:
 
 
 def _classify(
-    tasks: Tasks,
+    splits: Splits,
     jobs: Jobs,
     job: int,
-    split: int,
+    fold: int,
     cell_of: Array,
     dual: Dual,
     bias: Scalar,
     tie: Scalar,
 ) -> None:
-    """Add a split's held-out people to the job's counts."""
-    task = jobs.table[job, 0]
+    """Add a fold's held-out people to the job's counts."""
+    split = jobs.table[job, 0]
     hits = misses = rejections = alarms = np.int64(0)
-    for at in strided(tasks.starts[task, split], tasks.starts[task, split + 1], 1):
-        person = tasks.people[task, np.uint32(at)]
-        decision = dual.f[np.uint32(cell_of[person])] + bias
-        as_case = tasks.weight[task, person] * tasks.status[task, person]
-        as_control = tasks.weight[task, person] - as_case
+    for at in strided(splits.starts[split, fold], splits.starts[split, fold + 1], 1):
+        sample = splits.samples[split, np.uint32(at)]
+        decision = dual.f[np.uint32(cell_of[sample])] + bias
+        as_case = splits.weight[split, sample] * splits.status[split, sample]
+        as_control = splits.weight[split, sample] - as_case
         called = np.int64(decision >= -tie)
         hits, misses = hits + called * as_case, misses + (1 - called) * as_case
         alarms, rejections = alarms + called * as_control, rejections + (1 - called) * as_control
         if len(jobs.details):
-            jobs.details[job, 0, person] = decision
+            jobs.details[job, 0, sample] = decision
     counts = team_sum(hits), team_sum(misses), team_sum(rejections), team_sum(alarms)
     if lane() == 0:
         for column in range(4):
             jobs.counts[job, column] += counts[column]
 
 
-def _run_split(
+def _run_fold(
     planes: Array,
     machine: Machine,
-    tasks: Tasks,
+    splits: Splits,
     jobs: Jobs,
     scratch: Scratch,
     job: int,
-    split: int,
+    fold: int,
     dual: Dual,
     bias: Scalar,
 ) -> Scalar:
     """Fit BoostMode-SVM on one training set, starting from the last; return its bias."""
-    team, task = team_number(), jobs.table[job, 0]
+    team, split = team_number(), jobs.table[job, 0]
     cell_of, rows = scratch.cell_of[team], scratch.cells[team]
     _copy(rows[TOTAL], rows[TRAINING], dual.size)
     _copy(rows[TOTAL + 1], rows[TRAINING + 1], dual.size)
@@ -247,14 +257,14 @@ def _run_split(
     _copy(rows[SVM1_B].view(np.float32), dual.b, dual.size)
     _copy(rows[SVM1_F].view(np.float32), dual.f, dual.size)
     sync()
-    for at in strided(tasks.starts[task, split], tasks.starts[task, split + 1], 1):
-        person = tasks.people[task, np.uint32(at)]
-        weights = rows[TRAINING + tasks.status[task, person]]
-        add_at(weights, np.uint32(cell_of[person]), -tasks.weight[task, person])
+    for at in strided(splits.starts[split, fold], splits.starts[split, fold + 1], 1):
+        sample = splits.samples[split, np.uint32(at)]
+        weights = rows[TRAINING + splits.status[split, sample]]
+        add_at(weights, np.uint32(cell_of[sample]), -splits.weight[split, sample])
 
     second = False
     while True:
-        cost = machine.cost / np.float32(tasks.unit[task])
+        cost = machine.cost / np.float32(splits.unit[split])
         _set_boxes(dual, rows[TRAINING], rows[TRAINING + 1], cost)
         bias, converged = solve(dual, machine, bias)
         if not converged:
@@ -263,50 +273,50 @@ def _run_split(
             break
         _copy(dual.b, rows[SVM1_B].view(np.float32), dual.size)
         _copy(dual.f, rows[SVM1_F].view(np.float32), dual.size)
-        if tasks.minority[task, split, 2] == 0:
+        if splits.minority[split, fold, 2] == 0:
             break
-        minority = tasks.minority[task, split, 0]
+        minority = splits.minority[split, fold, 0]
         words = _boostmode_words(
-            planes, jobs.table[job, 2 : 2 + jobs.table[job, 1]], tasks, task, split
+            planes, jobs.table[job, 2 : 2 + jobs.table[job, 1]], splits, split, fold
         )
         is_case = decision_at(dual, machine, words) + bias >= -machine.tie
         tilt = where(is_case == (minority == 1), ZERO, where(minority == 1, -ONE, ONE))
         drawn, sums = rows[TRAINING + minority], scratch.cumulative[team]
-        _over_sample(tasks, task, split, cell_of, dual, bias, tilt, drawn, sums)
+        _over_sample(splits, split, fold, cell_of, dual, bias, tilt, drawn, sums)
         second = True
-    _classify(tasks, jobs, job, split, cell_of, dual, bias, machine.tie)
+    _classify(splits, jobs, job, fold, cell_of, dual, bias, machine.tie)
     sync()
     return bias
 
 
 def _run_job(
-    planes: Array, machine: Machine, tasks: Tasks, jobs: Jobs, scratch: Scratch, job: int
+    planes: Array, machine: Machine, splits: Splits, jobs: Jobs, scratch: Scratch, job: int
 ) -> None:
     team = team_number()
-    task = jobs.table[job, 0]
-    loci = jobs.table[job, 2 : 2 + jobs.table[job, 1]]
-    people, cell_of = tasks.people[task, : tasks.starts[task, -1]], scratch.cell_of[team]
-    cells = find_cells(planes, loci, people, cell_of, scratch.directory[team])
+    split = jobs.table[job, 0]
+    markers = jobs.table[job, 2 : 2 + jobs.table[job, 1]]
+    samples, cell_of = splits.samples[split, : splits.starts[split, -1]], scratch.cell_of[team]
+    cells = find_cells(planes, markers, samples, cell_of, scratch.directory[team])
     memory = fast_memory(scratch.dual[team])
-    dual = lay_out(memory, scratch.matrix[team], scratch.capacity, cells, len(loci))
-    _fill_cells(planes, loci, tasks, task, cell_of, dual, scratch.cells[team])
+    dual = lay_out(memory, scratch.matrix[team], scratch.capacity, cells, len(markers))
+    _fill_cells(planes, markers, splits, split, cell_of, dual, scratch.cells[team])
     store_matrix(dual, machine)
     bias = ZERO
-    for split in range(jobs.splits):
-        bias = _run_split(planes, machine, tasks, jobs, scratch, job, split, dual, bias)
+    for fold in range(jobs.folds):
+        bias = _run_fold(planes, machine, splits, jobs, scratch, job, fold, dual, bias)
     if len(jobs.details):
-        for at in strided(0, len(people), 1):
-            jobs.details[job, 1, people[at]] = dual.b[cell_of[people[at]]]
-            jobs.details[job, 2, people[at]] = bias
+        for at in strided(0, len(samples), 1):
+            jobs.details[job, 1, samples[at]] = dual.b[cell_of[samples[at]]]
+            jobs.details[job, 2, samples[at]] = bias
     sync()
 
 
 def score_jobs(
-    counter: Array, planes: Array, machine: Machine, tasks: Tasks, jobs: Jobs, scratch: Scratch
+    counter: Array, planes: Array, machine: Machine, splits: Splits, jobs: Jobs, scratch: Scratch
 ) -> None:
     """Run jobs, in the order of their table, until none is left."""
     while True:
         job = team_sum(np.int32(claim(counter) if lane() == 0 else 0))
         if job >= len(jobs.table):
             return
-        _run_job(planes, machine, tasks, jobs, scratch, job)
+        _run_job(planes, machine, splits, jobs, scratch, job)

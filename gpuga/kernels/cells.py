@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuga.kernels.dual import LOCI_PER_WORD, Words
+from gpuga.kernels.dual import MARKERS_PER_WORD, Words
 from gpuga.kernels.team import (
     PACK,
     PADDING,
@@ -22,8 +22,8 @@ from gpuga.kernels.team import (
 )
 
 BOOTSTRAPS = 25
-BLANK_WORD = sum(1 << 3 * slot for slot in range(LOCI_PER_WORD))
-"""Genotype 0 in every slot, so that slots without a locus always match."""
+BLANK_WORD = sum(1 << 3 * slot for slot in range(MARKERS_PER_WORD))
+"""Genotype 0 in every slot, so that slots without a marker always match."""
 
 
 def lane_share(count: int) -> tuple[int, int]:
@@ -32,13 +32,13 @@ def lane_share(count: int) -> tuple[int, int]:
     return min(count, lane() * each), min(count, (lane() + 1) * each)
 
 
-def _renumber(people: Array, cell_of: Array, labels: int, directory: Array) -> int:
+def _renumber(samples: Array, cell_of: Array, labels: int, directory: Array) -> int:
     """Replace labels below `labels` by their ranks among those in use; return how many are."""
     for label in strided(0, labels, 1):
         directory[np.uint32(label)] = 0
     sync()
-    for at in strided(0, len(people), 1):
-        directory[np.uint32(cell_of[people[np.uint32(at)]])] = 1
+    for at in strided(0, len(samples), 1):
+        directory[np.uint32(cell_of[samples[np.uint32(at)]])] = 1
     sync()
     start, stop = lane_share(labels)
     used = np.int64(0)
@@ -50,47 +50,49 @@ def _renumber(people: Array, cell_of: Array, labels: int, directory: Array) -> i
         directory[np.uint32(label)] = rank
         rank += in_use
     sync()
-    for at in strided(0, len(people), 1):
-        person = people[np.uint32(at)]
-        cell_of[person] = directory[np.uint32(cell_of[person])]
+    for at in strided(0, len(samples), 1):
+        sample = samples[np.uint32(at)]
+        cell_of[sample] = directory[np.uint32(cell_of[sample])]
     sync()
     return total
 
 
-def find_cells(planes: Array, loci: Array, people: Array, cell_of: Array, directory: Array) -> int:
-    """Number the distinct genotypes of `people` in lexical order; return how many there are.
+def find_cells(
+    planes: Array, markers: Array, samples: Array, cell_of: Array, directory: Array
+) -> int:
+    """Number the distinct genotypes of `samples` in lexical order; return how many there are.
 
-    Labels gain one base-3 digit a locus, and are renumbered before they outgrow `directory`.
+    Labels gain one base-3 digit a marker, and are renumbered before they outgrow `directory`.
     """
     padded = planes.shape[2] * 32
     for at in strided(0, padded, PACK):
         store(cell_of, at, np.int32(0))
     labels = 1
-    for slot in range(len(loci)):
-        ones, twos = planes[loci[slot], 1], planes[loci[slot], 2]
+    for slot in range(len(markers)):
+        ones, twos = planes[markers[slot], 1], planes[markers[slot], 2]
         for at in strided(0, padded, PACK):
             bit = ramp(at) & 31
             genotype = ((ones[at >> 5] >> bit) & 1) + 2 * ((twos[at >> 5] >> bit) & 1)
             store(cell_of, at, 3 * load(cell_of, at) + genotype)
         labels *= 3
-        if slot == len(loci) - 1 or 3 * labels > len(directory):
-            labels = _renumber(people, cell_of, labels, directory)
+        if slot == len(markers) - 1 or 3 * labels > len(directory):
+            labels = _renumber(samples, cell_of, labels, directory)
     return labels
 
 
 def with_genotype(words: Words, slot: int, genotype: int) -> Words:
     """Fill one blank slot of a pair of one-hot words."""
-    if slot < LOCI_PER_WORD:
+    if slot < MARKERS_PER_WORD:
         return np.int32(words[0] + (((1 << genotype) - 1) << 3 * slot)), words[1]
-    return words[0], np.int32(words[1] + (((1 << genotype) - 1) << 3 * (slot - LOCI_PER_WORD)))
+    return words[0], np.int32(words[1] + (((1 << genotype) - 1) << 3 * (slot - MARKERS_PER_WORD)))
 
 
-def words_of(planes: Array, loci: Array, person: int) -> Words:
+def words_of(planes: Array, markers: Array, sample: int) -> Words:
     """Return one person's one-hot words."""
     words = np.int32(BLANK_WORD), np.int32(BLANK_WORD)
-    for slot in range(len(loci)):
-        one = (planes[loci[slot], 1, person >> 5] >> (person & 31)) & 1
-        two = (planes[loci[slot], 2, person >> 5] >> (person & 31)) & 1
+    for slot in range(len(markers)):
+        one = (planes[markers[slot], 1, sample >> 5] >> (sample & 31)) & 1
+        two = (planes[markers[slot], 2, sample >> 5] >> (sample & 31)) & 1
         words = with_genotype(words, slot, one + 2 * two)
     return words
 
@@ -98,7 +100,7 @@ def words_of(planes: Array, loci: Array, person: int) -> Words:
 def bootstrap_mode(variant: Array, repeats: Array, sample_size: int) -> int:
     """Return the mode of the bootstrap samples' modal genotypes; ties take the lower genotype.
 
-    `repeats[word, digit, sample]` is a bit plane of one binary digit of how often each person
+    `repeats[word, digit, bootstrap]` is a bit plane of one binary digit of how often each person
     was drawn into a sample.
     """
     votes = np.int32(0)

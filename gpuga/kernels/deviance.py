@@ -17,12 +17,12 @@ def _assess(design: Array, table: Array, beta: Array, system: Array) -> float:
     deviance = 0.0
     for cell in range(len(design)):
         controls, cases = table[0, cell], table[1, cell]
-        people = controls + cases
+        samples = controls + cases
         logit = 0.0
         for term in range(terms):
             logit += design[cell, term] * beta[term]
         odds = math.exp(min(max(logit, -300.0), 300.0))
-        fitted_controls = people / (1 + odds)
+        fitted_controls = samples / (1 + odds)
         if cases > 0:
             deviance += 2 * cases * math.log(cases / (fitted_controls * odds))
         if controls > 0:

@@ -29,18 +29,18 @@ from gpuga.kernels.team import (
     team_sum,
 )
 
-LOCI_PER_WORD = 10
+MARKERS_PER_WORD = 10
 DUAL_ROWS = 7
 _FIXED = np.float32(2**32)
 
 Words = tuple[Scalar, Scalar]
-"""A genotype at up to 20 loci, one-hot."""
+"""A genotype at up to 20 markers, one-hot."""
 
 
 class Machine(NamedTuple):
     """The SVM's constants."""
 
-    similarity: Array  # the kernel's factor for a word, by the number of its loci that match
+    similarity: Array  # the kernel's factor for a word, by the number of its markers that match
     cost: Scalar
     tolerance: Scalar  # stop when no pair violates optimality by this much
     rounding: Scalar  # a dual variable this near a kink or bound is on it
@@ -52,9 +52,9 @@ class Dual(NamedTuple):
     """One row per quantity, one column per cell. Padding cells have empty boxes."""
 
     size: int
-    wide: bool  # whether there are loci in `second_word`
+    wide: bool  # whether there are markers in `second_word`
     board: Array  # [2 * team_width()], where lanes post their best cells
-    word: Array  # one-hot genotypes, three bits a locus
+    word: Array  # one-hot genotypes, three bits a marker
     b: Array
     f: Array  # Kb
     low: Array
@@ -70,12 +70,12 @@ def team_width() -> int:
     return max(CLASSES, lanes() * PACK)
 
 
-def lay_out(memory: Array, matrix: Array, capacity: int, cells: int, loci: int) -> Dual:
+def lay_out(memory: Array, matrix: Array, capacity: int, cells: int, markers: int) -> Dual:
     """Divide int32 `memory` into the board and rows of `capacity` cells."""
     floats, first = memory.view(np.float32), 2 * team_width()
     return Dual(
         (cells + PACK - 1) // PACK * PACK,
-        loci > LOCI_PER_WORD,
+        markers > MARKERS_PER_WORD,
         floats,
         memory[first:],
         floats[first + capacity :],

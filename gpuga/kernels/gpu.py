@@ -24,9 +24,8 @@ _SHARED_BYTES = 48 * 1024 - warp.BOARD_BYTES
 def _on_device(argument: Any) -> Any:
     if isinstance(argument, tuple):
         return type(argument)(*map(_on_device, argument))
-    return (
-        cuda.as_cuda_array(argument, sync=False) if isinstance(argument, cupy.ndarray) else argument
-    )
+    on_gpu = isinstance(argument, cupy.ndarray)
+    return cuda.as_cuda_array(argument, sync=False) if on_gpu else argument
 
 
 class Gpu(Processor):

@@ -26,8 +26,8 @@ def _tally(a: tuple[Pack, ...], b: tuple[Pack, ...]) -> tuple[Pack, Pack]:
     return both - 2 * opposite, 2 * both + one
 
 
-def _words(person: Array, word: int) -> tuple[Pack, ...]:
-    return person[0, word], person[1, word], person[2, word]
+def _words(sample: Array, word: int) -> tuple[Pack, ...]:
+    return sample[0, word], sample[1, word], sample[2, word]
 
 
 def _kinship(a: Array, b: Array) -> float:
@@ -39,24 +39,24 @@ def _kinship(a: Array, b: Array) -> float:
     return agreement / heterozygous
 
 
-def _may_reach(person: Array, tile: Array, at: int, least: float) -> int:
+def _may_reach(sample: Array, tile: Array, at: int, least: float) -> int:
     """Flag those in a pack of `tile` whose kinship, over its words alone, is `least` or more."""
     agreement, heterozygous = spread(np.int32(0)), spread(np.int32(len(tile)))
     for word in range(len(tile)):
         others = load(tile[word, 0], at), load(tile[word, 1], at), load(tile[word, 2], at)
-        above, below = _tally(_words(person, word), others)
+        above, below = _tally(_words(sample, word), others)
         agreement, heterozygous = agreement + above, heterozygous + below
     return flag_bits(to_float(agreement) >= to_float(heterozygous) * np.float32(least))
 
 
-def kinship_of_pairs(start: int, stop: int, people: Array, pairs: Array, kinships: Array) -> None:
+def kinship_of_pairs(start: int, stop: int, samples: Array, pairs: Array, kinships: Array) -> None:
     """Estimate the kinship of given pairs."""
     for at in range(start, stop):
-        kinships[at] = _kinship(people[pairs[at, 0]], people[pairs[at, 1]])
+        kinships[at] = _kinship(samples[pairs[at, 0]], samples[pairs[at, 1]])
 
 
-def _note_if_kin(people: Array, person: int, other: int, least: float, slots: Array) -> None:
-    if _kinship(people[person], people[other]) >= least:
+def _note_if_kin(samples: Array, sample: int, other: int, least: float, slots: Array) -> None:
+    if _kinship(samples[sample], samples[other]) >= least:
         for slot in range(len(slots)):
             if slots[slot] < 0:
                 slots[slot] = other
@@ -64,7 +64,7 @@ def _note_if_kin(people: Array, person: int, other: int, least: float, slots: Ar
 
 
 def find_kin(
-    start: int, stop: int, people: Array, preview: Array, least: float, kin: Array
+    start: int, stop: int, samples: Array, preview: Array, least: float, kin: Array
 ) -> None:
     """List each person's first earlier relatives, in as many slots as `kin` has.
 
@@ -73,8 +73,8 @@ def find_kin(
     """
     for first in range(0, stop, PACK):
         tile = preview[first // PADDING]
-        for person in range(max(start, first + 1), stop):
-            near = _may_reach(people[person].view(np.int32), tile, first % PADDING, least / 2)
-            for other in range(first, min(first + PACK, person) if near else 0):
+        for sample in range(max(start, first + 1), stop):
+            near = _may_reach(samples[sample].view(np.int32), tile, first % PADDING, least / 2)
+            for other in range(first, min(first + PACK, sample) if near else 0):
                 if (near >> (other - first)) & 1:
-                    _note_if_kin(people, person, other, least, kin[person])
+                    _note_if_kin(samples, sample, other, least, kin[sample])

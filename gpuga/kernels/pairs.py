@@ -57,17 +57,17 @@ CONTROLS, CASES, ODDS, HANDICAP, WANTED, FACTS = 0, 3, 6, 9, 10, 11
 
 
 class Screen(NamedTuple):
-    """What is scanned, for which tasks."""
+    """What is scanned, for which splits."""
 
     tiles: Array  # int32 [block, word, genotype - 1, variant in block], people sorted by group
     starts: Array  # [group] its first word; control groups come first, then as many of cases
     folds: int  # so many groups in a row differ only in their fold
-    terms: Array  # int32 [2 x task + class] its first term, and at the end their number
+    terms: Array  # int32 [2 x split + class] its first term, and at the end their number
     offsets: Array  # int32 [term] where its counts start, once `_pool_folds` has run
     weights: Array  # float32 [term]
-    facts: Array  # float32 [task, block, FACTS x TILE]
-    floors: Array  # float32 [task]: pairs pass if deviance - the larger handicap may reach this
-    even: int  # 1 if all of a task's odds are the same
+    facts: Array  # float32 [split, block, FACTS x TILE]
+    floors: Array  # float32 [split]: pairs pass if deviance - the larger handicap may reach this
+    even: int  # 1 if all of a split's odds are the same
 
 
 class Strips(NamedTuple):
@@ -83,7 +83,7 @@ class Passed(NamedTuple):
     """The pairs that pass. If `total` exceeds the room, some are lost and the scan stops early."""
 
     total: Array
-    pairs: Array  # int32 [pair, (task, variant, later variant)]
+    pairs: Array  # int32 [pair, (split, variant, later variant)]
     counts: Array  # float32 [pair, groups x 4], as `_pool_folds` leaves them
 
 
@@ -144,11 +144,11 @@ def _pool_folds(screen: Screen, counts: Array, at: int) -> None:
 
 
 def _table(
-    screen: Screen, counts: Array, rows: Array, columns: Array, task: int, label: int, at: int
+    screen: Screen, counts: Array, rows: Array, columns: Array, split: int, label: int, at: int
 ) -> tuple[Pack, ...]:
     """Return one class's nine weighted cells: four from its groups, the rest from the margins."""
     n11 = n12 = n21 = n22 = spread(ZERO)
-    own = 2 * task + label
+    own = 2 * split + label
     for term in turns(item(screen.terms, own), item(screen.terms, own + 1), 1):
         weight, start = item(screen.weights, term), item(screen.offsets, term) + at
         n11 = fma(load(counts, start), weight, n11)
@@ -168,8 +168,8 @@ def _quick_bound(cases: Pack, controls: Pack, odds: Pack) -> Pack:
     Deviance over Pearson's term is convex in the observed risk, and stays below that at 0 and 1.
     """
     excess, whole = fma(controls, ZERO - odds, cases), odds + ONE
-    people = maximum(cases + controls, _TINY)
-    return divide(excess * excess * (whole + maximum(odds, ONE)), people * (odds * whole))
+    samples = maximum(cases + controls, _TINY)
+    return divide(excess * excess * (whole + maximum(odds, ONE)), samples * (odds * whole))
 
 
 def _deviance(cases: Pack, controls: Pack, odds: Pack) -> Pack:
@@ -214,11 +214,11 @@ def _odds(rows: Array, columns: Array, at: int) -> tuple[Pack, Pack]:
     )
 
 
-def _let_pass(passed: Passed, task: int, first: int, second: int, counts: Array) -> None:
+def _let_pass(passed: Passed, split: int, first: int, second: int, counts: Array) -> None:
     slot = claim(passed.total)
     if slot < len(passed.pairs):
         pair = passed.pairs[slot]
-        pair[0], pair[1], pair[2] = task, first, second
+        pair[0], pair[1], pair[2] = split, first, second
         for cell in range(passed.counts.shape[1]):
             passed.counts[slot, cell] = counts[cell * PITCH]
 
@@ -227,20 +227,20 @@ def _screen_pack(
     screen: Screen,
     passed: Passed,
     counts: Array,
-    task: int,
+    split: int,
     row_block: int,
     column_block: int,
     at: int,
 ) -> None:
-    facts = screen.facts[np.uint32(task)]
+    facts = screen.facts[np.uint32(split)]
     rows, columns = facts[np.uint32(row_block)], facts[np.uint32(column_block)]
     wanted = _of_column(columns, WANTED, at) + _of_row(rows, WANTED, at) > ZERO
     if not flag_bits(wanted):
         return
-    controls = _table(screen, counts, rows, columns, task, 0, at)
-    cases = _table(screen, counts, rows, columns, task, 1, at)
+    controls = _table(screen, counts, rows, columns, split, 0, at)
+    cases = _table(screen, counts, rows, columns, split, 1, at)
     handicap = maximum(_of_column(columns, HANDICAP, at), _of_row(rows, HANDICAP, at))
-    needed = item(screen.floors, task) + handicap
+    needed = item(screen.floors, split) + handicap
     if screen.even:  # one number for all nine cells spares a third of the arithmetic
         odds = _of_row(rows, ODDS, at)
         bound = _table_sum(False, cases, controls, (odds, odds, odds), (odds, odds, odds))
@@ -255,7 +255,7 @@ def _screen_pack(
         if passing:
             for offset in range(PACK):
                 if (passing >> offset) & 1:
-                    _let_pass(passed, task, first, second + offset, counts[at + offset :])
+                    _let_pass(passed, split, first, second + offset, counts[at + offset :])
 
 
 def screen_strips(
@@ -281,6 +281,6 @@ def screen_strips(
             for at in strided(0, TILE_PAIRS, PACK):
                 if screen.folds > 1:
                     _pool_folds(screen, counts, at)
-                for task in turns(0, len(screen.floors), 1):
-                    _screen_pack(screen, passed, counts, task, row_block, column_block, at)
+                for split in turns(0, len(screen.floors), 1):
+                    _screen_pack(screen, passed, counts, split, row_block, column_block, at)
             sync()

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from gpuga.atomic import replacing
+from gpuga.data.genotypes import Samples
 from gpuga.errors import InputError
 from gpuga.io.text import open_text
 
-Stored = TypeVar("Stored")
+Content = TypeVar("Content")
 
 _CELLS_AT_A_TIME = 200_000
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!(?:\d+\.?\d*|\.\d+)?(?:[eE][+-]?\d+)?$))")
@@ -22,11 +23,9 @@ _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!(?:\d+\.?\d*|\.\d+)?(?:[eE][+-]?\d+
 
 def write_json(path: Path, value: Any) -> None:
     """Write dataclasses and plain values as JSON."""
+    encoded = msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
     with replacing(path) as stream:
-        stream.write(
-            msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda array: array.tolist()))
-            + b"\n"
-        )
+        stream.write(msgspec.json.format(encoded) + b"\n")
 
 
 def _finite(text: str) -> float:
@@ -35,7 +34,7 @@ def _finite(text: str) -> float:
     return number
 
 
-def read_versioned(path: Path, kind: type[Stored], newest: int, what: str) -> Stored:
+def read_versioned(path: Path, kind: type[Content], newest: int, what: str) -> Content:
     """Read a JSON file with a `format` number, refusing one from a later release."""
     with open_text(path) as stream:
         text = stream.read()
@@ -51,7 +50,8 @@ def read_versioned(path: Path, kind: type[Stored], newest: int, what: str) -> St
     )
 
 
-def _text_columns(table: pd.DataFrame) -> list[str]:
+def text_columns(table: pd.DataFrame) -> list[str]:
+    """Return what `read_table` must know about a table."""
     return [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]
 
 
@@ -82,22 +82,25 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
             )
 
 
-def read_table(path: Path, text_columns: list[str]) -> pd.DataFrame:
+def read_table(path: Path, texts: list[str]) -> pd.DataFrame:
     """Undo `write_table`."""
-    kinds = {_escaped(name): str for name in text_columns}
+    kinds = {_escaped(name): str for name in texts}
     with open_text(path) as stream:
         try:
             table = pd.read_csv(stream, sep="\t", dtype=kinds, keep_default_na=False)
             table = table.rename(columns=_unescaped)
-            for name in _text_columns(table):
+            for name in text_columns(table):
                 cells = table[name].map(_unescaped)
-                numeric = name not in text_columns
+                numeric = name not in texts
                 table[name] = pd.to_numeric(cells.replace("", np.nan)) if numeric else cells
         except ValueError as error:
             raise InputError(f"{path} is no longer the table that gpuga wrote: {error}") from None
     return table
 
 
-def text_columns(tables: dict[str, pd.DataFrame]) -> dict[str, list[str]]:
-    """Return what `read_table` must know about each table."""
-    return {name: _text_columns(table) for name, table in tables.items()}
+def by_sample(samples: Samples, values: dict[str, object]) -> pd.DataFrame:
+    """Return a table of each person's ids and some values. Without families, FID repeats IID."""
+    fids = samples.iids if samples.fids is None else samples.fids
+    return pd.concat(
+        [pd.DataFrame({"FID": fids, "IID": samples.iids}), pd.DataFrame(values)], axis=1
+    )

@@ -3,23 +3,23 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from gpuga.atomic import user_path
-from gpuga.backends.base import Model
-from gpuga.cohort.cohort import Variants
-from gpuga.cohort.filling import PROXIES, Rules
-from gpuga.cohort.planes import Bits, genotype_totals
-from gpuga.cohort.study import Study
-from gpuga.io.alignment import Panel, strand_witnesses
-from gpuga.io.source import with_names
+from gpuga.data.arrays import Bits
+from gpuga.data.genotypes import Genotypes, Variants
+from gpuga.data.planes import genotype_totals
+from gpuga.io.request import with_names
 from gpuga.io.text import existing
+from gpuga.models.svm import FittedSvm
+from gpuga.prepare.harmonisation import Panel, strand_witnesses
+from gpuga.prepare.imputation import PROXIES, ImputationRules
+from gpuga.prepare.study import Study
 from gpuga.results.files import read_versioned
 from gpuga.settings import MAX_SET_SIZE
-from gpuga.subgroups.explainer import Explainer
-from gpuga.validation.held_out import Figures
+from gpuga.subgroups.model import SubgroupModel
+from gpuga.validate.held_out import Figures
 
 MODEL_FORMAT = 1
 
@@ -46,8 +46,8 @@ class StoredVariant:
 
 
 @dataclass(frozen=True)
-class FillRule:
-    """How to fill one marker's missing calls: see `cohort.filling.Rules`."""
+class StoredRule:
+    """How to impute one marker's missing calls: see `prepare.imputation.ImputationRules`."""
 
     variants: list[int]
     means: list[float]
@@ -56,12 +56,8 @@ class FillRule:
 
     def fits(self, variants: int) -> bool:
         """Say whether the rule is safe to hand to a kernel, which checks no index."""
-        sizes = {
-            len(self.variants),
-            len(self.means),
-            len(self.covariances),
-            *map(len, self.covariances),
-        }
+        sizes = {len(self.variants), len(self.means), len(self.covariances)}
+        sizes |= {len(row) for row in self.covariances}
         in_range = all(-1 <= at < variants for at in self.variants) and self.mode in (0, 1, 2)
         if not (sizes == {PROXIES + 1} and in_range and self.variants[0] >= 0):
             return False
@@ -72,7 +68,7 @@ class FillRule:
 
 @dataclass(frozen=True)
 class CellSvm:
-    """The BoostMode-SVM: see `backends.base.Model`."""
+    """The BoostMode-SVM: see `models.svm.FittedSvm`."""
 
     gamma: float
     bias: float
@@ -97,9 +93,9 @@ class StoredModel:
     format: int
     markers: list[str]
     variants: list[StoredVariant]
-    filling: list[FillRule] | None = None
+    filling: list[StoredRule] | None = None
     svm: CellSvm | None = None
-    explainer: Explainer | None = None
+    explainer: SubgroupModel | None = None
     held_out: Figures | None = None  # of the run that fitted it
 
     def __post_init__(self) -> None:
@@ -109,11 +105,8 @@ class StoredModel:
             scorers = self.explainer.scorers
             stored = {each.id for each in self.variants}
             leading = [each.name for each in scorers if each.name in stored]
-            whole = (
-                self.svm is None
-                and self.explainer.is_whole()
-                and [each.name for each in scorers] == self.markers
-            )
+            same_names = [each.name for each in scorers] == self.markers
+            whole = self.svm is None and self.explainer.is_whole() and same_names
         else:
             whole = (
                 self.svm is not None
@@ -126,24 +119,22 @@ class StoredModel:
         if not whole:
             raise ValueError("its parts do not fit together")
 
-    def was_trained_on(self, planes: Bits, people: int) -> bool:
+    def was_trained_on(self, planes: Bits, samples: int) -> bool:
         """Say whether planes that start with the markers have the training cohort's counts."""
-        counts = genotype_totals(planes[: len(self.markers)], people)
-        return counts.tolist() == [
-            each.genotype_counts for each in self.variants[: len(self.markers)]
-        ]
+        trained = [each.genotype_counts for each in self.variants[: len(self.markers)]]
+        return bool(genotype_totals(planes[: len(trained)], samples).tolist() == trained)
 
     def panel(self) -> Panel:
-        """Return the variants, as alignment takes them."""
+        """Return the variants, as `harmonise` takes them."""
         leading = sum(
             each.id == marker for each, marker in zip(self.variants, self.markers, strict=False)
         )
         return panel_of(self.variants, leading, self.filling or [])
 
-    def rules(self) -> Rules:
+    def rules(self) -> ImputationRules:
         """Return the rules that fill the markers."""
         rules = self.filling or []
-        return Rules(
+        return ImputationRules(
             np.array([rule.variants for rule in rules], np.int64),
             np.array([rule.means for rule in rules], np.float64),
             np.array([rule.covariances for rule in rules], np.float32),
@@ -151,8 +142,8 @@ class StoredModel:
         )
 
 
-def panel_of(stored: list[StoredVariant], markers: int, filling: list[FillRule]) -> Panel:
-    """Return stored variants, of which the first are `markers`, as alignment takes them."""
+def panel_of(stored: list[StoredVariant], markers: int, filling: list[StoredRule]) -> Panel:
+    """Return stored variants, of which the first are `markers`, as `harmonise` takes them."""
     described = ("id", "chromosome", "position", "counted", "other")
     variants = Variants.of(*([getattr(each, name) for each in stored] for name in described))
     variants.flipped[:] = [each.flipped for each in stored]
@@ -161,83 +152,54 @@ def panel_of(stored: list[StoredVariant], markers: int, filling: list[FillRule])
         own if each.reference is None else each.reference for each, own in spelled
     ]
     counts = np.array([each.genotype_counts for each in stored], np.float64).reshape(-1, 3)
-    links = [
-        (
-            rule.variants[0],
-            proxy,
-            rule.covariances[0][at] / np.sqrt(rule.covariances[0][0] * rule.covariances[at][at]),
-        )
-        for rule in filling
-        for at, proxy in enumerate(rule.variants)
-        if at and proxy >= 0
-    ]
+    links = []
+    for rule in filling:
+        covariances, variances = rule.covariances[0], np.diag(rule.covariances)
+        for at in np.flatnonzero(np.array(rule.variants) >= 0)[1:]:
+            correlation = covariances[at] / np.sqrt(variances[0] * variances[at])
+            links.append((rule.variants[0], rule.variants[at], correlation))
     return Panel(variants, counts, markers, links)
 
 
-def stored_variants(
-    variants: Variants, planes: Bits, people: int, rows: list[int]
-) -> list[StoredVariant]:
-    """Describe some of a cohort's variants and, if any needs them, witnesses of the strand."""
-    rows = list(dict.fromkeys([*rows, *strand_witnesses(variants, rows)]))
-    counts = genotype_totals(planes[rows], people).astype(int)
-    each = variants[rows]
-    columns = (
-        each.ids,
-        each.chromosomes,
-        each.positions,
-        each.counted,
-        each.other,
-        each.flipped,
-        counts,
-        each.reference,
-    )
-    return [
-        StoredVariant(*row) for row in zip(*(column.tolist() for column in columns), strict=True)
-    ]
+def stored_variants(genotypes: Genotypes, rows: list[int]) -> list[StoredVariant]:
+    """Describe some variants and, if any needs them, witnesses of the strand."""
+    rows = list(dict.fromkeys([*rows, *strand_witnesses(genotypes.variants, rows)]))
+    counts = genotype_totals(genotypes.planes[rows], len(genotypes.samples)).astype(int)
+    each = genotypes.variants[rows]
+    site = each.ids, each.chromosomes, each.positions, each.counted, each.other
+    columns = [column.tolist() for column in (*site, each.flipped, counts, each.reference)]
+    return [StoredVariant(*row) for row in zip(*columns, strict=True)]
 
 
-def store_svm(study: Study, loci: list[int], model: Model, held_out: Figures | None) -> StoredModel:
-    """Return the stored form of an SVM on the ascending `loci`."""
+def store_svm(
+    study: Study, markers: list[int], model: FittedSvm, held_out: Figures | None
+) -> StoredModel:
+    """Return the stored form of an SVM on the ascending `markers`."""
     cohort = study.cohort
-    rules = study.filled.rules_for(np.array(loci))
-    rows = list(dict.fromkeys([*loci, *rules.variants[rules.variants >= 0].tolist()]))
+    rules = study.imputation.rules_for(np.array(markers))
+    rows = list(dict.fromkeys([*markers, *rules.variants[rules.variants >= 0].tolist()]))
     place = {-1: -1} | {row: at for at, row in enumerate(rows)}
     filling = [
-        FillRule([place[row] for row in variants], means.tolist(), covariances.tolist(), int(mode))
-        for variants, means, covariances, mode in zip(*rules, strict=True)
+        StoredRule([place[row] for row in variants], *statistics)
+        for variants, *statistics in zip(*(part.tolist() for part in rules), strict=True)
     ]
     cells = ["".join(map(str, cell)) for cell in model.cells.tolist()]
-    return StoredModel(
-        MODEL_FORMAT,
-        cohort.variants.ids[loci].tolist(),
-        stored_variants(cohort.variants, cohort.planes, len(cohort.status), rows),
-        filling,
-        CellSvm(model.gamma, model.bias, cells, model.coefficients.tolist()),
-        held_out=held_out,
-    )
+    svm = CellSvm(model.gamma, model.bias, cells, model.coefficients.tolist())
+    ids, variants = cohort.variants.ids[markers].tolist(), stored_variants(cohort, rows)
+    return StoredModel(MODEL_FORMAT, ids, variants, filling, svm, held_out=held_out)
 
 
-def svm_model(svm: CellSvm, markers: int) -> Model:
+def svm_model(svm: CellSvm, markers: int) -> FittedSvm:
     """Undo `store_svm`."""
     cells = np.array([[*map(int, cell)] for cell in svm.cells], np.uint8).reshape(-1, markers)
-    return Model(cells, np.array(svm.coefficients), svm.bias, svm.gamma)
-
-
-def given_model(settings: dict[str, Any]) -> tuple[StoredModel | None, dict[str, Any]]:
-    """Take a model, or a result's model, out of the settings. A path stays in them."""
-    given = getattr(settings.get("model"), "model", settings.get("model"))
-    return (
-        (given, settings | {"model": None}) if isinstance(given, StoredModel) else (None, settings)
-    )
+    return FittedSvm(cells, np.array(svm.coefficients), svm.bias, svm.gamma)
 
 
 def model_path(name: str | Path) -> Path:
     """Return the model file that `name` is or holds."""
     path = user_path(name)
-    return existing(
-        path / "model.json" if os.path.isdir(path) else path,
-        "model=, which takes a run's model.json",
-    )
+    path = path / "model.json" if os.path.isdir(path) else path
+    return existing(path, "model=, which takes a run's model.json")
 
 
 def load_model(name: str | Path) -> StoredModel:

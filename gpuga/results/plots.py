@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpuga.results.records import Record
-from gpuga.results.summary import BASELINES, Tables
-from gpuga.validation.held_out import ROC_GRID
+from gpuga.data.outcome import Outcome
+from gpuga.results.result import Result
+from gpuga.results.sentences import BASELINES
+from gpuga.validate.held_out import ROC_GRID
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#767676"
 _STYLE: Any = {
@@ -40,7 +41,7 @@ def _short(name: str) -> str:
     return printable if len(printable) <= 24 else printable[:23] + "…"
 
 
-def _roc(figure: Figure, result: Record, tables: Tables) -> str | None:
+def _roc(figure: Figure, result: Result) -> str | None:
     if not (result.roc and result.held_out):
         return None
     axes = figure.subplots()
@@ -50,12 +51,10 @@ def _roc(figure: Figure, result: Record, tables: Tables) -> str | None:
     )
     axes.set(xlabel="False-positive rate", ylabel="Sensitivity", xlim=(0, 1), ylim=(0, 1.01))
     axes.legend(loc="lower right")
-    return "ROC curve" + (
-        "." if result.verb == "predict" else " on held-out people, averaged over the folds."
-    )
+    return "ROC curve on held-out people, averaged over the folds."
 
 
-def _comparison(figure: Figure, result: Record, tables: Tables) -> str | None:
+def _comparison(figure: Figure, result: Result) -> str | None:
     if not (result.baselines and result.held_out):
         return None
     rows = {"gpuga": result.held_out} | {
@@ -66,7 +65,7 @@ def _comparison(figure: Figure, result: Record, tables: Tables) -> str | None:
         colour = GREY if place else BLUE
         axes.plot(figures.ci or [], [place] * len(figures.ci or []), color=colour)
         axes.plot(figures.balanced_accuracy, place, "o", color=colour)
-    axes.axvline(0.5, color="black", linestyle="--", linewidth=0.8)
+    axes.axvline(Outcome.chance, color="black", linestyle="--", linewidth=0.8)
     labels = [
         name.replace(" added", "\nadded").replace(" regression", "\nregression") for name in rows
     ]
@@ -75,48 +74,41 @@ def _comparison(figure: Figure, result: Record, tables: Tables) -> str | None:
     return "Held-out figures with 95% intervals, on the same folds. The dashed line is chance."
 
 
-def _permutations(figure: Figure, result: Record, tables: Tables) -> str | None:
+def _permutations(figure: Figure, result: Result) -> str | None:
     if not (test := result.permutations):
         return None
     axes = figure.subplots()
     axes.hist(test.shuffled, bins=20, color="#BBBBBB", label="shuffled labels")
     axes.axvline(test.observed, color=ORANGE, label="real labels")
-    axes.set(xlabel="Best fitness, in standard errors above 0.5", ylabel="Searches")
+    axes.set(xlabel=f"Best fitness, in standard errors above {Outcome.chance}", ylabel="Searches")
     axes.legend()
     return f"The whole search, repeated on shuffled labels: p = {test.p:.3g}."
 
 
-def _progress(figure: Figure, result: Record, tables: Tables) -> str | None:
-    if not result.history:
-        return None
+def _progress(figure: Figure, result: Result) -> str | None:
     axes = figure.subplots()
     axes.step(range(1, len(result.history) + 1), result.history, where="post", color=BLUE)
     axes.set(xlabel="Generation", ylabel="Best fitness")
-    flat = (
-        " It is flat because the first generation already held the winner."
-        if len(set(result.history)) == 1
-        else ""
-    )
+    flat = ""
+    if len(set(result.history)) == 1:
+        flat = " It is flat because the first generation already held the winner."
     return (
         "The search on everyone. Fitness is the search score, less a charge for size or plus a "
         "bonus for significance." + flat
     )
 
 
-def _tested(tables: Tables) -> pd.DataFrame | None:
-    return tables["variants"].dropna(subset="p") if "variants" in tables else None
+def _tested(result: Result) -> pd.DataFrame | None:
+    return result.tables["variants"].dropna(subset="p") if "variants" in result.tables else None
 
 
-def _manhattan(figure: Figure, result: Record, tables: Tables) -> str | None:
-    if (variants := _tested(tables)) is None or result.single_scan is None:
+def _manhattan(figure: Figure, result: Result) -> str | None:
+    if (variants := _tested(result)) is None:
         return None
     number, names = pd.factorize(variants["chromosome"])
     placed = bool((variants["position"] > 0).any())
-    along = (
-        variants["position"].to_numpy(np.float64).clip(0)
-        if placed
-        else np.arange(len(variants)) + 1.0
-    )
+    positions = variants["position"].to_numpy(np.float64).clip(0)
+    along = positions if placed else np.arange(len(variants)) + 1.0
     low, high = (
         getattr(pd.Series(along).groupby(number), end)().to_numpy() for end in ("min", "max")
     )
@@ -134,32 +126,21 @@ def _manhattan(figure: Figure, result: Record, tables: Tables) -> str | None:
         own = shown[number[shown] % 2 == parity]
         axes.plot(along[own], height[own], ".", color=colour, markersize=4, rasterized=True)
     axes.axhline(-np.log10(result.single_scan.threshold), color=ORANGE, linestyle="--", linewidth=1)
-    for at in np.flatnonzero(variants["variant"].isin((result.loci or [])[:5])):
+    for at in np.flatnonzero(variants["variant"].isin(result.loci[:5])):
         side = "right" if along[at] > along.mean() else "left"
-        axes.annotate(
-            _short(variants["variant"].iloc[at]),
-            (along[at], height[at]),
-            (-5 if side == "right" else 5, 0),
-            textcoords="offset points",
-            fontsize=8,
-            ha=side,
-            va="center",
-        )
+        name, spot = _short(variants["variant"].iloc[at]), (along[at], height[at])
+        shift = -5 if side == "right" else 5, 0
+        axes.annotate(name, spot, shift, textcoords="offset points", size=8, ha=side, va="center")
     if several and len(names) <= 40:
-        axes.set_xticks(
-            starts + (low + high) / 2,
-            [_short(name).removeprefix("chr") for name in names],
-            fontsize=8,
-        )
-    axes.set(
-        xlabel="Chromosome" if several else "Position (Mb)" if placed else "Variant",
-        ylabel="-log10 p",
-    )
+        labels = [_short(name).removeprefix("chr") for name in names]
+        axes.set_xticks(starts + (low + high) / 2, labels, fontsize=8)
+    along = "Chromosome" if several else "Position (Mb)" if placed else "Variant"
+    axes.set(xlabel=along, ylabel="-log10 p")
     return "Each variant alone. The dashed line is Bonferroni's threshold."
 
 
-def _quantiles(figure: Figure, result: Record, tables: Tables) -> str | None:
-    if (variants := _tested(tables)) is None:
+def _quantiles(figure: Figure, result: Result) -> str | None:
+    if (variants := _tested(result)) is None:
         return None
     p = np.sort(variants["p_trend"].to_numpy().clip(1e-300))
     ranks = np.unique(np.geomspace(1, len(p), _MOST_POINTS).round().astype(int)) - 1
@@ -173,7 +154,7 @@ def _quantiles(figure: Figure, result: Record, tables: Tables) -> str | None:
     )
 
 
-def _ancestry(figure: Figure, result: Record, tables: Tables) -> str | None:
+def _ancestry(figure: Figure, result: Result) -> str | None:
     if not (grid := result.ancestry_map):
         return None
     cases = np.array(grid.cases)
@@ -183,24 +164,15 @@ def _ancestry(figure: Figure, result: Record, tables: Tables) -> str | None:
     )
     axes, used = figure.subplots(), people > 0
     sizes = 4 + 90 * people[used] / people.max()
-    dots = axes.scatter(
-        across[used],
-        up[used],
-        sizes,
-        cases[used] / people[used],
-        cmap="cividis",
-        vmin=0,
-        vmax=1,
-        linewidths=0,
-    )
+    shares, spots = cases[used] / people[used], (across[used], up[used])
+    dots = axes.scatter(*spots, sizes, shares, cmap="cividis", vmin=0, vmax=1, linewidths=0)
     figure.colorbar(dots, label="Share of cases")
     axes.set(xlabel="Principal component 1", ylabel="Principal component 2")
     return "Ancestry. Each dot pools the people in one square of a grid, if they are five or more."
 
 
-def _contributions(figure: Figure, result: Record, tables: Tables) -> str | None:
-    if not (strongest := (result.contributions or [])[:15]):
-        return None
+def _contributions(figure: Figure, result: Result) -> str | None:
+    strongest = result.contributions[:15]
     axes = figure.subplots()
     sizes = [each.contribution for each in strongest]
     colours = [
@@ -218,7 +190,7 @@ def _contributions(figure: Figure, result: Record, tables: Tables) -> str | None
     )
 
 
-_PLOTS: dict[str, Callable[[Figure, Record, Tables], str | None]] = {
+_PLOTS: dict[str, Callable[[Figure, Result], str | None]] = {
     "roc": _roc,
     "baselines": _comparison,
     "permutations": _permutations,
@@ -230,22 +202,18 @@ _PLOTS: dict[str, Callable[[Figure, Record, Tables], str | None]] = {
 }
 
 
-def draw(result: Record, tables: Tables) -> dict[str, Plot]:
+def draw(result: Result) -> dict[str, Plot]:
     """Return the plots that apply to a result, by name."""
     plots = {}
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The reader's own fonts draw the text, so a glyph that matplotlib lacks does no harm.
         warnings.filterwarnings("ignore", "Glyph")
-        for name, plot in _PLOTS.items():
+        for name in result.plots:
             wide = name == "manhattan"
             figure = Figure((8.8 if wide else 4.4, 3.3), layout="tight")
             image = io.BytesIO()
-            if caption := plot(figure, result, tables):
-                figure.savefig(
-                    image,
-                    format="svg",
-                    dpi=160,
-                    metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")),
-                )
+            if caption := _PLOTS[name](figure, result):
+                anonymous = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+                figure.savefig(image, format="svg", dpi=160, metadata=anonymous)
                 plots[name] = Plot(image.getvalue(), caption, wide)
     return plots

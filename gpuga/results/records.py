@@ -1,10 +1,7 @@
-"""The fields of `result.json`. What was not computed is None; no field names a person."""
+"""The parts of `result.json` that several commands share. No field names a person."""
 
 from dataclasses import dataclass, field
 from typing import Any
-
-from gpuga.validation.held_out import Figures
-from gpuga.validation.permutation import Permutations
 
 
 @dataclass(frozen=True)
@@ -59,15 +56,6 @@ class MarkerEvidence:
 
 
 @dataclass(frozen=True)
-class Fold:
-    """One outer fold's search."""
-
-    markers: list[str]
-    search_score: float
-    held_out: float | None  # None if the fold lacks a class
-
-
-@dataclass(frozen=True)
 class SingleScan:
     """The tests of single variants."""
 
@@ -76,6 +64,11 @@ class SingleScan:
     inflation_before: float | None  # null where the variants are too few to measure it
     inflation_after: float | None
     correction: float  # what the statistics were divided by
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether the correction shows in two decimals."""
+        return self.correction > 1.005
 
 
 @dataclass(frozen=True)
@@ -116,82 +109,3 @@ class AncestryMap:
     edges: list[list[float]]
     cases: list[list[int]]
     controls: list[list[int]]
-
-
-@dataclass(frozen=True)
-class Contribution:
-    """A marker's weight in the hyperplane, and that times its score's standard deviation."""
-
-    marker: str
-    weight: float
-    contribution: float
-    kind: str
-    reference: str
-    spread: float  # the contribution's standard deviation over folds
-    levels: dict[str, float] | None = None  # a category's weight for each level
-    counted: str | None = None  # the allele that a SNP's score counts
-
-
-@dataclass(frozen=True)
-class Range:
-    """A marker's values within a subgroup, in their original units."""
-
-    words: str
-    low: float | None = None
-    high: float | None = None
-    shares: dict[str, float] | None = None  # of each value, where there are few
-
-
-@dataclass(frozen=True)
-class Subgroup:
-    """A leaf of the repeated splitting. Purity weighs cases and controls equally."""
-
-    name: str
-    path: str  # the side of each hyperplane above it: + toward cases, - toward controls
-    size: int
-    label: str  # case, control or mixed
-    leaning: str  # the class that purity is of
-    purity: float
-    held_out_purity: float | None
-    case_fraction: float
-    ranges: dict[str, Range]
-    description: str
-
-
-@dataclass(repr=False, eq=False)
-class Record:
-    """The fields of `result.json`. `docs/results.md` describes each."""
-
-    format: int
-    verb: str
-    data: Data
-    backend: str
-    markers: list[str] | None = None
-    signal: bool | None = None
-    held_out: Figures | None = None
-    search_score: Figures | None = None
-    caution: str | None = None
-    loci: list[str] | None = None
-    permutation_p: float | None = None
-    baselines: dict[str, Figures] | None = None
-    gain_over_additive: list[float] | None = None
-    marker_evidence: list[MarkerEvidence] | None = None
-    locus_details: list[Site] | None = None
-    folds: list[Fold] | None = None
-    single_scan: SingleScan | None = None
-    pair_scan: PairScan | None = None
-    permutations: Permutations | None = None
-    contributions: list[Contribution] | None = None
-    subgroups: list[Subgroup] | None = None
-    subgroups_held_out: Figures | None = None
-    separable: bool | None = None
-    hidden_interactions: list[list[str]] | None = None
-    planted: list[str] | None = None
-    roc: list[float] | None = None
-    history: list[float] | None = None
-    risk_grid: RiskGrid | None = None
-    ancestry_map: AncestryMap | None = None
-    notes: list[str] = field(default_factory=list)
-    provenance: Provenance | None = None
-    has_model: bool = False
-    table_text_columns: dict[str, list[str]] = field(default_factory=dict)

@@ -1,55 +1,101 @@
-"""`result.json`, and the object that it and the report are written from."""
+"""What every command's result has, and how it is saved."""
 
-from dataclasses import dataclass, field, fields
+import textwrap
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 import pandas as pd
 
 from gpuga import progress
 from gpuga.atomic import refuse_to_overwrite, user_path
-from gpuga.io.text import existing
+from gpuga.errors import printable
 from gpuga.results import files
-from gpuga.results.model import StoredModel, load_model
-from gpuga.results.records import Record
-from gpuga.results.summary import summarise
+from gpuga.results.model import StoredModel
+from gpuga.results.records import Data, Provenance
 
 RESULT_FORMAT = 1
 RESULT_FILE = "result.json"
 OUTPUTS = [RESULT_FILE, "model.json", "report.html", "plots"]
+FIELDS = (
+    "format verb data backend markers signal held_out search_score caution loci permutation_p "
+    "baselines gain_over_additive marker_evidence locus_details folds single_scan pair_scan "
+    "permutations contributions subgroups subgroups_held_out separable hidden_interactions planted "
+    "roc history risk_grid ancestry_map notes provenance has_model table_text_columns"
+).split()
+"""The keys of `result.json`, which `docs/results.md` describes. Other commands' are None."""
 
 
-@dataclass(repr=False, eq=False)
-class Result(Record):
-    """What a verb found: the fields of `result.json`, with the model and tables beside it.
+@dataclass(kw_only=True, repr=False, eq=False)
+class Result(ABC):
+    """What a command found: the fields of `result.json`, with the model and tables beside it.
 
     Attributes:
-        model: what `predict` takes, where the verb fits one.
+        model: what `predict` takes, where the command fits one.
         tables: data frames by name, such as `variants`, `pairs` and `predictions`.
         folder: where it is saved, if it is.
     """
 
+    format: ClassVar[int] = RESULT_FORMAT
+    verb: ClassVar[str]
+    sections: ClassVar[tuple[str, ...]] = ()
+    """The templates that make up its report, if it has one."""
+    plots: ClassVar[tuple[str, ...]] = ()
+
+    data: Data
+    backend: str
+    notes: list[str]
+    provenance: Provenance
     model: StoredModel | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     folder: Path | None = None
 
+    def __getattr__(self, name: str) -> Any:
+        if name in FIELDS:
+            return None
+        raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+
+    @abstractmethod
+    def verdict(self) -> str:
+        """Return the sentence that the summary and the report open with."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, str]:
+        """Return the lines that follow the verdict, by heading."""
+
+    def methods(self) -> list[str]:
+        """Return the sentences that describe the run in a paper."""
+        return []
+
     def __repr__(self) -> str:
-        return summarise(self, self.tables)
+        wrap = textwrap.TextWrapper(100, subsequent_indent=" " * 15, break_on_hyphens=False)
+        lines = [self.verdict(), ""]
+        for heading, text in self.summary().items():
+            wrap.initial_indent = f"{heading:<15}"
+            lines.append(wrap.fill(printable(text).replace("\n", "\\n")))
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         from gpuga.results.report import notebook_html
 
-        return notebook_html(self, self.tables)
+        return notebook_html(self)
+
+    @property
+    def has_model(self) -> bool:
+        """Whether `model.json` is saved with it."""
+        return self.model is not None
+
+    @property
+    def table_text_columns(self) -> dict[str, list[str]]:
+        """Each table's columns of text, which `load` must not read as numbers."""
+        return {name: files.text_columns(table) for name, table in self.tables.items()}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields of `result.json`."""
-        own = {each.name: getattr(self, each.name) for each in fields(Record)}
-        return dict(
-            msgspec.to_builtins(
-                own | {"notes": list(self.notes)}, enc_hook=lambda number: number.item()
-            )
-        )
+        values = {name: getattr(self, name) for name in FIELDS} | {"notes": list(self.notes)}
+        return dict(msgspec.to_builtins(values, enc_hook=lambda number: number.item()))
 
     def save(self, folder: str | Path) -> Path:
         """Write `result.json`, the model, the tables and the report; return the folder.
@@ -60,7 +106,7 @@ class Result(Record):
         folder = user_path(folder)
         if not (folder / RESULT_FILE).exists():
             refuse_to_overwrite(folder, [f"{name}.tsv" for name in self.tables] + OUTPUTS)
-        elif load_record(folder)[0].provenance != self.provenance:
+        elif read_stored(folder / RESULT_FILE).provenance != self.provenance:
             refuse_to_overwrite(folder, [RESULT_FILE])
         refuse_to_overwrite(folder, ["report.html"], but_own=True)
         return self.write(folder)
@@ -69,40 +115,30 @@ class Result(Record):
         """Do what `save` does, in a folder that the caller knows to be this result's."""
         from gpuga.results.report import write_report
 
-        self.table_text_columns = files.text_columns(self.tables)
-        self.has_model = self.model is not None
         with progress.stage("Writing the results"):
             for name, table in self.tables.items():
                 files.write_table(folder / f"{name}.tsv", table)
             if self.model is not None:
                 files.write_json(folder / "model.json", self.model)
-            write_report(self, self.tables, folder)
+            if self.sections:
+                write_report(self, folder)
         # This file marks the run as finished, so it comes last.
         files.write_json(folder / RESULT_FILE, self.to_dict())
         self.folder = folder
         return folder
 
 
-def load_record(path: str | Path) -> tuple[Record, Path]:
-    """Read `result.json` alone, given it or its folder; also return the folder."""
-    path = user_path(path)
-    path = existing(path / RESULT_FILE if path.is_dir() else path, "that it names a finished run")
-    return files.read_versioned(path, Record, RESULT_FORMAT, "result"), path.parent
+@dataclass
+class Stored:
+    """What `result.json` says of its run, and of the files beside it."""
+
+    format: int
+    verb: str
+    provenance: Provenance
+    has_model: bool
+    table_text_columns: dict[str, list[str]]
 
 
-def load(path: str | Path) -> Result:
-    """Open a saved result, given its folder or its `result.json`.
-
-    A model or table that is no longer beside it is left out.
-
-    Raises:
-        InputError: if it is not a result, or was written in a later format.
-    """
-    record, folder = load_record(path)
-    tables = {
-        name: files.read_table(folder / f"{name}.tsv", columns)
-        for name, columns in record.table_text_columns.items()
-        if name.isidentifier() and (folder / f"{name}.tsv").is_file()
-    }
-    model = load_model(folder) if record.has_model and (folder / "model.json").is_file() else None
-    return Result(**vars(record), model=model, tables=tables, folder=folder)
+def read_stored(path: Path) -> Stored:
+    """Read that part of a `result.json`."""
+    return files.read_versioned(path, Stored, RESULT_FORMAT, "result")

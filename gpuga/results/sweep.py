@@ -8,14 +8,14 @@ import pandas as pd
 
 from gpuga.errors import InputError, printable
 from gpuga.results.files import write_table
-from gpuga.results.records import Record
-from gpuga.results.result import RESULT_FILE, load_record
+from gpuga.results.loading import load_fields
+from gpuga.results.result import RESULT_FILE, Result
 
 SWEEP_FILE = "sweep.tsv"
 CAUTION = "Picking the best row of a sweep is itself optimistic: confirm that choice on new people."
 
 
-def _figures(result: Record) -> dict[str, Any]:
+def _figures(result: Result) -> dict[str, Any]:
     held, scan = result.held_out, result.pair_scan
     low, high = held.ci if held and held.ci else (None, None)
     return {
@@ -36,12 +36,10 @@ def compare_runs(folder: Path) -> str | None:
     runs = {}
     for path in sorted(folder.glob(f"*/{RESULT_FILE}")):
         with suppress(InputError):  # another program's file of that name
-            runs[printable(path.parent.name)] = load_record(path)[0]
+            runs[printable(path.parent.name)] = load_fields(path)[0]
     if not runs:
         return None
-    settings = pd.DataFrame(
-        [each.provenance.settings if each.provenance else {} for each in runs.values()], list(runs)
-    )
+    settings = pd.DataFrame([each.provenance.settings for each in runs.values()], list(runs))
     settings = settings.drop(columns="out", errors="ignore").map(
         lambda value: " ".join(value) if isinstance(value, list) else value
     )

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gpuga.cohort.planes import Bits, Flags, Indices, blocks
+from gpuga.data.arrays import Bits, Flags, Indices
+from gpuga.data.planes import blocks
 
 _MANY = 16
 """Fewer copies than this cost less to scan than to set apart."""

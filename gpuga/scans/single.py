@@ -6,24 +6,21 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from gpuga.cohort.confounders import Confounders, effective_size
-from gpuga.cohort.ld import PRUNED_R2, Linkage
-from gpuga.cohort.planes import Bits, Flags, Floats, Indices, Status, blocks, genotype_counts
+from gpuga.data.arrays import Bits, Flags, Floats, Indices
+from gpuga.data.features import PRUNED_R2, Features
+from gpuga.data.outcome import Outcome
+from gpuga.data.planes import blocks, genotype_counts
+from gpuga.errors import InputError
+from gpuga.prepare.confounders import Confounders
+from gpuga.prepare.study import Study
 from gpuga.scans.statistics import association, beyond_trend
+from gpuga.settings import Covariates
 
 ALPHA = 0.05
+"""The chance of any false finding that a family of tests is allowed."""
 MOST_LOCI = 500
 _MOST_SIGNIFICANT = 20_000
 _NEGLIGIBLE_INFLATION = 1.05
-
-
-def class_weights(status: Status, weights: Floats) -> Floats:
-    """Return [class, person] weights that sum to each class's effective size.
-
-    Tables of these counts vary about as much as tables of that many unweighted people.
-    """
-    rows = (status == [[0], [1]]) * weights
-    return np.array([row * (effective_size(row) / row.sum()) for row in rows])
 
 
 def inflation(trend: Floats) -> float:
@@ -31,9 +28,9 @@ def inflation(trend: Floats) -> float:
     return float(np.median(trend) / special.chdtri(1, 0.5))
 
 
-def differential_missingness(planes: Bits, status: Status, inside: Flags) -> Floats:
+def differential_missingness(planes: Bits, outcome: Outcome, inside: Flags) -> Floats:
     """Return the p-value of a difference between cases' and controls' shares of missing calls."""
-    members = (status == [[0], [1]]) & inside
+    members = outcome.classes & inside
     called = genotype_counts(planes, members).sum(axis=2)
     tables = np.stack([called, members.sum(axis=1) - called], axis=2)
     return np.asarray(special.chdtrc(1, association(tables)))
@@ -69,13 +66,13 @@ class SingleTests:
         return usable[np.lexsort((-self.genotypic[usable], self.p[usable]))][:count]
 
 
-def _unexplained(planes: Bits, status: Status, weights: Floats, covariates: Floats) -> Floats:
+def _unexplained(planes: Bits, outcome: Outcome, weights: Floats, covariates: Floats) -> Floats:
     """Return the share of each variant's variance that the covariates leave.
 
     The weights balance the covariates exactly, so only that share can differ between the classes
     by chance, and a test that ignored this would lose power.
     """
-    leverage = weights / np.bincount(status, weights, 2)[status]
+    leverage = outcome.shares(weights)
     basis, strengths, _ = np.linalg.svd(leverage[:, None] * covariates, full_matrices=False)
     directions = (leverage[:, None] * basis[:, strengths > 1e-6 * strengths[0]]).T
     signed = np.vstack([leverage**2, directions.clip(0), (-directions).clip(0)])
@@ -91,21 +88,21 @@ def _unexplained(planes: Bits, status: Status, weights: Floats, covariates: Floa
 
 def assess_variants(
     planes: Bits,
-    status: Status,
+    outcome: Outcome,
     weights: Floats,
     usable: Flags,
     confounders: Confounders | None = None,
     genomic_control: bool = False,
 ) -> SingleTests:
     """Test every variant, dividing by the families' design effect or, if larger, the inflation."""
-    tables = genotype_counts(planes, class_weights(status, weights))
+    tables = genotype_counts(planes, outcome.class_weights(weights))
     departure = beyond_trend(tables)
     trend = (association(tables) - departure).clip(0)
     design_effect = 1.0
     if confounders:
-        design_effect = confounders.design_effect(status, weights)
+        design_effect = confounders.design_effect(outcome, weights)
         if confounders.strong_columns.shape[1] > 1:
-            trend /= _unexplained(planes, status, weights, confounders.strong_columns)
+            trend /= _unexplained(planes, outcome, weights, confounders.strong_columns)
     genotypic = trend + departure
     measured = inflation(trend[usable])
     controlled = measured if genomic_control and measured > _NEGLIGIBLE_INFLATION else 1.0
@@ -117,8 +114,27 @@ def assess_variants(
     )
 
 
+def single_variant_tests(
+    study: Study, outcome: Outcome, inside: Flags, weights: Floats, settings: Covariates
+) -> SingleTests:
+    """Test each variant among the people `inside`, excluding those that are missing by status."""
+    usable = np.ones(len(study.features), bool)
+    if study.imputation.had_missing_calls:
+        missingness_p = differential_missingness(study.cohort.planes, outcome, inside)
+        usable = missingness_p >= settings.missingness_p
+    if not usable.any():
+        raise InputError(
+            "Every variant's share of missing calls differs between cases and controls, which "
+            "would pass for a signal. Drop poorly called people with qc.mind, or set "
+            "covariates.missingness_p=0 to go on without that protection."
+        )
+    return assess_variants(
+        study.features.planes, outcome, weights, usable, study.confounders, study.genome_wide
+    )
+
+
 def independent_loci(
-    tests: SingleTests, linkage: Linkage, leniency: float = 1
+    tests: SingleTests, features: Features, leniency: float = 1
 ) -> tuple[Indices, Indices]:
     """Return the lead variant of each significant locus, best first, and the leads' followers.
 
@@ -132,7 +148,7 @@ def independent_loci(
     while len(waiting) and len(leads) < MOST_LOCI:
         lead, waiting = waiting[0], waiting[1:]
         leads.append(lead)
-        r2 = linkage.r2(significant[waiting], significant[[lead]])[:, 0]
+        r2 = features.r2(significant[waiting], significant[[lead]])[:, 0]
         explained = z[waiting] - np.sqrt(r2) * z[lead] < needed * np.sqrt(1 - r2)
-        waiting = waiting[~((r2 > PRUNED_R2) | (explained & (r2 * linkage.people > 16)))]
+        waiting = waiting[~((r2 > PRUNED_R2) | (explained & features.correlated(r2)))]
     return significant[leads], np.delete(significant, [*leads, *waiting])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuga.cohort.planes import Floats
+from gpuga.data.arrays import Floats
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.deviance import fit_tables
 from gpuga.kernels.team import Array
@@ -13,14 +13,8 @@ DEGREES_OF_FREEDOM = {"joint": 8, "interaction": 4}
 def _deviance(design: Floats, tables: Floats) -> Floats:
     flat = np.ascontiguousarray(tables, np.float64).reshape(-1, 2, len(design))
     deviances, terms = np.empty(len(flat)), design.shape[1]
-    run_on_rows(
-        fit_tables,
-        len(flat),
-        np.ascontiguousarray(design),
-        flat,
-        deviances,
-        work=(terms + 2, terms + 1),
-    )
+    design, work = np.ascontiguousarray(design), (terms + 2, terms + 1)
+    run_on_rows(fit_tables, len(flat), design, flat, deviances, work=work)
     return deviances.reshape(tables.shape[:-2])
 
 

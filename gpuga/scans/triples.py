@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy import special
 
-from gpuga.cohort.planes import Bits, Flags, Indices, pack, wide
-from gpuga.cohort.tasks import Task
+from gpuga.data.arrays import Bits, Flags, Indices
+from gpuga.data.planes import pack, wide
+from gpuga.data.split import Split
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.triples import extend_pairs
 from gpuga.scans.pair_plan import PAIR_OVERHEAD
@@ -16,22 +17,22 @@ MAX_WORK = 3e9
 _EXTENDED = 10
 
 
-def best_triples(planes: Bits, task: Task, allowed: Flags, pairs: Indices, count: int) -> Indices:
+def best_triples(planes: Bits, split: Split, allowed: Flags, pairs: Indices, count: int) -> Indices:
     """Return the triples that gain most over their best pair, counting people without weights.
 
     `pairs` are the ones to extend, best first, if there are too many triples to try.
     """
     variants = np.flatnonzero(allowed)
-    if math.comb(len(variants), 3) * (len(task.status) + PAIR_OVERHEAD) <= MAX_WORK:
+    if math.comb(len(variants), 3) * (len(split.labels) + PAIR_OVERHEAD) <= MAX_WORK:
         first, second = variants[np.array(np.triu_indices(len(variants), 1))]
         jobs = np.c_[first, second, second + 1]
     else:
         jobs = np.c_[pairs[:_EXTENDED], np.zeros(len(pairs[:_EXTENDED]), np.int64)]
-    classes = wide(pack((task.status == [[0], [1]]) & task.inside))
-    people = np.arange(len(task.status) + 1)
+    classes = wide(pack(split.outcome.classes & split.inside))
+    samples = np.arange(len(split.labels) + 1)
     thirds = np.zeros(len(jobs), np.int64)
     gains = np.full(len(jobs), 1e-6)
-    arguments = wide(planes), classes, allowed, jobs, special.xlogy(people, people), thirds, gains
+    arguments = wide(planes), classes, allowed, jobs, special.xlogy(samples, samples), thirds, gains
     least = max(1, 20_000 // len(planes))
     run_on_rows(
         extend_pairs, len(jobs), *arguments, work=(21, max(27, classes.shape[1])), least=least

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.cohort.cohort import SMALLEST_GROUP, Texts, numbered, texts
-from gpuga.cohort.planes import Floats
+from gpuga.data.arrays import Floats, Texts, numbered, texts
+from gpuga.data.notes import SMALLEST_GROUP
 from gpuga.errors import InputError
 from gpuga.io.cells import (
     are_codes,
@@ -45,8 +45,13 @@ class Column:
     labels: list[str] = field(default_factory=list)
     counted: str = ""
 
-    def __getitem__(self, people: Any) -> "Column":
-        return replace(self, values=self.values[people])
+    def __getitem__(self, samples: Any) -> "Column":
+        return replace(self, values=self.values[samples])
+
+    @property
+    def known(self) -> Floats:
+        """The values that are not missing."""
+        return self.values[~np.isnan(self.values)]
 
     def spelled(self, value: float) -> str:
         """Return a value in its original form."""
@@ -75,9 +80,9 @@ def measurement_column(name: str, numbers: Floats) -> Column:
     distances = abs(numbers / 2 - np.median(known / 2)) if len(known) else numbers
     if len(apart := distances[distances > 0]) and np.unique(known).size > 2:
         usual = float(np.quantile(apart, 0.5, method="lower"))
-        for person in np.flatnonzero(distances > _FARTHEST * usual)[:1]:
+        for sample in np.flatnonzero(distances > _FARTHEST * usual)[:1]:
             raise InputError(
-                f"Column {name}: person {person + 1} has {numbers[person]:g}, over ten million "
+                f"Column {name}: person {sample + 1} has {numbers[sample]:g}, over ten million "
                 "times as far from the median as most others. Correct it, write NA, or take "
                 "logarithms."
             )
@@ -113,10 +118,10 @@ def text_column(name: str, cells: Texts, kind: str | None) -> Column:
         return _label_column(name, kind, labels[numbered(cells)])
     numbers = as_measurements(name, cells)
     odd = np.flatnonzero(np.isnan(numbers) if kind == MEASUREMENT else ~np.isin(numbers, (0, 1, 2)))
-    for person in odd[~is_missing(cells[odd])][:1]:
+    for sample in odd[~is_missing(cells[odd])][:1]:
         expected = "a number" if kind == MEASUREMENT else "0, 1 or 2"
         raise InputError(
-            f"Column {name}: person {person + 1} has {cells[person]!r}; expected {expected}, or NA."
+            f"Column {name}: person {sample + 1} has {cells[sample]!r}; expected {expected}, or NA."
         )
     if kind == SNP:
         return snp_column(name, np.nan_to_num(numbers, nan=-1))
@@ -130,7 +135,7 @@ def _relabelled(column: Column, labels: list[str]) -> Column:
 
 def with_rare_labels_pooled(column: Column) -> Column:
     """Return a category whose rare labels are one, or count as missing if even that is rare."""
-    counts = np.bincount(column.values[~np.isnan(column.values)].astype(int))
+    counts = np.bincount(column.known.astype(int))
     pool = RARE if counts[counts < SMALLEST_GROUP].sum() >= SMALLEST_GROUP else ""
     labels = zip(column.labels, counts, strict=True)
     return _relabelled(column, [label if n >= SMALLEST_GROUP else pool for label, n in labels])

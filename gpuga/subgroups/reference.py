@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuga.cohort.cohort import some
-from gpuga.cohort.planes import Floats
+from gpuga.data.arrays import Floats
+from gpuga.data.notes import abridged
 from gpuga.errors import InputError
 from gpuga.io.cells import find_label
 from gpuga.subgroups.columns import ALLELES, CATEGORY, MEASUREMENT, SNP, Column
@@ -53,7 +53,7 @@ class Scorer:
             if (key := find_label(written, self.table)) is None:
                 raise InputError(
                     f"The scores table gives {self.name} no score for {written!r}, only for "
-                    f"{some(list(self.table), 12)}. Add a row."
+                    f"{abridged(list(self.table), 12)}. Add a row."
                 )
             return [self.table[key]]
         if self.kind == ALLELES:
@@ -81,7 +81,7 @@ class Scorer:
 
 def _typical(column: Column) -> float | str | None:
     """Return the median of a measurement, or else the commonest value; None if all are missing."""
-    values = column.values[~np.isnan(column.values)]
+    values = column.known
     if not len(values):
         return None
     if column.kind == MEASUREMENT:
@@ -98,11 +98,11 @@ def standard_deviation(values: Floats) -> float:
 
 def _spread(healthy: Column, training: Column) -> float:
     """Return the healthy people's spread, by a measure that a few odd values do not move."""
-    known = training.values[~np.isnan(training.values)]
+    known = training.known
     if len(known) and np.isin(known, (known.min(), known.max())).all():
         return float(np.ptp(known)) or 1.0  # a yes/no column scores 0 or 1
     for column in healthy, training:
-        if len(values := column.values[~np.isnan(column.values)]):
+        if len(values := column.known):
             robust = float(np.subtract(*np.quantile(values, [0.75, 0.25]))) / _IQR_OF_NORMAL
             if spread := robust or standard_deviation(values):
                 return spread
@@ -116,11 +116,8 @@ def learn(training: Column, healthy: Column, table: dict[str, float] | None) -> 
     fill, reference = options[0], options[-1]
     levels = []
     if training.kind == CATEGORY:
-        present = np.unique(training.values[~np.isnan(training.values)]).astype(int)
-        levels = [
-            training.labels[at]
-            for at in present
-            if training.labels[at].lower() != str(reference).lower()
-        ]
+        present = np.unique(training.known).astype(int)
+        labels = (training.labels[at] for at in present)
+        levels = [label for label in labels if label.lower() != str(reference).lower()]
     spread = _spread(healthy, training) if training.kind == MEASUREMENT else 1.0
     return Scorer(training.name, training.kind, reference, spread, fill, levels, table)

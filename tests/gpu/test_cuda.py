@@ -6,18 +6,16 @@ import numpy as np
 import pytest
 
 import gpuga
-from gpuga.backends.base import Batch, calls_case
-from gpuga.backends.choice import make_backend, obstacle
-from gpuga.cohort.cohort import Notes
-from gpuga.cohort.confounders import Confounders
-from gpuga.cohort.planes import one_hot
-from gpuga.cohort.resident import Resident
-from gpuga.cohort.simulate import Simulation
-from gpuga.cohort.study import prepare
-from gpuga.settings import Covariates, Searching, Simulating, Svm
-from gpuga.validation.nested import nested_search
+from benchmarks.stages import screened
+from gpuga.data.planes import one_hot
+from gpuga.device import Resident, obstacle
+from gpuga.ifga.evolution import evolve
+from gpuga.models.backends import make_svm
+from gpuga.models.svm import Batch, calls_case
+from gpuga.settings import Searching, Simulating, Svm
+from gpuga.simulation import Simulation
 from gpuga.work import Runner
-from tests import naive, parity, stand_ins
+from tests import naive, parity
 
 pytestmark = pytest.mark.skipif(
     obstacle("cuda") is not None, reason=f"needs a GPU: {obstacle('cuda')}"
@@ -25,15 +23,15 @@ pytestmark = pytest.mark.skipif(
 each_case = pytest.mark.parametrize("case", parity.CASES, ids=lambda case: case.name)
 
 
-def resident(planes, ampere=True):
-    genotypes = Resident(planes, on_gpu=True)
+def resident(planes, ampere=True, backend="cuda"):
+    genotypes = Resident(planes, backend)
     if not ampere:
         genotypes.processor.ampere, genotypes.processor.tile_words = False, 1
     return genotypes
 
 
 def on_gpu(name, ampere=True):
-    return lambda planes, svm: make_backend(name, resident(planes, ampere), svm)
+    return lambda planes, svm: make_svm(resident(planes, ampere, name), svm)
 
 
 @each_case
@@ -42,43 +40,42 @@ def test_cuda_parity(case):
     parity.check_predictions(on_gpu("cuda"), case, 400, [*range(1, 12), 20])
 
 
+@pytest.mark.skipif(not find_spec("cuml"), reason="cuML is not installed")
 @each_case
-def test_cuml_parity(case, monkeypatch):
-    if not find_spec("cuml"):
-        stand_ins.install_cuml(monkeypatch, pytest.importorskip("cupy"))
+def test_cuml_parity(case):
     parity.check_single_fits(on_gpu("cuml"), case, 300, [1, 2, 4, 7, 11])
     parity.check_predictions(on_gpu("cuml"), case, 400, [1, 4, 10])
 
 
 @pytest.mark.parametrize(("people", "size"), [(120, 3), (300, 7), (1900, 7), (2500, 7)])
 def test_every_team_size_agrees_with_the_cpu(people, size):
-    calls, task = parity.CASES[5].build(people, folds=2)
+    calls, split = parity.CASES[5].build(people, folds=2)
     calls[4:] = calls[0]  # few cells keep this quick under compute-sanitizer
     gpu = on_gpu("cuda")(one_hot(calls), Svm())
-    cpu = make_backend("cpu", Resident(one_hot(calls)), Svm())
+    cpu = make_svm(Resident(one_hot(calls), "cpu"), Svm())
     found, expected = (
-        each.held_out_decisions(task, range(size))[task.inside] for each in (gpu, cpu)
+        each.held_out_decisions(split, range(size))[split.inside] for each in (gpu, cpu)
     )
     assert np.mean(calls_case(found) == calls_case(expected)) >= parity.LEAST_AGREEMENT
-    batch = Batch.of(task, [range(size)] * 3)
-    np.testing.assert_allclose(gpu.score(batch), cpu.score(batch), atol=0.005 * people)
+    batch = Batch.of(split, [range(size)] * 3)
+    np.testing.assert_allclose(gpu.counts(batch), cpu.counts(batch), atol=0.005 * people)
 
 
 @pytest.mark.parametrize("people", [1200, 4000, 50_000])
 def test_many_cells_agree_with_the_cpu(people):
-    calls, task = parity.CASES[0].build(people, folds=2)
+    calls, split = parity.CASES[0].build(people, folds=2)
     gpu = on_gpu("cuda")(one_hot(calls), Svm())
-    cpu = make_backend("cpu", Resident(one_hot(calls)), Svm())
-    found, expected = (calls_case(each.held_out_decisions(task, range(10))) for each in (gpu, cpu))
+    cpu = make_svm(Resident(one_hot(calls), "cpu"), Svm())
+    found, expected = (calls_case(each.held_out_decisions(split, range(10))) for each in (gpu, cpu))
     assert np.mean(found == expected) >= parity.LEAST_AGREEMENT
 
 
 def test_scores_repeat_in_any_batch():
-    calls, task = parity.CASES[5].build(900)
+    calls, split = parity.CASES[5].build(900)
     rng = np.random.default_rng(0)
     sets = [rng.choice(20, 1 + at % 12, replace=False) for at in range(6000)]
-    first = on_gpu("cuda")(one_hot(calls), Svm()).score(Batch.of(task, sets))
-    again = on_gpu("cuda")(one_hot(calls), Svm()).score(Batch.of(task, sets[::-13]))
+    first = on_gpu("cuda")(one_hot(calls), Svm()).counts(Batch.of(split, sets))
+    again = on_gpu("cuda")(one_hot(calls), Svm()).counts(Batch.of(split, sets[::-13]))
     np.testing.assert_array_equal(first[::-13], again)
 
 
@@ -94,30 +91,22 @@ def test_the_instructions_of_older_gpus():
     )
 
 
-def test_a_nested_search_finds_a_planted_pair():
+def test_searches_that_share_batches_find_a_planted_pair():
     made = Simulation(Simulating(samples=1500, variants=3000, case_fraction=0.4))
     cohort = gpuga.from_arrays(
         np.vstack(list(made.calls())).T, made.status, markers=made.variants.ids
     )
-    study = prepare(cohort, Confounders(cohort.groups), Covariates(), Notes())
-    folds = np.arange(1500) % 5
-    nested = nested_search(
-        study,
-        resident(study.filled.planes),
-        cohort.status,
-        folds,
-        Searching(backend="cuda"),
-        Runner(),
-    )
-    assert sorted(cohort.variants.ids[nested.searches[-1].best]) == made.truth.markers
-    assert np.mean(calls_case(nested.decisions) == cohort.status) > 0.66
+    genotypes, screenings = screened(cohort, Searching(backend="cuda"))
+    problems = [screening.problem for screening in screenings.values()]
+    for search in evolve(genotypes, problems, Searching(), Runner()).values():
+        assert sorted(cohort.variants.ids[search.best]) == made.truth.markers
 
 
 def test_cupy_arrays_and_auto():
     import cupy
 
-    calls, task = parity.CASES[0].build(300)
-    arrays = calls.T, task.status, np.array([[0, 1], [2, 5]])
+    calls, split = parity.CASES[0].build(300)
+    arrays = calls.T, split.labels, np.array([[0, 1], [2, 5]])
     np.testing.assert_array_equal(
         gpuga.score_sets(*map(cupy.asarray, arrays)), gpuga.score_sets(*arrays, backend="cuda")
     )

@@ -1,1 +1,0 @@
-"""Backends score marker sets. `choice` picks and builds one."""

@@ -1,1 +1,0 @@
-"""A case-control cohort, and what is derived from it without a model."""

@@ -1,0 +1,1 @@
+"""One file for each command, which is also a function of the Python API."""

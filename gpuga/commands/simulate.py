@@ -1,0 +1,124 @@
+"""`simulate`: cohorts with a known answer."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga import progress
+from gpuga.atomic import refuse_to_overwrite, replacing, user_path, writing_to
+from gpuga.commands.arguments import parse_arguments
+from gpuga.data.arrays import numbered
+from gpuga.data.cohort import Cohort
+from gpuga.data.notes import Notes, abridged
+from gpuga.data.planes import one_hot
+from gpuga.io.plink import write_bed
+from gpuga.io.request import empty_planes
+from gpuga.prepare.qc import clean_variants
+from gpuga.settings import Qc, Simulating
+from gpuga.simulation import Simulation, Truth
+
+_FILES = ("cohort.bed", "cohort.bim", "cohort.fam", "truth.json")
+
+
+@dataclass(frozen=True, repr=False)
+class Simulated:
+    """A simulated cohort, with its causal variants and, if it was written, its file."""
+
+    simulation: Simulation
+    bed: Path | None
+
+    @property
+    def truth(self) -> Truth:
+        """The causal variants."""
+        return self.simulation.truth
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        """The cohort, as `gpuga.read` would return it."""
+        made, samples = self.simulation, len(self.simulation.status)
+        room = empty_planes("The simulated cohort", samples, len(made.variants))
+        planes = np.concatenate([one_hot(calls) for calls in made.calls()], out=room)
+        planes, variants = clean_variants(planes, made.variants, samples, Qc(), Notes())
+        families = numbered(made.samples.fids)
+        return Cohort(made.samples, variants, planes, status=made.status, families=families)
+
+    def __repr__(self) -> str:
+        settings, truth = self.simulation.settings, self.truth
+        cases = int(self.simulation.status.sum())
+        interactions = [" x ".join(each) for each in truth.interactions]
+        return (
+            f"Simulated {cases:,} cases and {settings.samples - cases:,} controls at "
+            f"{settings.variants:,} variants{f', in {self.bed}' if self.bed else ''}.\n"
+            f"Interactions: {abridged(interactions, 10) or 'none'}\n"
+            f"Main effects: {abridged(truth.main_effects, 20) or 'none'}"
+        )
+
+
+def _shown(simulation: Simulation) -> Iterator[NDArray[np.int8]]:
+    with progress.stage("Simulating") as update:
+        done = 0
+        for calls in simulation.calls():
+            yield calls
+            update(done := done + len(calls), simulation.settings.variants)
+
+
+def _write(simulation: Simulation, folder: Path) -> None:
+    settings = {name: value for name, value in asdict(simulation.settings).items() if name != "out"}
+    content = {"markers": simulation.truth.markers} | asdict(simulation.truth)
+    truth = json.dumps(content | {"settings": settings}, indent=2).encode()
+    if not ((folder / "truth.json").is_file() and (folder / "truth.json").read_bytes() == truth):
+        refuse_to_overwrite(folder, _FILES)
+    with replacing(folder / "truth.json") as stream:
+        stream.write(truth)
+    with ExitStack() as stack:
+        streams = [stack.enter_context(replacing(folder / name)) for name in _FILES[:3]]
+        samples, variants = simulation.samples, simulation.variants
+        write_bed(streams, samples, simulation.status, variants, _shown(simulation))
+
+
+def simulate(
+    *,
+    seed: int = Simulating.seed,
+    samples: int = Simulating.samples,
+    variants: int = Simulating.variants,
+    case_fraction: float = Simulating.case_fraction,
+    min_maf: float = Simulating.min_maf,
+    interactions: int = Simulating.interactions,
+    order: int = Simulating.order,
+    heritability: float = Simulating.heritability,
+    main_effects: int = Simulating.main_effects,
+    odds_ratio: float = Simulating.odds_ratio,
+    causal_maf: float = Simulating.causal_maf,
+    ld: float = Simulating.ld,
+    block: int = Simulating.block,
+    missing: float = Simulating.missing,
+    case_missing: float = Simulating.case_missing,
+    fst: float = Simulating.fst,
+    sibship: int = Simulating.sibship,
+    out: str | Path | None = None,
+    **more: Any,
+) -> Simulated:
+    """Simulate a cohort. With `out`, write `cohort.bed`, `.bim`, `.fam` and `truth.json` there.
+
+    `gpuga simulate --help` says what each keyword means.
+
+    Example:
+        >>> made = simulate(samples=400, variants=50, main_effects=1)
+        >>> made.cohort, len(made.truth.markers)
+        (<Cohort: 200 cases, 200 controls, 50 variants>, 3)
+    """
+    _, chosen = parse_arguments(Simulating, locals())
+    simulation = Simulation(chosen)
+    if chosen.out is None:
+        return Simulated(simulation, None)
+    folder = user_path(chosen.out.replace("{name}", f"simulated-{chosen.seed}"))
+    with writing_to(folder):
+        _write(simulation, folder)
+    return Simulated(simulation, folder / "cohort.bed")

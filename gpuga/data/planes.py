@@ -1,0 +1,108 @@
+"""Genotypes as one-hot bit planes.
+
+`planes[variant, genotype, word]` is uint32, with person p at bit p % 32 of word p // 32. Rows are
+padded with zero bits to whole 64-bit words. A missing call sets no bit.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga.data.arrays import Bits, Floats, Indices
+from gpuga.kernels import bits
+from gpuga.kernels.cpu import run_on_rows
+
+BLOCK_CALLS = 1 << 22
+_WEIGHT_DIGITS = 12
+
+
+def word_count(samples: int) -> int:
+    """Return the length of a row of bits."""
+    return (samples + 63) // 64 * 2
+
+
+def blocks(variants: int, samples: int) -> Iterator[slice]:
+    """Cut the variants into blocks small enough to unpack."""
+    step = max(1, BLOCK_CALLS // max(samples, 1))
+    return (slice(start, min(start + step, variants)) for start in range(0, variants, step))
+
+
+def pack(flags: NDArray[Any]) -> Bits:
+    """Pack the last axis, of people, into words."""
+    samples = flags.shape[-1]
+    octets = np.zeros((*flags.shape[:-1], 4 * word_count(samples)), np.uint8)
+    octets[..., : (samples + 7) // 8] = np.packbits(flags, axis=-1, bitorder="little")
+    return octets.view(np.uint32)
+
+
+def unpack(words: Bits, samples: int) -> NDArray[np.uint8]:
+    """Undo `pack`."""
+    octets = np.ascontiguousarray(words).view(np.uint8)
+    return np.unpackbits(octets, axis=-1, count=samples, bitorder="little")
+
+
+def one_hot(calls: NDArray[Any]) -> Bits:
+    """Turn (variants, people) allele counts into planes; a negative one or NaN sets no bit."""
+    if calls.dtype.kind == "f":
+        calls = np.nan_to_num(calls, nan=-1)
+    if calls.max(initial=0) > 2:
+        raise ValueError("an allele count above 2 would index past the planes")
+    calls = np.require(calls, np.int8, ["C", "W"])
+    planes = np.zeros((len(calls), 3, word_count(calls.shape[1])), np.uint32)
+    least = BLOCK_CALLS // max(1, calls.shape[1])
+    run_on_rows(bits.split_byte_calls, len(calls), calls, planes.view(np.uint8), least=least)
+    return planes
+
+
+def allele_counts(planes: Bits, samples: int) -> NDArray[np.uint8]:
+    """Undo `one_hot`, for a few variants. A missing call reads as 0."""
+    return np.asarray(unpack(planes[:, 1], samples) + 2 * unpack(planes[:, 2], samples))
+
+
+def is_called(planes: Bits, samples: int) -> NDArray[np.uint8]:
+    """Return (variants, people) ones, with zero for a missing call."""
+    return unpack(np.bitwise_or.reduce(planes, axis=1), samples)
+
+
+def calls_of(planes: Bits, samples: int) -> NDArray[np.int8]:
+    """Return (variants, people) allele counts, with -1 for a missing call."""
+    called = is_called(planes, samples)
+    return np.asarray(allele_counts(planes, samples) + called).view(np.int8) - 1
+
+
+def wide(words: Bits) -> NDArray[np.uint64]:
+    """Return rows of bits as the 64-bit words that the CPU's counting kernels take."""
+    return np.ascontiguousarray(words).view(np.uint64)
+
+
+def genotype_counts(planes: Bits, weights: NDArray[Any]) -> Floats:
+    """Return (variants, groups, 3) counts, given each person's weight in each group.
+
+    Weights other than 0 and 1 are rounded to 1 part in 4,095 of the largest, so that sums are
+    exact whatever their order.
+    """
+    weights = np.asarray(weights, np.float64)
+    digits = 1 if np.isin(weights, (0, 1)).all() else _WEIGHT_DIGITS
+    unit = weights.max(axis=1, keepdims=True).clip(1e-300) / (2**digits - 1)
+    whole = np.rint(weights / unit).astype(np.uint16)
+    masks = np.stack([pack(whole & (1 << digit) > 0) for digit in range(digits)], axis=1)
+    counts = np.empty((len(planes), len(weights), 3))
+    run_on_rows(bits.count_weighted, len(planes), wide(planes), wide(masks), counts)
+    return np.multiply(counts, unit, out=counts)
+
+
+def genotype_totals(planes: Bits, samples: int) -> Floats:
+    """Return (variants, 3) counts over everyone."""
+    return genotype_counts(planes, np.ones((1, samples)))[:, 0]
+
+
+def select_samples(planes: Bits, samples: Indices) -> Bits:
+    """Return the planes of `samples`, in that order; -1 stands for a person with no calls."""
+    selected = np.empty((*planes.shape[:2], word_count(len(samples))), np.uint32)
+    padded = np.full(32 * selected.shape[2], -1, np.int32)
+    padded[: len(samples)] = samples
+    source = np.ascontiguousarray(planes)
+    run_on_rows(bits.gather_samples, len(planes), source, padded.reshape(-1, 32), selected)
+    return selected

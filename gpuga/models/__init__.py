@@ -1,0 +1,1 @@
+"""BoostMode-SVM, and its four backends."""

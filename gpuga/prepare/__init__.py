@@ -1,0 +1,1 @@
+"""From genotypes to a study: quality control, imputation, kinship, ancestry and covariates."""

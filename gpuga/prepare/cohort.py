@@ -1,0 +1,158 @@
+"""From files or a data frame to a cohort, accounting for everyone and everything dropped."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuga.data.arrays import Flags, Indices, Status, Texts, numbered, texts
+from gpuga.data.cohort import Cohort
+from gpuga.data.genotypes import Genotypes, Samples
+from gpuga.data.notes import Notes, abridged
+from gpuga.data.outcome import Outcome
+from gpuga.data.planes import select_samples
+from gpuga.errors import InputError
+from gpuga.io import names
+from gpuga.io.cells import as_labels, is_missing
+from gpuga.io.chromosomes import ALL_NUMBERS, HUMAN_AUTOSOMES, plain_chromosomes
+from gpuga.io.loading import read_genotypes, request_for
+from gpuga.io.request import Request
+from gpuga.io.status import with_status
+from gpuga.io.table import find_column
+from gpuga.prepare.qc import clean_variants, missing_by_sample
+from gpuga.prepare.sex_linkage import sex_linkage
+from gpuga.settings import Qc, Reading
+
+
+def declared_families(samples: Samples, setting: str | None, label: str, notes: Notes) -> Indices:
+    """Number the families that the `groups` setting, or else a family column, declares."""
+    alone = np.arange(len(samples))
+    candidates = [name for name in samples.columns if names.key(name) in names.FAMILY]
+    if setting is not None:
+        if setting.lower() == "none":
+            return alone
+        candidates = [find_column(setting, list(samples.columns), "groups", label)]
+    for name in candidates:
+        cells = samples.columns[name]
+        unknown = is_missing(cells) | ((cells == "0") & (names.key(name) == "fid"))
+        families = numbered(np.where(unknown, alone, cells))
+        sizes = np.bincount(families)
+        if len(sizes) == 1:
+            notes.add(f"{name} is the same for everyone, so it names no families.")
+        elif sizes.max() > 1:
+            notes.add(
+                f"{name} puts {sizes[sizes > 1].sum():,} people in {np.count_nonzero(sizes > 1):,} "
+                "families, which stay together in every fold."
+            )
+            return families
+    return alone
+
+
+def _sexes(samples: Samples) -> tuple[str, Flags] | None:
+    """Return the best-filled sex column's name, and who is of each of its two commonest values."""
+    found = []
+    for name, cells in samples.columns.items():
+        if names.heading_key(name) in names.SEX:
+            labels = texts(label.lower() for label in as_labels(cells))
+            unknown = (labels == "") | ((labels == "0") & ("2" in labels or name == "SEX"))
+            if len(commonest := pd.Series(labels[~unknown]).value_counts().index[:2]):
+                found.append((name, np.array([labels == each for each in [*commonest, None][:2]])))
+    return max(found, key=lambda each: each[1].sum(), default=None)
+
+
+def _note_chromosomes(
+    written: Texts, plain: Texts, settings: Reading, sex_known: bool, notes: Notes
+) -> None:
+    """Say how numbers past 22 were read, unless the settings say it."""
+    read_as = dict(zip(written, plain, strict=True))
+    if settings.autosome_count is not None:
+        return
+    if coded := [
+        f"{name} as {new}" for name, new in read_as.items() if name.isdigit() > new.isdigit()
+    ]:
+        notes.add(
+            f"Read chromosome {abridged(coded)}, by PLINK's codes. If they are autosomes, set "
+            "autosome_count."
+        )
+    elif not (sex_known or "X" in plain or "Z" in plain) and any(
+        name.isdecimal() and int(name) > HUMAN_AUTOSOMES for name in read_as.values()
+    ):
+        notes.add(
+            "Every numbered chromosome is taken for an autosome. If one stands for X, set "
+            "autosome_count or give each person's sex."
+        )
+
+
+def _passing_samples(genotypes: Genotypes, status: Status, qc: Qc, notes: Notes) -> Flags:
+    keep = np.ones(len(status), bool)
+    failures = {"No status": status < 0}
+    if qc.mind < 1:
+        missing = missing_by_sample(genotypes.planes, len(status))
+        failures[f"qc.mind={qc.mind}"] = missing > qc.mind + 1e-12
+    for reason, fails in failures.items():
+        if dropped := np.count_nonzero(keep & fails):
+            keep &= ~fails
+            notes.add(f"{reason}: dropped {dropped:,} people; {keep.sum():,} remain.")
+    return keep
+
+
+def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
+    """Join the status, and drop the people and variants that fail. This reuses the planes."""
+    notes, label, qc = Notes(genotypes.notes), genotypes.label, settings.qc
+    samples, status, column = with_status(genotypes, settings, notes)
+    # A table may hold the column that pheno.file supplies, and its numbers pass for genotypes.
+    if (repeated := genotypes.variants.ids == column).any():
+        notes.add(f"{column} is the status, and is not searched.")
+        genotypes = genotypes.with_variants(~repeated)
+    planes, variants = genotypes.planes, genotypes.variants
+    keep = _passing_samples(genotypes, status, qc, notes)
+    Outcome(status[keep]).check_varies(label)
+    if not keep.all():
+        planes = select_samples(planes, np.flatnonzero(keep))
+        samples, status = samples[keep], status[keep]
+
+    sex = _sexes(samples)
+    chromosomes = plain_chromosomes(variants.chromosomes, genotypes.autosomes or ALL_NUMBERS)
+    _note_chromosomes(variants.chromosomes, chromosomes, settings, sex is not None, notes)
+    linkage = sex_linkage(planes, chromosomes, sex and sex[1])
+    if not qc.autosomes and linkage.by_name.any() and sex is None:
+        raise InputError(
+            f"qc.autosomes=false keeps X, Y and MT, which needs each person's sex, but {label} "
+            "gives none. Add a sex column to it or to pheno.file."
+        )
+    planes, variants = clean_variants(planes, variants, len(samples), qc, notes, linkage)
+    return Cohort(
+        samples,
+        variants,
+        planes,
+        status=status,
+        families=declared_families(samples, settings.groups, label, notes),
+        required_covariates=(sex[0],) if sex and not qc.autosomes else (),
+        status_column=column,
+        notes=tuple(notes),
+    )
+
+
+def read_for_analysis(frame: Any, settings: Reading, request: Request) -> Genotypes:
+    """Read a data frame, or else `settings.input`, and account for what was read."""
+    genotypes = read_genotypes(frame, settings, request)
+    variants = f" and {len(genotypes.variants):,} variants" if len(genotypes.variants) else ""
+    request.notes.add(f"Read {len(genotypes.samples):,} people{variants}.")
+    if not (variants or request.mixed):
+        counted = "".join(f"{text.format(n)} " for text, n in request.tallies.items() if n)
+        raise InputError(
+            f"No variant was read from {', '.join(settings.input) or genotypes.label}. {counted}"
+            "Check the file and select.*."
+        )
+    return replace(genotypes, notes=tuple(request.notes))
+
+
+def read_cohort(data: Any, settings: Reading, request: Request | None = None) -> Cohort:
+    """Return the cohort of whatever a command was given, reading it if need be."""
+    if isinstance(data, Cohort):
+        return data
+    if isinstance(data, Genotypes):
+        return to_cohort(replace(data, planes=data.planes.copy()), settings)
+    request = request or request_for(settings)
+    return to_cohort(read_for_analysis(data, settings, request), settings)

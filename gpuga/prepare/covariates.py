@@ -1,0 +1,167 @@
+"""Covariates, from a file of their own or from the input's columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gpuga.data.arrays import Floats, Indices, Texts, texts
+from gpuga.data.cohort import Cohort
+from gpuga.data.notes import Notes, abridged
+from gpuga.data.outcome import Outcome
+from gpuga.errors import InputError
+from gpuga.io import names
+from gpuga.io.cells import are_codes, as_labels, as_measurements, check_not_mistyped
+from gpuga.io.ids import is_row_numbers
+from gpuga.io.joining import joined_columns
+from gpuga.io.table import find_column
+from gpuga.io.text import existing
+from gpuga.prepare.confounders import Confounders
+from gpuga.settings import Analysis, Covariates
+
+MOST_LEVELS = 200
+_NEVER_COVARIATES = frozenset(("", *names.PERSON, *names.FAMILY, *names.PARENTS, *names.STATUS))
+
+
+def is_status(name: str, cohort: Cohort) -> bool:
+    """Say whether a column has the name of the one that the cohort's status came from."""
+    own = cohort.status_column
+    return own is not None and name.lower() == own.lower()
+
+
+def _covariate_columns(
+    cohort: Cohort, settings: Analysis, notes: Notes
+) -> tuple[dict[str, Texts], Indices]:
+    """Return the covariates' texts, and the people to analyse: those whom their file lists."""
+    samples, covariates = cohort.samples, settings.covariates
+    available = samples.columns
+    wanted = [*covariates.columns, *covariates.categorical]
+    for name in wanted:
+        if is_status(name, cohort):
+            raise InputError(f"{name} is the status, so it cannot be a covariate. Leave it out.")
+    where = "the input"
+    present: Indices = np.arange(len(samples))
+    if covariates.file:
+        path = existing(covariates.file, "covariates.file")
+        columns, absent = joined_columns(path, samples, settings.table.id, notes)
+        available = available | columns
+        where = f"{path} or the input"
+        present = np.delete(present, absent)
+        if len(absent):
+            notes.add(f"No covariates: dropped {len(absent):,} people; {len(present):,} remain.")
+        if not covariates.columns:
+            wanted += [
+                name
+                for name, cells in columns.items()
+                if names.heading_key(name) not in _NEVER_COVARIATES
+                and not is_status(name, cohort)
+                and not is_row_numbers(name, cells[present])
+            ]
+    asked = *wanted, *cohort.required_covariates
+    chosen = [find_column(name, list(available), "covariates.columns", where) for name in asked]
+    return {name: available[name][present] for name in chosen}, present
+
+
+def _standardised(numbers: Floats) -> Floats:
+    """Return numbers with mean 0 and variance 1, at any scale, and 0 for NaN."""
+    scaled = numbers / np.nanmax(abs(numbers))
+    return np.nan_to_num((scaled - np.nanmean(scaled)) / np.nanstd(scaled))
+
+
+def _as_amounts(name: str, cells: Texts, labels: Texts, most_levels: float) -> Floats | None:
+    """Return a column's numbers, or None if it is one of labels."""
+    levels = len(set(labels) - {""})
+    if levels <= 2 or (are_codes(labels) and levels <= most_levels):
+        return None
+    numbers = as_measurements(name, cells)
+    check_not_mistyped(name, cells, numbers, "list it in covariates.categorical")
+    known = numbers[labels != ""]
+    return None if np.isnan(known).any() or len(set(known)) <= 2 else numbers
+
+
+def _to_confounders(
+    columns: dict[str, Texts], families: Indices, settings: Covariates, notes: Notes
+) -> Confounders:
+    """Read each column as numbers or as labels. Having no value counts as a label of its own."""
+    numeric, categorical, described = {}, {}, []
+    labelled = {name.lower() for name in settings.categorical}
+    most_levels = min(MOST_LEVELS, max(2, len(families) / 4))
+    for name, cells in columns.items():
+        labels = as_labels(cells)
+        missing = labels == ""
+        gaps = f", {missing.sum():,} missing" if missing.any() else ""
+        numbers = (
+            None if name.lower() in labelled else _as_amounts(name, cells, labels, most_levels)
+        )
+        if numbers is None:
+            categorical[name] = np.where(missing, "(missing)", labels)
+            if (levels := len(set(labels))) > most_levels:
+                raise InputError(
+                    f"Covariate {name} has {levels:,} different labels ({abridged(labels, 3)}), "
+                    "too many to adjust for. Merge the rare ones, or name the others with "
+                    "covariates.columns."
+                )
+            described.append(f"{name} ({levels} levels{gaps})")
+        else:
+            numeric[name] = _standardised(numbers)
+            if missing.any():
+                numeric[f"{name} is missing"] = missing.astype(np.float64)
+            described.append(f"{name} (numeric{gaps})")
+    if described:
+        notes.add(f"Covariates: {abridged(described, 30)}.")
+    return Confounders(families, numeric, categorical)
+
+
+def _with_usable_families(
+    confounders: Confounders, outcome: Outcome, least: int, notes: Notes
+) -> Confounders:
+    """Adjust for the groups instead of keeping them whole, if either class has fewer than `least`.
+
+    So few groups are sites or cohorts more often than families. Groups that are mostly of one
+    class cannot be adjusted for, and stay for the folds to refuse.
+    """
+    families = confounders.families
+    by_class = outcome.tally(families).T
+    if (np.count_nonzero(by_class, axis=1) >= np.minimum(least, by_class.sum(axis=1))).all():
+        return confounders
+    alone = replace(confounders, families=np.arange(len(families)))
+    if np.count_nonzero(by_class) == 2:
+        notes.add("The family column only repeats the status, so it names no families.")
+        return alone
+    if (2 * by_class[:, by_class.all(axis=0)].sum(axis=1) < by_class.sum(axis=1)).any():
+        return confounders
+    notes.add(
+        f"The {families.max() + 1} families are too few to fill the folds, so they are adjusted "
+        "for as a covariate instead."
+    )
+    return replace(alone, categorical=confounders.categorical | {"(group)": texts(families + 1)})
+
+
+def _with_variants_as_columns(cohort: Cohort, wanted: list[str], notes: Notes) -> Cohort:
+    """Turn the variants that are named as covariates into columns."""
+    moved = np.isin(cohort.variants.ids, wanted) if wanted else np.zeros(1, bool)
+    if not moved.any():
+        return cohort
+    ids = cohort.variants.ids[moved].tolist()
+    if moved.all():
+        raise InputError("covariates.columns names every variant, so none is left to analyse.")
+    notes.add(f"Adjusted for, and not searched: {', '.join(ids)}.")
+    calls = cohort.genotypes(ids).T
+    columns = {
+        name: np.where(row < 0, "", texts(row)) for name, row in zip(ids, calls, strict=True)
+    }
+    samples = replace(cohort.samples, columns=cohort.samples.columns | columns)
+    return replace(cohort.with_variants(~moved), samples=samples)
+
+
+def read_covariates(cohort: Cohort, settings: Analysis, notes: Notes) -> tuple[Cohort, Confounders]:
+    """Return the cohort of the people who have covariates, and those with their families."""
+    wanted = settings.covariates
+    cohort = _with_variants_as_columns(cohort, [*wanted.columns, *wanted.categorical], notes)
+    columns, present = _covariate_columns(cohort, settings, notes)
+    if len(present) < len(cohort.samples):
+        cohort.outcome[present].check_varies(f"The part of the cohort in {wanted.file}")
+        cohort = cohort.with_samples(present)
+    confounders = _to_confounders(columns, cohort.families, wanted, notes)
+    return cohort, _with_usable_families(
+        confounders, cohort.outcome, settings.least_families, notes
+    )

@@ -1,0 +1,126 @@
+"""Impute missing calls from linkage disequilibrium, without looking at status.
+
+A missing call becomes the allele count nearest to its regression on the best-correlated
+neighbours at which the person is called, or the variant's mode if there are none.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga import progress
+from gpuga.data.arrays import Bits, Floats, Indices
+from gpuga.data.features import EVERYWHERE, WINDOW, Features, neighbours
+from gpuga.data.genotypes import Variants
+from gpuga.data.planes import blocks, genotype_totals, pack
+from gpuga.hardware import require_memory
+from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.imputation import impute_calls
+
+PROXIES = 8
+_LEAST_R2 = 0.1
+_LEAST_CHI_SQUARE = 25
+_RIDGE = 0.02
+_NOISY = 0.03
+"""With this share of calls missing, correlations are measured again after a first filling."""
+
+
+class ImputationRules(NamedTuple):
+    """How to fill some variants. The first axis is the rule."""
+
+    variants: Indices  # the variant, then its proxies, padded with -1
+    means: Floats
+    covariances: NDArray[np.float32]
+    modes: Indices
+
+    def where(self, kept: Any) -> "ImputationRules":
+        """Return some of the rules."""
+        return ImputationRules(
+            self.variants[kept], self.means[kept], self.covariances[kept], self.modes[kept]
+        )
+
+
+def impute(planes: Bits, samples: int, rules: ImputationRules) -> Bits:
+    """Return the planes of the rules' variants, with every missing call filled."""
+    imputed = np.empty((len(rules.modes), *planes.shape[1:]), np.uint32)
+    size = rules.variants.shape[1] - 1
+    present, work = pack(np.ones(samples, bool)), (size + 3, size + 1)
+    contiguous = map(np.ascontiguousarray, rules)
+    run_on_rows(impute_calls, len(imputed), planes, present, *contiguous, imputed, work=work)
+    return imputed
+
+
+class Imputation:
+    """A cohort's complete genotypes, and the rules that complete them."""
+
+    def __init__(self, planes: Bits, variants: Variants, samples: int) -> None:
+        counts = genotype_totals(planes, samples)
+        missing = samples - counts.sum(axis=1)
+        self._raw = planes
+        self._samples = samples
+        self._modes = counts.argmax(axis=1)
+        self._order = variants.genome_order()
+        self._chromosomes = variants.chromosome_numbers()
+        self._place = np.argsort(self._order)
+        self._gappy = np.flatnonzero(missing)
+        self.had_missing_calls = bool(len(self._gappy))
+        self._known: list[ImputationRules] = []
+        self.planes = planes
+        if self.had_missing_calls:
+            require_memory(planes.nbytes, "Filling missing calls", "Keep fewer variants.")
+            self.planes = planes.copy()
+            present = pack(np.ones(samples, bool))
+            for block in blocks(len(self._gappy), samples):
+                rows = self._gappy[block]
+                gaps = present & ~np.bitwise_or.reduce(planes[rows], axis=1)
+                self.planes[rows, self._modes[rows]] |= gaps
+            with progress.stage("Filling missing calls") as update:
+                for _ in range(1 + (missing.mean() > _NOISY * samples)):
+                    self._impute(update)
+        self.features = Features(self.planes, samples)
+
+    def _impute(self, update: progress.Update) -> None:
+        features = Features(self.planes, self._samples)
+        width = len(self.planes) if len(self.planes) <= EVERYWHERE else 2 * WINDOW
+        changed = np.zeros(len(self.planes), bool)
+        for rules in self._known:
+            changed[rules.variants[:, 0]] = True
+        self._known = []
+        for block in blocks(len(self._gappy), 4 * max(width, PROXIES**2)):
+            rules = self._learn(features, self._gappy[block])
+            needed = (rules.variants[:, 1] >= 0) | changed[rules.variants[:, 0]]
+            self._known.append(rules.where(needed))
+            update(block.stop, len(self._gappy))
+        for rules in self._known:
+            self.planes[rules.variants[:, 0]] = impute(self._raw, self._samples, rules)
+
+    def _learn(self, features: Features, rows: Indices) -> ImputationRules:
+        near = self._order[neighbours(self._place[rows], len(self._order))]
+        r2 = features.r2(rows, near)
+        r2[(near == rows[:, None]) | (self._chromosomes[near] != self._chromosomes[rows, None])] = 0
+        r2[r2 < max(_LEAST_R2, _LEAST_CHI_SQUARE / self._samples)] = 0
+        best = np.argsort(-r2, axis=1, kind="stable")[:, :PROXIES]
+        chosen = np.full((len(rows), PROXIES + 1), -1)
+        chosen[:, 0] = rows
+        chosen[:, 1 : 1 + best.shape[1]] = np.where(
+            np.take_along_axis(r2, best, 1) > 0, np.take_along_axis(near, best, 1), -1
+        )
+        covariances = np.zeros((len(rows), PROXIES + 1, PROXIES + 1), np.float32)
+        for slot in range(PROXIES + 1):
+            used = np.flatnonzero(chosen[:, max(slot, 1)] >= 0)
+            row = features.covariance(chosen[used, slot], chosen[used, : slot + 1])
+            row[:, slot] *= 1 + _RIDGE
+            covariances[used, slot, : slot + 1] = covariances[used, : slot + 1, slot] = row
+        return ImputationRules(chosen, features.means[chosen], covariances, self._modes[rows])
+
+    def rules_for(self, rows: Indices) -> ImputationRules:
+        """Return the rules that filled some variants, or that would if they had missing calls."""
+        rules = self._learn(self.features, rows)
+        rules.variants[np.isin(rows, self._gappy), 1:] = -1
+        for known in self._known:
+            _, asked, found = np.intersect1d(rows, known.variants[:, 0], return_indices=True)
+            parts: Any = zip(rules, known.where(found), strict=True)
+            for part, source in parts:
+                part[asked] = source
+        return rules

@@ -1,0 +1,110 @@
+"""Quality control that needs no status, and recoding to minor alleles."""
+
+import numpy as np
+from scipy import special
+
+from gpuga.data.arrays import Bits, Flags, Floats
+from gpuga.data.genotypes import Variants
+from gpuga.data.notes import Notes
+from gpuga.data.planes import blocks, genotype_counts, genotype_totals, is_called, unpack
+from gpuga.errors import InputError
+from gpuga.prepare.sex_linkage import SexLinkage, sex_linkage
+from gpuga.settings import Qc
+
+
+def missing_by_sample(planes: Bits, samples: int) -> Floats:
+    """Return the share of each person's calls that are missing."""
+    called = np.zeros(samples)
+    for block in blocks(len(planes), samples):
+        called += is_called(planes[block], samples).sum(axis=0)
+    return 1 - called / max(len(planes), 1)
+
+
+def hardy_weinberg_p(counts: Floats) -> Floats:
+    """Return the exact test's p-value (Wigginton et al. 2005) for each row of genotype counts."""
+    tables, table_of = np.unique(counts.astype(np.int64), axis=0, return_inverse=True)
+    samples = tables.sum(axis=1, keepdims=True)
+    rare = tables[:, 1:2] + 2 * tables[:, ::2].min(axis=1, keepdims=True)
+    log_factorial = special.gammaln(np.arange(samples.max(initial=0) + 1) + 1)
+    # Beyond 40 standard deviations from the expected count, no table adds to a double.
+    reach = int(10 * np.sqrt(samples.max(initial=0))) + 2
+    p = np.empty(len(tables))
+    for block in blocks(len(tables), 16 * reach):
+        n, alleles = samples[block], rare[block]
+        homozygous = np.c_[
+            (alleles - tables[block, 1:2]) // 2,
+            alleles**2 // np.maximum(4 * n, 1) + np.arange(-reach // 2, reach // 2 + 1),
+        ]
+        cells = np.stack([homozygous, alleles - 2 * homozygous, n - alleles + homozygous])
+        weight = cells[1] * np.log(2) - log_factorial[cells.clip(0, n)].sum(axis=0)
+        weight[(cells < 0).any(axis=0)] = -np.inf
+        chance = np.exp(weight - weight[:, 1:].max(axis=1, keepdims=True))
+        as_rare = chance[:, 1:] * (chance[:, 1:] <= chance[:, :1] * (1 + 1e-9))
+        p[block] = as_rare.sum(axis=1) / chance[:, 1:].sum(axis=1)
+    return p[table_of]
+
+
+def _equilibrium_p(planes: Bits, counts: Floats, linkage: SexLinkage) -> Floats:
+    """Test sex-linked variants in the sex that has two copies, and haploid ones not at all."""
+    counts = counts.copy()
+    linked = linkage.by_name | linkage.by_genotypes
+    counts[linked] = 0
+    if linkage.diploid_sex is not None:
+        tested = linked & ~linkage.haploid
+        counts[tested] = genotype_counts(planes[tested], linkage.diploid_sex[None])[:, 0]
+    return hardy_weinberg_p(counts)
+
+
+def _counts_major_allele(planes: Bits, counts: Floats, samples: int) -> Flags:
+    """Say where the counted allele is the commoner. In a tie, the first homozygote's allele is."""
+    major = counts[:, 2] > counts[:, 0]
+    tied = np.flatnonzero((counts[:, 2] == counts[:, 0]) & (counts[:, 0] > 0))
+    for block in blocks(len(tied), samples):
+        first = unpack(planes[tied[block], ::2], samples).argmax(axis=2)
+        major[tied[block]] = first[:, 1] < first[:, 0]
+    return major
+
+
+def clean_variants(
+    planes: Bits,
+    variants: Variants,
+    samples: int,
+    qc: Qc,
+    notes: Notes,
+    linkage: SexLinkage | None = None,
+) -> tuple[Bits, Variants]:
+    """Drop the variants that fail, and count the minor allele of the rest. This reuses `planes`."""
+    linkage = linkage or sex_linkage(planes, variants.chromosomes, None)
+    counts = genotype_totals(planes, samples)
+    called = counts.sum(axis=1)
+    frequency = (counts[:, 1] + 2 * counts[:, ::2].min(axis=1)) / (2 * called).clip(1)
+    failures = {
+        "On X, Y or MT (qc.autosomes)": linkage.by_name & qc.autosomes,
+        "Sex-linked by their genotypes (qc.autosomes)": linkage.by_genotypes & qc.autosomes,
+        "No variation": counts.max(axis=1) == called,
+        f"qc.geno={qc.geno}": samples - called > qc.geno * samples + 1e-9,
+        f"qc.maf={qc.maf}": frequency < qc.maf,
+    }
+    if qc.hwe:
+        failures[f"qc.hwe={qc.hwe}"] = _equilibrium_p(planes, counts, linkage) < qc.hwe
+    keep = np.ones(len(variants), bool)
+    for reason, fails in failures.items():
+        if dropped := np.count_nonzero(keep & fails):
+            keep &= ~fails
+            notes.add(f"{reason}: dropped {dropped:,} variants; {keep.sum():,} remain.")
+    if len(keep) and not keep.any():
+        reasons = "; ".join(reason for reason, fails in failures.items() if fails.any())
+        raise InputError(f"No variant is left ({reasons}). Check the input, or loosen the filters.")
+
+    flip = _counts_major_allele(planes, counts, samples) & keep
+    flipped, kept = np.flatnonzero(flip), np.flatnonzero(keep)
+    for block in blocks(len(flipped), samples):
+        planes[flipped[block], ::2] = planes[flipped[block], ::-2]
+    if len(kept) < len(planes):
+        for block in blocks(len(kept), samples):
+            planes[block] = planes[kept[block]]
+    if len(flipped):
+        notes.add(f"Recoded {len(flipped):,} variants to count the minor allele.")
+    if missing := samples * len(kept) - int(called[keep].sum()):
+        notes.add(f"{missing:,} calls are missing ({missing / samples / len(kept):.2%}).")
+    return planes[: len(kept)], variants.flip(flip)[kept]

@@ -1,0 +1,183 @@
+"""From a study and its tests to the parts of a result."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gpuga.data.arrays import Floats
+from gpuga.data.features import SAME_LOCUS_R2
+from gpuga.data.notes import SMALLEST_GROUP, Notes
+from gpuga.data.split import Split
+from gpuga.models.svm import Batch, BoostModeSvm
+from gpuga.prepare.study import Study
+from gpuga.results import records
+from gpuga.results.sentences import not_covered
+from gpuga.scans.pairs import Pairs
+from gpuga.scans.single import SingleTests, assess_variants, independent_loci
+from gpuga.scans.statistics import DEGREES_OF_FREEDOM
+
+_PROXY_R2, _MOST_PROXIES = 0.8, 10
+"""The data can hardly tell a marker from a variant with this r2."""
+_CLOSE_BASES, _CORRELATED_R2 = 1_000_000, 0.05
+"""Two variants this close, or this correlated, may both tag a third that was not typed."""
+
+
+def describe_data(study: Study, weights: Floats, variants: int) -> records.Data:
+    """Return the counts of a cohort as it is analysed."""
+    outcome, confounders = study.cohort.outcome, study.confounders
+    effective_controls, effective_cases = outcome.effective_sizes(weights)
+    return records.Data(
+        samples=len(outcome),
+        cases=outcome.cases,
+        controls=outcome.controls,
+        variants=variants,
+        families=int(np.count_nonzero(np.bincount(confounders.families) > 1)),
+        effective_cases=effective_cases,
+        effective_controls=effective_controls,
+        covariates=confounders.names,
+        ancestry_adjusted=study.components is not None,
+    )
+
+
+def _sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
+    """Describe some variants."""
+    each = study.cohort.variants[rows]
+    numbers = study.features.means[rows] / 2, tests.odds_ratio[rows], tests.p[rows]
+    columns = each.ids, each.chromosomes, each.positions, each.counted, each.other, *numbers
+    return [
+        records.Site(*row) for row in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+
+
+def ancestry_map(study: Study) -> records.AncestryMap | None:
+    """Count the people on a grid of the first two components, if there are two."""
+    if study.components is None or study.components.scores.shape[1] < 2:
+        return None
+    scores = study.components.scores[:, :2]
+    # The grid is coarse enough for most people to lie in squares that can be shown.
+    squares = int(np.clip(np.sqrt(len(scores) / SMALLEST_GROUP), 4, 24))
+    edges = [np.linspace(np.floor(pc.min()), np.ceil(pc.max()), squares + 1) for pc in scores.T]
+    classes = study.cohort.outcome.classes[::-1]
+    counts = np.array([np.histogramdd(scores[members], edges)[0] for members in classes], int)
+    counts *= counts.sum(axis=0) >= SMALLEST_GROUP
+    edge_lists = [each.tolist() for each in edges]
+    return records.AncestryMap(edge_lists, *counts.tolist()) if counts.any() else None
+
+
+def note_imputation(study: Study, notes: Notes) -> None:
+    """Say how missing calls were imputed, if there were any."""
+    if study.imputation.had_missing_calls:
+        notes.add("Missing calls are filled from correlated variants, or else with the mode.")
+
+
+def note_coverage(scan: records.PairScan | None, notes: Notes) -> None:
+    """Say what a pair scan left out, if anything."""
+    for heading, text in not_covered(scan).items():
+        notes.add(f"{heading}: {text}.")
+
+
+def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> records.SingleScan:
+    """Return, and note, what the single-variant tests excluded and how inflated they were."""
+    if excluded := int(np.count_nonzero(~tests.usable)):
+        notes.add(
+            f"Missingness differs by status: set aside {excluded:,} variants; "
+            f"{tests.usable.sum():,} remain."
+        )
+    before = after = None
+    if study.genome_wide:
+        planes, outcome = study.features.planes, study.cohort.outcome
+        unadjusted = assess_variants(planes, outcome, np.ones(len(outcome)), tests.usable)
+        before, after = unadjusted.inflation, tests.inflation
+        notes.add(f"Genomic inflation is {before:.2f} before adjustment and {after:.2f} after.")
+    scan = records.SingleScan(tests.threshold, excluded, before, after, tests.correction)
+    if scan.is_corrected:
+        notes.add(
+            f"Single-variant statistics are divided by {tests.correction:.2f}, for inflation or "
+            "relatives."
+        )
+    return scan
+
+
+def significant_loci(study: Study, tests: SingleTests) -> list[records.Site]:
+    """Describe the lead variant of each significant locus."""
+    return _sites(study, tests, independent_loci(tests, study.features)[0])
+
+
+def variant_table(study: Study, tests: SingleTests) -> pd.DataFrame:
+    """Return `variants.tsv`."""
+    variants = study.cohort.variants
+    figures = {
+        "odds_ratio": tests.odds_ratio,
+        "statistic": tests.trend,
+        "p_trend": special.chdtrc(1, tests.trend),
+        "p_genotypic": special.chdtrc(2, tests.genotypic),
+        "p": tests.p,
+    }
+    where = {"chromosome": variants.chromosomes, "position": variants.positions}
+    alleles = {"minor": variants.counted, "major": variants.other}
+    figures = {name: np.where(tests.usable, values, np.nan) for name, values in figures.items()}
+    frequency = {"frequency": study.features.means / 2}
+    return pd.DataFrame({"variant": variants.ids} | where | alleles | frequency | figures)
+
+
+def pair_table(study: Study, pairs: Pairs, statistic: str, correction: float) -> pd.DataFrame:
+    """Return `pairs.tsv`."""
+    first, second = study.cohort.variants[pairs.first], study.cohort.variants[pairs.second]
+    r2 = study.features.r2(pairs.first, pairs.second[:, None])[:, 0]
+    placed = (first.positions > 0) & (second.positions > 0)
+    placed &= first.chromosomes == second.chromosomes
+    close = placed & (abs(first.positions - second.positions) <= _CLOSE_BASES)
+    correlated = (r2 > _CORRELATED_R2) & study.features.correlated(r2)
+    cautions = np.array(
+        ["", "close together", "correlated", "close together and correlated"], object
+    )
+    table = pd.DataFrame({"variant_1": first.ids, "variant_2": second.ids})
+    table["statistic"] = pairs.score / correction
+    table["p"] = special.chdtrc(DEGREES_OF_FREEDOM[statistic], table["statistic"])
+    return table.assign(r2=r2, caution=cautions[close + 2 * correlated])
+
+
+def marker_evidence(
+    study: Study,
+    tests: SingleTests,
+    svm: BoostModeSvm,
+    split: Split,
+    markers: list[int],
+    winners: list[list[int]],
+) -> list[records.MarkerEvidence]:
+    """Say how each marker fares, given the sets that won the outer folds."""
+    ids, features = study.cohort.variants.ids, study.features
+    without = [[other for other in markers if other != own] for own in markers if len(markers) > 1]
+    scores = svm.scores(Batch.of(split, [markers, *without])).values
+    costs = scores[0] - (scores[1:] if without else np.array([split.outcome.chance]))
+    sites = _sites(study, tests, markers)
+    r2_by_marker = features.r2(np.arange(len(features)), np.array(markers)).T
+    evidence = []
+    for marker, site, cost, r2 in zip(markers, sites, costs.tolist(), r2_by_marker, strict=True):
+        r2[marker] = 1
+        close = [at for at in np.flatnonzero(r2 >= _PROXY_R2) if at != marker]
+        closest = sorted(close, key=lambda at: -r2[at])[:_MOST_PROXIES]
+        chosen = sum(bool(r2[winner].max() >= SAME_LOCUS_R2) for winner in winners)
+        proxies = {ids[at]: float(r2[at]) for at in closest}
+        evidence.append(records.MarkerEvidence(site, chosen if winners else None, proxies, cost))
+    return evidence
+
+
+def risk_grid(
+    study: Study, markers: list[int], evidence: list[records.MarkerEvidence]
+) -> records.RiskGrid:
+    """Count cases and controls by genotype at the three markers that matter most."""
+    order = np.argsort([-each.cost_of_dropping for each in evidence], kind="stable")
+    leading = [markers[at] for at in order[:3]]
+    shape = [3] * len(leading)
+    counts = study.cohort.outcome.tally(
+        study.features.calls(leading) @ 3 ** np.arange(len(shape))[::-1]
+    )
+    cells = [
+        records.RiskCell(list(genotypes), int(cases), int(controls))
+        for genotypes, (controls, cases) in zip(np.ndindex(*shape), counts, strict=False)
+        if cases + controls >= SMALLEST_GROUP
+    ]
+    return records.RiskGrid(study.cohort.variants.ids[leading].tolist(), cells)

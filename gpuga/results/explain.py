@@ -1,0 +1,71 @@
+"""The result of `explain`."""
+
+from dataclasses import dataclass
+
+from gpuga.data.notes import abridged
+from gpuga.results import sentences
+from gpuga.results.records import AncestryMap
+from gpuga.results.result import Result
+from gpuga.subgroups.description import Contribution, Subgroup
+from gpuga.validate.held_out import Figures
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ExplainResult(Result):
+    """Each marker's contribution, and the subgroups that the markers define."""
+
+    verb = "explain"
+    sections = ("subgroups", "ancestry")
+    plots = ("roc", "ancestry", "contributions")
+
+    markers: list[str]
+    signal: bool
+    held_out: Figures
+    roc: list[float]
+    caution: str | None
+    contributions: list[Contribution]
+    subgroups: list[Subgroup]
+    subgroups_held_out: Figures
+    separable: bool
+    hidden_interactions: list[list[str]]
+    ancestry_map: AncestryMap | None
+
+    def verdict(self) -> str:
+        """See `Result.verdict`."""
+        return sentences.signal_verdict(self.signal, "these markers", " by a linear rule")
+
+    def summary(self) -> dict[str, str]:
+        """See `Result.summary`."""
+        lines = {"Caution": self.caution} if self.caution else {}
+        lines["Held out"] = sentences.figures_line(self.held_out)
+        if sets := abridged([" x ".join(markers) for markers in self.hidden_interactions]):
+            lines["Interaction"] = (
+                f"{sets}: these markers matter jointly, which a linear rule cannot see, so their "
+                "small contributions understate them. Try gpuga evaluate"
+            )
+        strongest = [f"{each.marker} {each.contribution:+.2f}" for each in self.contributions]
+        lines["Contributions" if self.signal else "Not a finding"] = abridged(strongest, 8)
+        lines["Separable"] = "yes, one hyperplane divides the classes" if self.separable else "no"
+        figure = sentences.with_interval(self.subgroups_held_out)
+        lines["Subgroups"] = f"{len(self.subgroups)}, with held-out balanced accuracy {figure}"
+        for group in sorted(self.subgroups, key=lambda each: -each.size)[:6]:
+            held = "unknown" if group.held_out_purity is None else f"{group.held_out_purity:.0%}"
+            label = group.label if group.label != "mixed" else f"mixed, leaning {group.leaning}"
+            lines[f"  {group.name}"] = (
+                f"{group.size:,} people, {label}; purity {group.purity:.0%}, held out {held}; "
+                f"{group.description}"
+            )
+        return lines | {"Data": sentences.data_line(self.data, "marker")}
+
+    def methods(self) -> list[str]:
+        """See `Result.methods`."""
+        settings = self.provenance.settings
+        return [
+            sentences.cohort_methods(self.data, self.provenance, "markers"),
+            "Each marker was scored by its difference from a healthy reference, and a "
+            f"{settings['svm.margin']}-margin linear SVM was fitted with equal class weights (Kim "
+            "and Kim 2001). Its sides were split again until one class held "
+            f"{settings['subgroups.purity']:.0%} of the weight or no split was left. The reference "
+            f"and every fit were repeated in {settings['validation.folds']}-fold cross-validation.",
+            *sentences.held_out_methods(self.held_out, self.data),
+        ]

@@ -1,0 +1,50 @@
+"""Open a saved result as its command's class."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gpuga.atomic import user_path
+from gpuga.errors import InputError
+from gpuga.io.text import existing
+from gpuga.results import files
+from gpuga.results.evaluate import EvaluateResult
+from gpuga.results.explain import ExplainResult
+from gpuga.results.model import load_model
+from gpuga.results.predict import PredictResult
+from gpuga.results.result import RESULT_FILE, RESULT_FORMAT, Result, Stored, read_stored
+from gpuga.results.scan import ScanResult
+from gpuga.results.search import SearchResult
+
+_KINDS: Any = SearchResult, ScanResult, EvaluateResult, ExplainResult, PredictResult
+_CLASSES = {kind.verb: kind for kind in _KINDS}
+
+
+def load_fields(path: Path) -> tuple[Result, Stored]:
+    """Read a `result.json` without the files beside it."""
+    stored = read_stored(path)
+    if stored.verb not in _CLASSES:
+        raise InputError(
+            f"{path} is the result of {stored.verb}, which this gpuga lacks. Upgrade it."
+        )
+    return files.read_versioned(path, _CLASSES[stored.verb], RESULT_FORMAT, "result"), stored
+
+
+def load(path: str | Path) -> Result:
+    """Open a saved result, given its folder or its `result.json`.
+
+    A model or table that is no longer beside it is left out.
+
+    Raises:
+        InputError: if it is not a result, or was written in a later format.
+    """
+    path = user_path(path)
+    path = existing(path / RESULT_FILE if path.is_dir() else path, "that it names a finished run")
+    (result, stored), folder = load_fields(path), path.parent
+    tables = {
+        name: files.read_table(folder / f"{name}.tsv", columns)
+        for name, columns in stored.table_text_columns.items()
+        if name.isidentifier() and (folder / f"{name}.tsv").is_file()
+    }
+    model = load_model(folder) if stored.has_model and (folder / "model.json").is_file() else None
+    return replace(result, model=model, tables=tables, folder=folder)

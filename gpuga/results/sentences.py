@@ -1,0 +1,134 @@
+"""The sentences that several commands' summaries and methods paragraphs share."""
+
+import math
+from typing import Any
+
+from gpuga.data.notes import abridged
+from gpuga.data.outcome import Outcome
+from gpuga.results.records import Data, PairScan, Provenance, SingleScan, Site
+from gpuga.validate.baselines import ADDITIVE
+from gpuga.validate.held_out import Figures
+
+BASELINES = {
+    "cart": "CART",
+    "random_forest": "random forest",
+    "logistic_regression": "penalised logistic regression",
+    "best_single_snp": "best single SNP",
+    ADDITIVE: "the same markers added together",
+}
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Return a count with its noun."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def with_interval(figures: Figures) -> str:
+    """Return a balanced accuracy with its interval."""
+    interval = f" (95% interval {figures.ci[0]:.3f} to {figures.ci[1]:.3f})" if figures.ci else ""
+    return f"{figures.balanced_accuracy:.3f}{interval}"
+
+
+CHOSEN_ELSEWHERE = (
+    "this figure is fair only if the markers were chosen on other people. If they were picked on "
+    "this cohort it is optimistic: quote the held-out figure of gpuga search"
+)
+IMPUTATION = (
+    "Any missing calls were filled by regression on correlated variants, without regard to status."
+)
+
+
+def signal_verdict(signal: bool, subject: str, manner: str = "") -> str:
+    """Say whether `subject` predict the status of held-out people."""
+    if signal:
+        return f"Signal: {subject} predict status{manner} in people who were held out."
+    return (
+        f"No signal: {subject} do not predict status{manner} better than chance in people who "
+        "were held out."
+    )
+
+
+def figures_line(figures: Figures) -> str:
+    """Return held-out figures in words."""
+    return (
+        f"balanced accuracy {with_interval(figures)}, where chance is {Outcome.chance}; "
+        f"sensitivity {figures.sensitivity:.3f}, specificity {figures.specificity:.3f}, AUC "
+        f"{figures.auc:.3f}"
+    )
+
+
+def data_line(data: Data, noun: str = "variant") -> str:
+    """Say who and what was analysed."""
+    text = f"{counted(data.cases, 'case')}, {counted(data.controls, 'control')}, "
+    text += counted(data.variants, noun)
+    if data.covariates:
+        text += f"; effectively {data.effective_cases:,.0f} and {data.effective_controls:,.0f} "
+        text += "after weighting"
+    return f"{text}; ancestry is {'' if data.ancestry_adjusted else 'not '}adjusted for"
+
+
+def single_scan_lines(scan: SingleScan, loci: list[Site]) -> dict[str, str]:
+    """Return the significant loci and the inflation, by heading."""
+    found = abridged([f"{site.id} (p = {site.p:.1e})" for site in loci], 10)
+    lines = {"Loci": f"significant alone at p < {scan.threshold:.1e}: {found or 'none'}"}
+    if scan.inflation_before is not None:
+        lines["Inflation"] = (
+            f"{scan.inflation_before:.2f} before adjustment, {scan.inflation_after:.2f} after"
+        )
+        if scan.is_corrected:
+            lines["Inflation"] += f"; statistics are divided by {scan.correction:.2f}"
+    return lines
+
+
+def not_covered(scan: PairScan | None) -> dict[str, str]:
+    """Return the line that says what a partial pair scan leaves out, and how to cover it."""
+    if scan is None or scan.scanned == scan.possible:
+        return {}
+    scale = 10 ** math.floor(math.log10(scan.work_for_all))
+    enough = f"{math.ceil(scan.work_for_all / scale) * scale:.0e}".replace("+", "")
+    share = scan.scanned / scan.possible
+    return {
+        "Not covered": f"only pairs with one of the {scan.anchors:,} best single variants were "
+        f"scanned ({f'{share:.1%}' if share >= 0.001 else 'under 0.1%'} of all), so a pair with no "
+        f"single-SNP effect may be missed. To scan all, use a GPU or set scan.max_work={enough}"
+    }
+
+
+def cohort_methods(data: Data, provenance: Provenance, noun: str = "variants") -> str:
+    """Describe the cohort and its adjustment."""
+    text = (
+        f"We analysed {data.cases:,} cases and {data.controls:,} controls at {data.variants:,} "
+        f"{noun} with gpuga {provenance.versions['gpuga']}."
+    )
+    components = sum(name.startswith("ancestry PC") for name in data.covariates)
+    adjusted = [name for name in data.covariates if not name.startswith("ancestry PC")]
+    adjusted += [f"{components} principal components"] * bool(components)
+    if adjusted:
+        text += f" Overlap weights (Li et al. 2018) adjusted for {', '.join(adjusted)}."
+    return text + ("" if data.ancestry_adjusted else " Ancestry was not adjusted for.")
+
+
+def svm_methods(settings: dict[str, Any]) -> str:
+    """Name the SVM and its cross-validation."""
+    return (
+        "BoostMode-SVM (Anekboon et al. 2010; RBF kernel on one-hot genotypes, gamma "
+        f"{settings['svm.gamma']:g}, C {settings['svm.C']:g}) in "
+        f"{settings['validation.folds']}-fold cross-validation"
+    )
+
+
+def held_out_methods(figures: Figures | None, data: Data) -> list[str]:
+    """Give the held-out figure, if there is one."""
+    if figures is None:
+        return []
+    relatives = "Relatives were held out together, and the interval allows for their resemblance."
+    figure = f"The held-out balanced accuracy was {with_interval(figures)}."
+    return [relatives, figure] if data.families else [figure]
+
+
+def single_scan_methods(scan: SingleScan) -> str:
+    """Describe the tests of single variants."""
+    return (
+        "Each variant was tested by the trend and genotypic likelihood-ratio tests; the smaller "
+        f"p-value was doubled and compared with Bonferroni's threshold of {scan.threshold:.1e}."
+    )

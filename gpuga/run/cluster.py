@@ -1,0 +1,156 @@
+"""Run units of work on dask.distributed workers."""
+
+import logging
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from gpuga.errors import BackendError, ResourceError, SettingsError
+from gpuga.hardware import thread_count, thread_limit
+from gpuga.progress import log
+from gpuga.work import Checkpoints, Returned, Runner, Shared
+
+_ATTEMPTS = 4
+_WAIT_SECONDS = 600
+
+
+def _on_worker(function: Callable[..., Returned], threads: int, *arguments: Any) -> Returned:
+    with thread_limit(threads):
+        return function(*arguments)
+
+
+class ClusterRunner(Runner):
+    """Keeps one unit on each worker. A lost unit is run again, which is safe as units are pure."""
+
+    def __init__(self, client: Any, threads: int, checkpoints: Checkpoints) -> None:
+        super().__init__(checkpoints)
+        self.client, self.threads = client, threads
+        self.workers = len(client.nthreads())
+        self._sent: WeakKeyDictionary[Shared, Any] = WeakKeyDictionary()
+
+    def _handle(self, data: Shared) -> Any:
+        if data not in self._sent or self._sent[data].status != "finished":
+            self._sent[data] = self.client.scatter(
+                [data], broadcast=True, hash=False, timeout=_WAIT_SECONDS
+            )[0]
+        return self._sent[data]
+
+    def map(
+        self, function: Callable[..., Returned], shared: tuple[Shared, ...], units: Iterable[Any]
+    ) -> Iterator[Returned]:
+        """See `Runner.map`."""
+        import distributed
+
+        lost = (CancelledError, distributed.KilledWorker, OSError)
+        waiting = iter(units)
+        again = list[tuple[Any, int]]()
+        running = dict[Any, tuple[Any, int]]()
+
+        def retry(unit: Any, attempts: int, error: BaseException) -> None:
+            if attempts + 1 >= _ATTEMPTS:
+                raise ResourceError(
+                    f"The cluster keeps losing its workers ({error!r}). Check their memory; the "
+                    "same command then continues."
+                )
+            self._sent.clear()
+            again.append((unit, attempts + 1))
+
+        while True:
+            while len(running) < self.workers:
+                unit, attempts = again.pop() if again else (next(waiting, None), 0)
+                if unit is None:
+                    break
+                try:
+                    handles = [self._handle(data) for data in shared]
+                    call = _on_worker, function, self.threads, *handles, unit
+                    running[self.client.submit(*call, pure=False)] = unit, attempts
+                except (*lost, KeyError) as error:  # a broadcast names the worker that it lost
+                    time.sleep(1)
+                    retry(unit, attempts, error)
+            if not running:
+                return
+            future = next(distributed.as_completed(list(running), loop=self.client.loop))
+            unit, attempts = running.pop(future)
+            try:
+                outcome = future.result()
+            except lost as error:
+                retry(unit, attempts, error)
+            else:
+                yield outcome
+
+
+def _local_cluster(workers: int | None, on_gpu: bool, folder: str) -> Any:
+    """Start workers that listen on loopback, and take only connections with this run's key."""
+    options: dict[str, Any] = {
+        "host": "127.0.0.1",
+        "security": True,
+        "protocol": "tls://",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        "threads_per_worker": 1,
+        "memory_limit": 0,
+        "local_directory": folder,
+        "silence_logs": logging.CRITICAL,
+    }
+    if on_gpu and find_spec("dask_cuda"):
+        import dask_cuda
+
+        return dask_cuda.LocalCUDACluster(n_workers=workers, **options)
+    import distributed
+
+    if on_gpu:
+        log.info("dask-cuda is not installed, so the workers share one GPU.")
+    return distributed.LocalCluster(
+        n_workers=workers or (1 if on_gpu else min(thread_count(), 8)), **options
+    )
+
+
+@contextmanager
+def open_runner(
+    cluster: str | None, on_gpu: bool, threads: int, checkpoints: Checkpoints
+) -> Iterator[Runner]:
+    """Yield the runner that the `cluster` setting asks for."""
+    if cluster is None:
+        yield Runner(checkpoints)
+        return
+    if find_spec("distributed") is None:
+        raise BackendError(
+            'cluster= needs Dask. In the gpuga folder, run: pip install ".[cluster]"'
+        )
+    import distributed
+
+    name, _, count = cluster.partition(":")
+    local = name.lower() == "local"
+    if not (count or local) or (
+        local and count and not (count.isdigit() and 0 < int(count) <= 1024)
+    ):
+        raise SettingsError(
+            "cluster takes local, local:<workers> or an address such as tcp://host:8786; "
+            f"received {cluster!r}."
+        )
+    with ExitStack() as stack:
+        target = cluster
+        if local:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            target = stack.enter_context(
+                _local_cluster(int(count) if count else None, on_gpu, folder)
+            )
+        try:
+            client = stack.enter_context(distributed.Client(target, set_as_default=False))
+            client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise BackendError(
+                f"No Dask scheduler with a worker answers at {cluster} ({error}). Start one, or "
+                "use cluster=local."
+            ) from None
+        workers = len(client.nthreads())
+        where = "" if local else f" at {cluster}, which are sent the genotypes"
+        log.info("Cluster: %d workers%s.", workers, where)
+        yield ClusterRunner(
+            client, max(1, thread_count() // workers) if local else threads, checkpoints
+        )

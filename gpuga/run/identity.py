@@ -1,0 +1,115 @@
+"""What makes a run the same as another: its release, verb, settings and inputs' content."""
+
+import hashlib
+import json
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import pandas as pd
+
+from gpuga import __version__
+from gpuga.data.genotypes import Genotypes
+from gpuga.errors import InputError
+from gpuga.io import formats
+from gpuga.io.text import existing
+from gpuga.prepare.arrays import on_host
+from gpuga.results.model import StoredModel, model_path
+from gpuga.schema import build, flatten, shaping, walk
+
+_FILE_SETTINGS = (
+    *("pheno.file", "covariates.file", "clinical", "reference", "scores"),
+    *("select.keep", "select.remove", "select.extract", "select.exclude"),
+)
+
+
+@lru_cache(maxsize=256)
+def _checksum(path: Path, version: tuple[int, ...]) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _checksums(paths: Iterable[Path]) -> dict[str, str]:
+    """Return each file's SHA-256, by name."""
+    found = {}
+    for path in paths:
+        try:
+            state = path.stat()
+            found[str(path)] = _checksum(
+                path.resolve(), (state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+            )
+        except OSError as error:
+            raise InputError(
+                f"{path} cannot be read: {error.strerror}. Check its permissions."
+            ) from None
+    return found
+
+
+def _files(settings: Any) -> dict[str, list[Path]]:
+    """Return the files that each setting names."""
+    flat = flatten(asdict(settings))
+    found = {name: [existing(flat[name], name)] for name in _FILE_SETTINGS if flat.get(name)}
+    if flat.get("model"):
+        found["model"] = [model_path(flat["model"])]
+    if settings.input:
+        found["input"] = [
+            path for each in formats.locate_all(settings.input) for path in each.files
+        ]
+    return found
+
+
+def _checksum_of(given: Any) -> str:
+    if isinstance(given, Genotypes):
+        return given.checksum()
+    if isinstance(given, StoredModel):
+        return hashlib.sha256(msgspec.json.encode(given)).hexdigest()
+    frame = on_host(given)
+    return hashlib.sha256(
+        repr(list(frame.columns)).encode() + pd.util.hash_pandas_object(frame).to_numpy().tobytes()
+    ).hexdigest()
+
+
+def command_line(verb: str, settings: Any) -> str:
+    """Return the command line that repeats a run: the settings that differ from their defaults."""
+    flat, words = flatten(asdict(settings)), ["gpuga", verb]
+    preset = {"preset": flat["preset"]} if flat.get("preset", "default") != "default" else {}
+    defaults = flatten(asdict(build(type(settings), preset))) | {"preset": "default"}
+    for name, declared in walk(settings):
+        if declared.metadata["shapes_result"] and (value := flat[name]) != defaults[name]:
+            if isinstance(value, list):
+                value = value[0] if name == "input" and len(value) == 1 else f"[{','.join(value)}]"
+            words.append(f"{name}={str(value).lower() if isinstance(value, bool) else value}")
+    return shlex.join(words)
+
+
+class Identity(NamedTuple):
+    """A run's identity."""
+
+    fields: dict[str, Any]  # all that can change the result, with files by their content
+    checksums: dict[str, str]  # by file name, or by setting for an object
+    name: str  # of the input and the verb, with a digest of `fields`
+
+
+def identify(verb: str, settings: Any, given: dict[str, Any]) -> Identity:
+    """Identify a run. `given` holds, by setting, the objects that stand in for files."""
+    files = _files(settings)
+    sums = _checksums(path for paths in files.values() for path in paths)
+    in_memory = {name: _checksum_of(value) for name, value in given.items()}
+    content = {name: "+".join(sums[str(path)] for path in paths) for name, paths in files.items()}
+    content |= in_memory
+    named = "input", "model", *_FILE_SETTINGS
+    fields = {
+        "release": __version__,
+        "verb": verb,
+        **{name: value for name, value in shaping(settings).items() if name not in named},
+        **{f"file {name}": content.get(name) for name in named},
+    }
+    stem = formats.stem_and_ending(files["input"][0])[0] if "input" in files else "cohort"
+    stem = re.sub(r"[^\w.-]+", "_", stem)[:60]
+    digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:8]
+    return Identity(fields, sums | in_memory, f"{stem}-{verb}-{digest}")

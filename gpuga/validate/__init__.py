@@ -1,0 +1,1 @@
+"""What keeps answers honest: folds, held-out figures, permutations and baselines."""

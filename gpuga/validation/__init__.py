@@ -1,1 +1,0 @@
-"""What keeps answers honest: outer folds, permutations, baselines and the verdict."""

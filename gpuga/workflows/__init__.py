@@ -1,1 +1,0 @@
-"""One function for each verb: the Python API."""

@@ -1,0 +1,226 @@
+"""Without a GPU: the launch code, and the cuML and cuDF paths, on stand-ins."""
+
+import ast
+import importlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpuga
+from gpuga.data.planes import one_hot
+from gpuga.device import Resident
+from gpuga.io import formats
+from gpuga.models.backends import check_on_cpu, make_svm
+from gpuga.models.fused import FusedSvm
+from gpuga.models.svm import Batch
+from gpuga.settings import Svm
+from tests import lanes, naive, parity, stand_ins
+
+QUICK = {
+    "ga": {"population": 6, "patience": 1, "max_size": 2},
+    "validation": {"folds": 2, "outer_folds": 0},
+}
+
+
+@pytest.fixture
+def device(monkeypatch):
+    """A GPU whose memory is NumPy's and whose blocks are Python threads."""
+    pytest.importorskip("numba_cuda", reason="numba-cuda is not installed")
+    from gpuga.kernels import cuda_api, warp
+
+    state = SimpleNamespace(free=2**30, launches=[])
+
+    def argument(value):
+        assert type(value) is not np.ndarray, "a host array reached a kernel"
+        return (
+            type(value)(*map(argument, value))
+            if isinstance(value, tuple)
+            else getattr(value, "memory", value)
+        )
+
+    class Kernel:
+        signatures = ()
+
+        def __init__(self, source, variant):
+            self.source, self.variant = source, variant
+
+        def __getitem__(self, configuration):
+            teams, threads, _, shared = configuration
+            assert threads == self.variant.lanes
+            assert shared <= 48 * 1024
+            state.launches.append((teams, self.variant))
+            return lambda *arguments: lanes.launch(
+                self.source, teams, list(map(argument, arguments))
+            )
+
+    def view(array, sync):
+        assert array.flags.c_contiguous
+        return SimpleNamespace(memory=array.view(np.ndarray))
+
+    state.cupy = stand_ins.install_cupy(monkeypatch, lambda: state.free)
+    monkeypatch.setattr(warp, "compile_for_gpu", Kernel)
+    monkeypatch.setattr(cuda_api.cuda, "as_cuda_array", view)
+    monkeypatch.setattr("gpuga.device.obstacle", lambda name: None)
+    monkeypatch.delitem(sys.modules, "gpuga.kernels.gpu", raising=False)
+    importlib.import_module("gpuga.kernels.gpu")
+    yield state
+    del sys.modules["gpuga.kernels.gpu"]
+
+
+def on_gpu(name):
+    return lambda planes, svm: make_svm(Resident(planes, name), svm)
+
+
+def test_cuda_launches_give_the_reference_predictions(device):
+    parity.check_single_fits(on_gpu("cuda"), parity.CASES[0], 40, [2])
+    parity.check_predictions(on_gpu("cuda"), parity.CASES[5], 70, [1, 3, 2], folds=3)
+
+
+def test_each_class_of_set_size_gets_its_own_team_and_memory(device):
+    calls = np.zeros((9, 9000), int)
+    calls[0, ::2] = 1
+    status = calls[0].astype(np.int8)
+    counts = gpuga.score_sets(calls.T, status, [[0], range(9), range(7)], backend="cuda", folds=2)
+    assert counts.tolist() == [[4500, 0, 4500, 0]] * 3
+    assert [variant[:2] for _, variant in device.launches] == [
+        (384, False),
+        (384, False),
+        (32, True),
+    ]
+
+
+def test_fewer_teams_run_when_memory_is_short(device):
+    calls, split = parity.CASES[0].build(40, folds=2)
+    backend = on_gpu("cuda")(one_hot(calls), Svm())
+    batch = Batch.of(split, [[at] for at in range(6)])
+    roomy = backend.counts(batch)
+    device.free = 60_000
+    np.testing.assert_array_equal(backend.counts(batch), roomy)
+    assert [teams for teams, _ in device.launches] == [6, 2]
+    device.free = 1000
+    with pytest.raises(gpuga.ResourceError, match=r"GPU ran out of memory.*backend=cpu"):
+        backend.counts(batch)
+
+
+def test_pair_scan_launches(device):
+    naive.check_pair_scan(lambda planes: Resident(planes, "cuda"), 0, 80, 34, 0, 1, "joint", 20)
+
+
+def test_a_wrong_gpu_score_stops_the_run(device):
+    calls, split = parity.CASES[4].build(200)
+    batch = Batch.of(split, [[0]])
+    right = FusedSvm(Resident(one_hot(calls)), Svm()).scores(batch).values
+    genotypes = Resident(one_hot(calls), "cuda")
+    check_on_cpu(genotypes, Svm(), batch, right)
+    with pytest.raises(gpuga.BackendError, match="cannot be trusted"):
+        check_on_cpu(genotypes, Svm(), batch, 1 - right)
+
+
+@pytest.mark.parametrize("case", parity.CASES[::2], ids=lambda case: case.name)
+def test_cuml_body(device, monkeypatch, case):
+    stand_ins.install_cuml(monkeypatch, device.cupy)
+    parity.check_single_fits(on_gpu("cuml"), case, 120, [1, 4])
+    parity.check_predictions(on_gpu("cuml"), case, 120, [1, 4], folds=4)
+
+
+def table_with_gaps():
+    made = gpuga.simulate(
+        samples=60, variants=6, interactions=0, main_effects=1, odds_ratio=20, missing=0.05
+    )
+    frame = pd.DataFrame(made.cohort.genotypes(), columns=made.cohort.variants.ids).astype("Int8")
+    return frame.mask(frame < 0).assign(status=made.cohort.status), made
+
+
+def rapids_run(device, monkeypatch, tmp_path):
+    """Search and explain a table with cuML and cuDF; return the results and their calls."""
+    by_cuml = stand_ins.install_cuml(monkeypatch, device.cupy)
+    by_cudf = stand_ins.install_cudf(monkeypatch)
+    monkeypatch.setattr(formats, "LARGE_TABLE_BYTES", 100)
+    table_with_gaps()[0].to_csv(tmp_path / "cohort.csv", index=False)
+    results = {
+        backend: (
+            gpuga.search(tmp_path / "cohort.csv", backend=backend, **QUICK),
+            gpuga.explain(tmp_path / "cohort.csv", backend=backend),
+        )
+        for backend in ("reference", "cuml")
+    }
+    return results, by_cuml + by_cudf
+
+
+def test_rapids_gives_the_results_of_pandas_and_scikit_learn(device, monkeypatch, tmp_path):
+    results, calls = rapids_run(device, monkeypatch, tmp_path)
+    assert {call[:2] for call in calls} >= {
+        (None, "read_csv"),
+        ("SVC", "fit"),
+        ("LinearSVC", "fit"),
+    }
+    (search, explanation), (on_device, explained_on_device) = results.values()
+    assert on_device.markers == search.markers == table_with_gaps()[1].truth.markers
+    assert on_device.search_score == search.search_score
+    assert explained_on_device.held_out == explanation.held_out
+
+
+def test_calls_fit_the_real_packages(device, monkeypatch, tmp_path):
+    if not (root := os.environ.get("GPUGA_RAPIDS_SOURCE")):
+        pytest.skip("set GPUGA_RAPIDS_SOURCE to a folder with the cuml and cudf packages")
+    homes = {
+        "SVC": "cuml/svm/svc.py",
+        "LinearSVC": "cuml/svm/linear_svc.py",
+        None: "cudf/io/csv.py",
+    }
+    calls = {
+        (*call[:3], frozenset(call[3])) for call in rapids_run(device, monkeypatch, tmp_path)[1]
+    }
+    assert len(calls) >= 6
+    for owner, name, positional, keywords in calls:
+        scope = ast.parse(Path(root, homes[owner]).read_text())
+        for wanted in filter(None, (owner, name)):
+            scope = next(node for node in scope.body if getattr(node, "name", None) == wanted)
+        ordered = [each.arg for each in scope.args.args if each.arg != "self"]
+        assert len(ordered) - len(scope.args.defaults) <= positional <= len(ordered)
+        assert keywords <= {*ordered[positional:], *(each.arg for each in scope.args.kwonlyargs)}
+
+
+def test_the_api_takes_device_arrays_and_frames(device):
+    frame, made = table_with_gaps()
+    calls, status = made.cohort.genotypes(), made.cohort.status
+    for cohort in (
+        gpuga.read(stand_ins.DeviceFrame(frame)),
+        gpuga.from_arrays(
+            stand_ins.DeviceFrame(frame.drop(columns="status")),
+            stand_ins.DeviceFrame(frame["status"]),
+        ),
+        gpuga.from_arrays(device.cupy.asarray(calls), device.cupy.asarray(status)),
+    ):
+        np.testing.assert_array_equal(cohort.genotypes(), calls)
+    on_host = calls.clip(0), status, np.array([[0, 1], [2, 4]])
+    expected = gpuga.score_sets(*on_host, backend="cpu")
+    np.testing.assert_array_equal(
+        gpuga.score_sets(*map(device.cupy.asarray, on_host), backend="cpu"), expected
+    )
+
+
+def test_the_gpu_check_needs_no_reader_or_hydra():
+    blocked = (
+        "pandas hydra omegaconf rich yaml cyvcf2 pgenlib msgspec filelock backports matplotlib "
+        "jinja2 psutil proclimits"
+    )
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys({blocked.split()}))
+import benchmarks.gpu, benchmarks.parity, gpuga, tests.gpu.test_cuda
+print(gpuga.score_sets([[0], [1]] * 10, [0, 1] * 10, [[0]], backend="cpu").tolist())
+"""
+    ran = subprocess.run(
+        [sys.executable, "-c", script],
+        capture_output=True,
+        text=True,
+        cwd=Path(__file__).parents[2],
+    )
+    assert ran.stdout == "[[10, 0, 10, 0]]\n", ran.stderr
