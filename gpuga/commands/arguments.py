@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes
 from gpuga.errors import InputError, SettingsError
-from gpuga.results.model import StoredModel
 from gpuga.schema import build
 from gpuga.settings import Reading
 
@@ -47,11 +46,9 @@ def parse_arguments(schema: type[Schema], arguments: dict[str, Any]) -> tuple[An
     return data, settings
 
 
-def parse_with_model(
-    schema: type[Schema], arguments: dict[str, Any]
-) -> tuple[Any, Schema, StoredModel | None]:
+def parse_with_model(schema: type[Schema], arguments: dict[str, Any]) -> tuple[Any, Schema, Any]:
     """Do as `parse_arguments`, and also return `model` if it is a result's, and so no path."""
     model = getattr(arguments["model"], "model", arguments["model"])
-    if not isinstance(model, StoredModel):
+    if not hasattr(model, "markers"):
         return *parse_arguments(schema, arguments), None
     return *parse_arguments(schema, arguments | {"model": None}), model

@@ -1,6 +1,7 @@
 """Simpler methods, given the same outer folds and weights as the search."""
 
 from collections import defaultdict
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ _CANDIDATES = 200
 _TREES, _MOST_PER_TREE = 60, 5000
 _LEAST_FOR_THREADS = 2000
 """With fewer people a forest spends its time in Python, where threads wait for each other."""
+_LIBLINEAR = Lock()  # all of its fits draw on one generator
 ADDITIVE = "markers_added_together"
 
 Calls = NDArray[np.uint8]
@@ -67,10 +69,10 @@ def _lasso(train: Calls, labels: Status, weights: Floats, test: Calls, variants:
 
     mean, spread = train.mean(axis=0), train.std(axis=0).clip(1e-6)
     penalty = 0.25 * np.sqrt(2 * np.log(variants + 1) * (weights**2).sum())
-    model = LogisticRegression(
-        C=1 / penalty, l1_ratio=1, solver="saga", max_iter=1000, random_state=0
-    )
-    model.fit((train - mean) / spread, labels, weights)
+    # The scaling all but frees the intercept from the penalty.
+    model = LogisticRegression(C=1 / penalty, l1_ratio=1, solver="liblinear", intercept_scaling=100)
+    with _LIBLINEAR:
+        model.set_params(random_state=0).fit((train - mean) / spread, labels, weights)
     return np.asarray(model.decision_function((test - mean) / spread))
 
 
