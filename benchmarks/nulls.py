@@ -1,34 +1,83 @@
-"""False alarms: how often cohorts with no genetic effect give `signal`, a locus or a small p."""
+"""False alarms: how often cohorts with no genetic effect give `signal`, a locus or a pair.
+
+In herds, pairs are counted for a polygenic trait, and the rest for a trait that families share.
+"""
+
+import tempfile
+from functools import partial
 
 import numpy as np
+from numpy.random import default_rng
 
 import gpuga
+from benchmarks import null_cohorts as made
 from benchmarks.common import in_parallel, options, report, share
 
-NULL = {"samples": 300, "variants": 60, "interactions": 0}
-KINDS = {
-    "plain": {"case_fraction": 0.4},
-    "two populations": {"variants": 1300, "fst": 0.1},
-    "sibships": {"sibship": 3},
-    "undeclared sibships": {"sibship": 3, "variants": 900},
-    "differential missingness": {"missing": 0.01, "case_missing": 0.4},
-}
+SMALL = {"samples": 300, "variants": 60, "interactions": 0}
 SMALL_SEARCH = {"population": 40, "patience": 3, "max_size": 3}
 
 
-def null_cohort(kind, seed):
-    cohort = gpuga.simulate(**NULL | KINDS[kind], seed=seed).cohort
-    return gpuga.from_arrays(cohort.genotypes(), cohort.status) if "undeclared" in kind else cohort
+def simulated(seed, folder, declared=True, **shape):
+    cohort = gpuga.simulate(**SMALL | shape, seed=seed).cohort
+    return cohort if declared else gpuga.from_arrays(cohort.genotypes(), cohort.status)
 
 
-def replicate(kind, seed, **settings):
-    defaults = {"backend": "cpu", "threads": 1, "validation": {"baselines": False}}
-    result = gpuga.search(null_cohort(kind, seed), seed=seed, **defaults | settings)
-    return {
-        "signal": result.signal,
-        "locus": bool(result.loci),
-        "held_out": result.held_out.balanced_accuracy,
-    }
+def of_arrays(draw, *shape):
+    return lambda seed, folder: gpuga.from_arrays(*draw(default_rng(seed), *shape))
+
+
+def region(seed, folder):
+    bed = made.write_bed(folder, *made.populations(default_rng(seed), 2, 3000))
+    return gpuga.read(bed, select={"region": "3"})
+
+
+def herd(seed, folder, declared, polygenic=False):
+    rng = default_rng(seed)
+    genotypes, family = made.herd(rng)
+    status = made.polygenic(rng, genotypes) if polygenic else made.family_effect(rng, family)
+    return gpuga.read(made.write_bed(folder, genotypes, status, family if declared else None))
+
+
+KINDS = {
+    "plain": partial(simulated, case_fraction=0.4),
+    "sibships": partial(simulated, sibship=3),
+    "undeclared sibships": partial(simulated, declared=False, sibship=3, variants=900),
+    "differential missingness": partial(simulated, missing=0.01, case_missing=0.4),
+    "2% cases": partial(simulated, samples=made.PEOPLE, variants=200, case_fraction=0.02),
+    **{
+        f"{count} populations, {variants} variants": of_arrays(made.populations, count, variants)
+        for count in (2, 5)
+        for variants in (50, 200, 800)
+    },
+    "selected region": region,
+    "cline": of_arrays(made.cline, 200),
+    "20 sites": of_arrays(made.populations, 20, 800),
+    "real LD": of_arrays(made.real_ld, 400),
+    "herd": partial(herd, declared=True),
+    "undeclared herd": partial(herd, declared=False),
+}
+
+
+def null_cohort(kind, seed, **more):
+    with tempfile.TemporaryDirectory() as folder:
+        return KINDS[kind](seed, folder, **more)
+
+
+def scanned(kind, seed):
+    """Say whether a scan reports any locus, and any pair."""
+    scan = partial(gpuga.scan, backend="cpu", threads=1)
+    if "herd" in kind:
+        loci = scan(null_cohort(kind, seed), scan={"top": 0})
+        pairs = scan(null_cohort(kind, seed, polygenic=True), scan={"top": 10})
+    else:
+        loci = pairs = scan(null_cohort(kind, seed), scan={"top": 10})
+    return bool(loci.loci), bool(pairs.pair_scan.significant)
+
+
+def signal(kind, seed):
+    """Say whether a default search reports a signal."""
+    settings = {"backend": "cpu", "threads": 1, "validation": {"baselines": False}}
+    return gpuga.search(null_cohort(kind, seed), seed=seed, **settings).signal
 
 
 def permutation_p(kind, seed):
@@ -41,37 +90,30 @@ def permutation_p(kind, seed):
 
 
 def main():
-    given = options(
-        __doc__, cohorts=200, permuted_cohorts=200, first_seed=2000, workers=2, kinds=list(KINDS)
-    )
-    verdicts, tests = [], []
+    counts = {"scans": 200, "searches": 200, "permuted": 200}
+    given = options(__doc__, **counts, first_seed=2000, workers=2, kinds=list(KINDS))
+    rows = []
     for kind in given.kinds:
-        jobs = [
-            (kind, given.first_seed + number)
-            for number in range(max(given.cohorts, given.permuted_cohorts))
-        ]
-        if rows := in_parallel(replicate, jobs[: given.cohorts], given.workers):
-            rates = {
-                name: share(sum(row[name] for row in rows), len(rows))
-                for name in ("signal", "locus")
-            }
-            verdicts.append(
-                {
-                    "null": kind,
-                    "cohorts": len(rows),
-                    **rates,
-                    "mean held out": float(np.mean([row["held_out"] for row in rows])),
-                }
+        scans, signals, p = (
+            np.array(
+                in_parallel(
+                    job, [(kind, given.first_seed + at) for at in range(count)], given.workers
+                )
             )
-        if len(
-            p := np.array(in_parallel(permutation_p, jobs[: given.permuted_cohorts], given.workers))
-        ):
-            tests.append(
-                {"null": kind, "cohorts": len(p)}
-                | {f"p <= {level}": share((p <= level).sum(), len(p)) for level in (0.05, 0.1, 0.5)}
+            for job, count in (
+                (scanned, given.scans),
+                (signal, given.searches),
+                (permutation_p, given.permuted),
             )
-        print(*verdicts[-1:], *tests[-1:], sep="\n", flush=True)
-    report(given.json, verdicts=verdicts, permutations=tests)
+        )
+        alarms = {"signal": signals} | dict(zip(("locus", "pair"), scans.T, strict=False))
+        alarms |= {f"p <= {level}": p <= level for level in (0.05, 0.1, 0.5)}
+        rows.append(
+            {"null": kind}
+            | {name: share(each.sum(), len(each)) for name, each in alarms.items() if len(each)}
+        )
+        print(rows[-1], flush=True)
+    report(given.json, false_alarms=rows)
 
 
 if __name__ == "__main__":

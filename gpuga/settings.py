@@ -113,7 +113,7 @@ class Covariates:
     file: str | None = setting(None, "table of covariates by sample id")
     columns: list[str] = setting([], "columns of that file (default: all) or of the input")
     categorical: list[str] = setting([], "those covariates whose numbers are categories")
-    pcs: int = setting(10, "principal components, where there are enough variants", (0, 50))
+    pcs: int = setting(10, "principal components; on a panel, at most so many", (0, 50))
     find_relatives: bool = setting(True, "group close relatives that the genotypes reveal")
     missingness_p: float = setting(
         1e-3, "set aside variants whose missingness differs by status at this p-value", (0, 1)
@@ -121,9 +121,14 @@ class Covariates:
 
 
 @dataclass
-class PairLimit:
-    """How much of a pair scan is done."""
+class Scans:
+    """What single variants are tested for, and how much of a pair scan is done."""
 
+    test: str = setting(
+        "additive",
+        "the test of each variant alone",
+        choices=("additive", "dominant", "recessive", "genotypic", "minimum"),
+    )
     max_work: float = setting(
         0.0,
         "most pairs x (people + 2,000) to scan; 0 is 6e13 on a CPU and 6e16 on a GPU",
@@ -132,8 +137,8 @@ class PairLimit:
 
 
 @dataclass
-class Scan(PairLimit):
-    """The pair scan."""
+class ListedScans(Scans):
+    """The scans, and the list of pairs."""
 
     statistic: str = setting("interaction", "what ranks pairs", choices=("interaction", "joint"))
     top: int = setting(1000, "pairs to keep; 0 tests single variants only", (0, 1_000_000))
@@ -216,7 +221,7 @@ class Evaluating(Analysis):
 class Scanning(Distributed):
     """What `scan` takes."""
 
-    scan: Scan = field(default_factory=Scan)
+    scan: ListedScans = field(default_factory=ListedScans)
 
 
 @dataclass
@@ -227,7 +232,7 @@ class Searching(Distributed):
     ga: Ga = field(default_factory=Ga)
     svm: Svm = field(default_factory=Svm)
     validation: Validation = field(default_factory=Validation)
-    scan: PairLimit = field(default_factory=PairLimit)
+    scan: Scans = field(default_factory=Scans)
 
     def __post_init__(self) -> None:
         if self.ga.min_size > self.ga.max_size:

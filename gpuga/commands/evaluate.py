@@ -20,8 +20,10 @@ from gpuga.results import evidence
 from gpuga.results.evaluate import EvaluateResult
 from gpuga.results.model import store_svm
 from gpuga.results.sentences import CHOSEN_ELSEWHERE
+from gpuga.results.tables import ancestry_tables
 from gpuga.run.run import open_run
-from gpuga.scans.single import single_variant_tests
+from gpuga.scans.association import associate
+from gpuga.scans.single import usable_variants
 from gpuga.settings import MAX_SET_SIZE, Evaluating, Scoring
 from gpuga.validate.folds import cross_validation
 from gpuga.validate.held_out import Evaluator
@@ -70,9 +72,8 @@ def evaluate(
         weights = cohort_weights(study, notes)
         evidence.note_imputation(study, notes)
 
-        everyone = np.ones(len(weights), bool)
-        tests = single_variant_tests(study, outcome, everyone, weights, settings.covariates)
-        if unsound := [ids[marker] for marker in chosen if not tests.usable[marker]]:
+        usable = usable_variants(study, outcome, weights, settings.covariates)
+        if unsound := [ids[marker] for marker in chosen if not usable[marker]]:
             raise InputError(
                 "The share of missing calls differs between cases and controls at "
                 f"{abridged(unsound)}, which would pass for a signal. Leave that out, or set "
@@ -89,6 +90,7 @@ def evaluate(
         claimed = np.array([held_out.balanced_accuracy])
         check_on_cpu(genotypes, settings.svm, Batch.of(split, [chosen]), claimed)
 
+        tests = associate(study, weights, usable, markers=chosen, markers_only=True)
         by_marker = evidence.marker_evidence(study, tests, model, split, chosen, [])
         result = EvaluateResult(
             markers=ids[chosen].tolist(),
@@ -98,6 +100,7 @@ def evaluate(
             signal=held_out.signal,
             held_out=held_out,
             roc=evaluator.roc(decisions),
+            tables=ancestry_tables(study),
             caution=CHOSEN_ELSEWHERE,
             data=evidence.describe_data(study, weights, len(ids)),
             ancestry_map=evidence.ancestry_map(study),

@@ -91,11 +91,13 @@ def explain(
         study = prepare_study(cohort, confounders, settings.covariates, notes)
         outcome, confounders = cohort.outcome, study.confounders
 
+        weights = cohort_weights(study, notes)
         wanted = list(dict.fromkeys([*(searched.markers if searched else []), *settings.markers]))
-        columns, snps = chosen_markers(cohort, wanted, _is_table(data, settings), settings, notes)
+        columns, snps = chosen_markers(
+            cohort, weights, wanted, _is_table(data, settings), settings, notes
+        )
         names = [column.name for column in columns]
         stored = stored_variants(snps, list(range(len(snps.variants))))
-        weights = cohort_weights(study, notes)
         panel = panel_of(stored, len(snps.variants), [])
         columns, user_scoring = with_user_scoring(columns, panel, settings, notes)
 

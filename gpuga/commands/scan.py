@@ -10,7 +10,6 @@ import pandas as pd
 from scipy import special
 
 from gpuga.commands.arguments import Section, parse_arguments
-from gpuga.data.arrays import Floats
 from gpuga.data.notes import Notes
 from gpuga.device import Resident, resolve
 from gpuga.prepare.cohort import read_cohort
@@ -19,13 +18,19 @@ from gpuga.prepare.study import Study, cohort_weights, prepare_study
 from gpuga.results import evidence
 from gpuga.results.records import PairScan
 from gpuga.results.scan import ScanResult
+from gpuga.results.tables import ancestry_tables, pair_table, variant_table
 from gpuga.run.run import open_run
+from gpuga.scans.association import Association, associate
 from gpuga.scans.pair_plan import PairPlan, SampleGroups, affordable
+from gpuga.scans.pair_refit import PairNull, clumps, explaining_variants, refit_pairs
 from gpuga.scans.pairs import scan_pairs
-from gpuga.scans.single import ALPHA, SingleTests, single_variant_tests
+from gpuga.scans.single import ALPHA, usable_variants
 from gpuga.scans.statistics import DEGREES_OF_FREEDOM
 from gpuga.settings import Scanning, Scoring
 from gpuga.work import Runner
+
+_SPARE_PAIRS = 1000
+"""The screen ranks pairs a little differently from the refit, so it keeps so many more."""
 
 
 def scan(
@@ -63,13 +68,13 @@ def scan(
         weights = cohort_weights(study, notes)
         evidence.note_imputation(study, notes)
 
-        everyone = np.ones(len(weights), bool)
-        tests = single_variant_tests(study, cohort.outcome, everyone, weights, settings.covariates)
+        usable = usable_variants(study, cohort.outcome, weights, settings.covariates)
+        tests = associate(study, weights, usable, settings.scan.test)
         single_scan = evidence.describe_single_scan(study, tests, notes)
         loci = evidence.significant_loci(study, tests)
-        tables, pair_scan = {"variants": evidence.variant_table(study, tests)}, None
+        tables, pair_scan = {"variants": variant_table(study, tests)} | ancestry_tables(study), None
         if settings.scan.top:
-            pair_scan, tables["pairs"] = _test_pairs(study, weights, tests, settings, run.runner)
+            pair_scan, tables["pairs"] = _test_pairs(study, tests, settings, run.runner)
             evidence.note_coverage(pair_scan, notes)
 
         result = ScanResult(
@@ -88,22 +93,34 @@ def scan(
 
 
 def _test_pairs(
-    study: Study, weights: Floats, tests: SingleTests, settings: Scanning, runner: Runner
+    study: Study, tests: Association, settings: Scanning, runner: Runner
 ) -> tuple[PairScan, pd.DataFrame]:
-    started, outcome, statistic = time.monotonic(), study.cohort.outcome, settings.scan.statistic
-    genotypes = Resident(study.features.planes, settings.backend)
-    weightless = (weights == 0).astype(np.int64)
-    groups = SampleGroups.of(outcome, study.confounders.strata, weightless, [weights > 0])
+    """Screen the pairs on the null model's residuals, refit the best, and clump those that pass."""
+    started, outcome, features = time.monotonic(), study.cohort.outcome, study.features
+    statistic, top, null = settings.scan.statistic, settings.scan.top, PairNull.of(tests)
+    genotypes = Resident(features.planes, settings.backend)
+    groups = SampleGroups.of_residuals(outcome, null.residuals)
     anchors = affordable([tests], len(outcome), settings.scan.max_work, genotypes.on_gpu)
-    plan = PairPlan(groups, statistic, settings.scan.top, False, tests.usable[None], anchors)
+    keep = top if null.is_constant else top + _SPARE_PAIRS
+    plan = PairPlan(groups, statistic, keep, False, tests.usable[None], anchors)
     coverage = plan.coverage()
-    if statistic == "joint":
-        # This counts the main effects again: whatever inflates them, and the choice of anchors.
-        correction, tested = tests.correction, coverage.possible
-    else:
-        correction, tested = study.confounders.design_effect(outcome, weights), coverage.scanned
-    threshold = ALPHA / max(1, tested)
-    plan.significant_from = correction * special.chdtri(DEGREES_OF_FREEDOM[statistic], threshold)
-    pairs, significant = scan_pairs(genotypes, plan, runner)
-    summary = PairScan(statistic, *coverage, threshold, significant, time.monotonic() - started)
-    return summary, evidence.pair_table(study, pairs, statistic, correction)
+    # The joint test counts the main effects again, by which the anchors were chosen.
+    threshold = ALPHA / max(1, coverage.possible if statistic == "joint" else coverage.scanned)
+    needed = special.chdtri(DEGREES_OF_FREEDOM[statistic], threshold)
+    plan.significant_from = tests.correction * needed
+    screened, passed_screen = scan_pairs(genotypes, plan, runner)
+
+    pairs = np.c_[screened.first, screened.second]
+    statistics = refit_pairs(features, null, pairs, statistic)
+    significant = int((statistics > needed).sum()) + max(0, passed_screen - len(pairs))
+    best = np.lexsort((pairs[:, 1], pairs[:, 0], -statistics))[:top]
+    pairs, statistics = pairs[best], statistics[best]
+
+    numbers, passing = np.zeros(len(pairs), np.int64), statistics > needed
+    numbers[passing] = clumps(features, pairs[passing])
+    leads = np.unique(numbers, return_index=True)[1]
+    leads = leads[numbers[leads] > 0]
+    rivals = np.r_[-1, explaining_variants(study, null, pairs[leads])][numbers]
+    seconds = time.monotonic() - started
+    summary = PairScan(statistic, *coverage, threshold, significant, seconds, len(leads))
+    return summary, pair_table(study, pairs, statistics, statistic, numbers, rivals)

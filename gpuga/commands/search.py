@@ -21,7 +21,9 @@ from gpuga.results import evidence
 from gpuga.results.model import store_svm
 from gpuga.results.records import PairScan
 from gpuga.results.search import Fold, SearchResult
+from gpuga.results.tables import ancestry_tables, variant_table
 from gpuga.run.run import open_run
+from gpuga.scans.association import associate
 from gpuga.scans.pair_plan import SampleGroups
 from gpuga.settings import Scoring, Searching
 from gpuga.validate.baselines import ADDITIVE, baseline_decisions
@@ -107,9 +109,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
         trainings = [split.training for split in splits]
         groups = SampleGroups.of(outcome, study.confounders.strata, folds - folds.min(), trainings)
         screenings = screen(study, genotypes, splits, groups, settings, run.runner)
-        tests, _, coverage = screenings[everyone]
-        single_scan = evidence.describe_single_scan(study, tests, notes)
-        loci = evidence.significant_loci(study, tests)
+        coverage = screenings[everyone].coverage
         pair_scan = PairScan("joint", *coverage) if coverage else None
         evidence.note_coverage(pair_scan, notes)
 
@@ -144,7 +144,13 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             observed = statistic(everyone, searches[everyone])
             permutations = permutation_test(study, genotypes, observed, settings, run.runner)
 
-        # 9. Fit the final model on everyone, and save the result.
+        # 9. Test each variant under the null model, for the association table and the loci.
+        usable = screenings[everyone].tests.usable
+        tests = associate(study, weights, usable, settings.scan.test, markers)
+        single_scan = evidence.describe_single_scan(study, tests, notes)
+        loci = evidence.significant_loci(study, tests)
+
+        # 10. Fit the final model on everyone, and save the result.
         chosen = list(winners.values())
         by_marker = evidence.marker_evidence(study, tests, svm, everyone, markers, chosen)
         result = SearchResult(
@@ -164,7 +170,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             single_scan=single_scan,
             loci=[site.id for site in loci],
             locus_details=loci,
-            tables={"variants": evidence.variant_table(study, tests)},
+            tables={"variants": variant_table(study, tests)} | ancestry_tables(study),
             pair_scan=pair_scan,
             planted=planted,
             data=evidence.describe_data(study, weights, int(tests.usable.sum())),

@@ -2,11 +2,11 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from typing import Self
 
 from gpuga.data.arrays import Indices, Status, numbered
 from gpuga.data.genotypes import Genotypes
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import select_samples
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -34,11 +34,10 @@ class Cohort(Genotypes):
         cases, controls = self.outcome.cases, self.outcome.controls
         return f"<Cohort: {cases:,} cases, {controls:,} controls, {len(self.variants):,} variants>"
 
-    def with_samples(self, samples: Indices) -> "Cohort":
+    def with_samples(self, samples: Indices) -> Self:
         """Return the cohort of some of these people."""
-        planes, families = select_samples(self.planes, samples), numbered(self.families[samples])
-        kept = replace(self, planes=planes, samples=self.samples[samples])
-        return replace(kept, status=self.status[samples], families=families)
+        status, families = self.status[samples], numbered(self.families[samples])
+        return replace(super().with_samples(samples), status=status, families=families)
 
     def checksum(self) -> str:
         """See `Genotypes.checksum`."""

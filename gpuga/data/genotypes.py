@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpuga.data.arrays import Bits, Flags, Indices, Texts, numbered, texts
 from gpuga.data.notes import abridged
-from gpuga.data.planes import calls_of
+from gpuga.data.planes import calls_of, select_samples
 from gpuga.errors import InputError
 from gpuga.schema import suggestion
 
@@ -115,6 +115,7 @@ class Genotypes:
         from_plink: whether PLINK's codes apply, by which a status of 0 beside 1 and 2 is missing.
         autosomes: how many of the numbered chromosomes are autosomes, if not all.
         notes: what reading and quality control did.
+        whole_file: if variants were selected, a sample of all the input's, to measure ancestry.
     """
 
     samples: Samples
@@ -124,6 +125,7 @@ class Genotypes:
     from_plink: bool = False
     autosomes: int | None = None
     notes: tuple[str, ...] = ()
+    whole_file: "Genotypes | None" = None
 
     def __repr__(self) -> str:
         return f"<Genotypes: {len(self.samples):,} people, {len(self.variants):,} variants>"
@@ -136,6 +138,12 @@ class Genotypes:
     def with_variants(self, which: Any) -> Self:
         """Return these genotypes at some of their variants."""
         return replace(self, variants=self.variants[which], planes=self.planes[which])
+
+    def with_samples(self, samples: Indices) -> Self:
+        """Return these genotypes of some of their people."""
+        planes = select_samples(self.planes, samples)
+        whole_file = self.whole_file and self.whole_file.with_samples(samples)
+        return replace(self, planes=planes, samples=self.samples[samples], whole_file=whole_file)
 
     def as_in_file(self, among: Flags | bool = True) -> Self:
         """Return these genotypes with the file's own allele counted, at all variants or some."""
@@ -151,4 +159,6 @@ class Genotypes:
         named = variants.ids, variants.chromosomes, variants.counted, variants.other
         for column in *named, self.samples.iids, texts(columns), *columns.values():
             digest.update("\t".join(column).encode(errors="backslashreplace"))
+        if self.whole_file:
+            digest.update(self.whole_file.checksum().encode())
         return digest.hexdigest()

@@ -56,7 +56,7 @@ def screen(
     """Screen each split within its own training set. One pass over the pairs serves them all."""
     features, ga = study.features, settings.ga
     tests = [
-        single_variant_tests(study, each.outcome, each.training, each.weights, settings.covariates)
+        single_variant_tests(study, each.outcome, each.weights, settings.covariates)
         for each in splits
     ]
     allowed = np.array([each.usable for each in tests])
@@ -66,7 +66,11 @@ def screen(
 
     pairs, plan = NO_PAIRS, None
     if ga.seeds and ga.max_size > 1:
-        wanted = affordable(tests, features.samples, settings.scan.max_work, genotypes.on_gpu)
+        # A shuffle is screened alone, but gets only the share that the real labels had.
+        shares = 1 + settings.validation.outer_folds
+        wanted = affordable(
+            tests, features.samples, settings.scan.max_work, genotypes.on_gpu, shares
+        )
         plan = PairPlan(
             groups, "joint", min(PAIRS_SCANNED, 4 * len(features)), True, allowed, wanted
         )

@@ -17,6 +17,7 @@ from gpuga.settings import Select, Sourcing
 
 VariantFilter = Callable[[Variants], Flags]
 
+_DROPPED = ": dropped {:,} variants."
 _REGION = re.compile(r"([^:\s]+)(?::([0-9][0-9,_]*)-([0-9][0-9,_]*))?")
 
 
@@ -57,7 +58,7 @@ def variant_filters(select: Select, request: Request) -> list[VariantFilter]:
     def counting(setting: str, passes: VariantFilter) -> VariantFilter:
         def counted(variants: Variants) -> Flags:
             passing = passes(variants)
-            request.tallies[setting + ": dropped {:,} variants."] += int((~passing).sum())
+            request.tallies[setting + _DROPPED] += int((~passing).sum())
             return passing
 
         return counted
@@ -70,6 +71,11 @@ def variant_filters(select: Select, request: Request) -> list[VariantFilter]:
     if select.region is not None:
         filters["select.region"] = _by_region(select.region, request)
     return [counting(setting, passes) for setting, passes in filters.items()]
+
+
+def dropped_by(request: Request, *settings: str) -> int:
+    """Return how many variants some of those filters have dropped."""
+    return sum(request.tallies[setting + _DROPPED] for setting in settings)
 
 
 def chosen_samples(settings: Sourcing, samples: Samples, notes: Notes) -> Flags:

@@ -89,6 +89,61 @@ def count_weighted(start: int, stop: int, planes: Array, masks: Array, counts: A
             counts[variant, group, 2] = twos
 
 
+def lowest_bit(word: np.uint64) -> int:
+    """Return the place of a word's lowest set bit."""
+    return popcount(~word & (word - np.uint64(1)))
+
+
+def sum_carriers(
+    start: int, stop: int, planes: Array, values: Array, sums: Array, work: Array
+) -> None:
+    """Add up the rows of `values`, four columns at a time, over those with one copy and two."""
+    carriers = work[0].view(np.uint32)
+    for variant in range(start, stop):
+        for copies in range(1, 3):
+            count = 0
+            for at in range(planes.shape[2]):
+                word = planes[variant, copies, at]
+                while word:
+                    carriers[count] = 64 * at + lowest_bit(word)
+                    word &= word - np.uint64(1)
+                    count += 1
+            for column in range(0, values.shape[1], 4):
+                first = np.uint64(column)
+                a = b = c = d = 0.0
+                for at in range(count):
+                    a += values[carriers[at], first]
+                    b += values[carriers[at], first + np.uint64(1)]
+                    c += values[carriers[at], first + np.uint64(2)]
+                    d += values[carriers[at], first + np.uint64(3)]
+                row = sums[variant, copies - 1]
+                row[column], row[column + 1], row[column + 2], row[column + 3] = a, b, c, d
+
+
+def sum_cell_risks(
+    start: int, stop: int, planes: Array, pairs: Array, odds: Array, factors: Array, sums: Array
+) -> None:
+    """Sum risk, its variance and log(1 + odds) in a pair's cells, whose odds `factors` scale."""
+    for pair in range(start, stop):
+        for cell in range(9):
+            first, second = planes[pairs[pair, 0], cell // 3], planes[pairs[pair, 1], cell % 3]
+            risks = variances = logs = 0.0
+            product = 1.0
+            for at in range(len(first)):
+                word = first[at] & second[at]
+                while word:
+                    scaled = odds[np.uint64(64 * at + lowest_bit(word))] * factors[pair, cell]
+                    word &= word - np.uint64(1)
+                    well = 1 / (1 + scaled)
+                    risks += scaled * well
+                    variances += scaled * well * well
+                    product *= 1 + scaled
+                    if product > 1e200:
+                        logs, product = logs + np.log(product), 1.0
+            sums[0, pair, cell], sums[1, pair, cell] = risks, variances
+            sums[2, pair, cell] = logs + np.log(product)
+
+
 def _product_sum(a: Array, b: Array) -> int:
     total = 0
     for word in range(a.shape[1]):

@@ -4,13 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.data.arrays import Flags, Floats, Indices
 from gpuga.data.features import Features
-from gpuga.data.genotypes import Variants
-from gpuga.data.planes import allele_counts, blocks
+from gpuga.data.genotypes import Genotypes, Variants
+from gpuga.data.outcome import effective_size
+from gpuga.data.planes import allele_counts, blocks, genotype_sums, genotype_totals
 
-LEAST_FOR_COMPONENTS = 1000
-_MOST_CANDIDATES, _MOST_KEPT = 40_000, 10_240
+GENOME_WIDE = 1000
+"""With so many unlinked variants, no component can absorb one of them, and all are used."""
+LEAST_TO_MEASURE = 30
+"""Fewer unlinked variants can miss the difference between continents."""
+_LEAST_FOR_COMPONENTS = 20
+"""Among fewer, a component is too much the tested variant itself."""
+_BEYOND_NOISE = 1.07
+"""On a panel, a component's eigenvalue must be this many times the largest of noise."""
+_STRETCH_BASES, _LEAST_STRETCHES = 5_000_000, 7
+"""LD cannot tie together so many stretches of this length."""
+_LEAST_WAHLUND_Z, _LEAST_WAHLUND_SHARE = 2.0, 0.35
+"""An excess of homozygotes must be this far beyond chance, and this share of what is due."""
+MOST_CANDIDATES, _MOST_KEPT = 40_000, 10_240
 _ITERATIONS = 6
 
 
@@ -22,7 +34,7 @@ def unlinked_variants(features: Features, variants: Variants) -> Indices:
     """Return variants with a frequency of 5% or more, pruned for LD and spread along the genome."""
     order = variants.genome_order()
     common = order[np.minimum(features.means, 2 - features.means)[order] >= 0.1]
-    return _thinned(features.prune(_thinned(common, _MOST_CANDIDATES)), _MOST_KEPT)
+    return _thinned(features.prune(_thinned(common, MOST_CANDIDATES)), _MOST_KEPT)
 
 
 class Components(NamedTuple):
@@ -53,3 +65,51 @@ def principal_components(features: Features, variants: Indices, count: int) -> C
     scores = basis @ vectors[:, ::-1][:, :count]
     noise = (1 + np.sqrt(samples / len(variants))) ** 2
     return Components(scores / scores.std(axis=0).clip(1e-12), values[::-1][:count] / noise)
+
+
+def _stretches(variants: Variants, shares: Floats) -> float:
+    """Return the number of equal stretches of the genome that are as concentrated as `shares`."""
+    places = np.c_[variants.chromosome_numbers(), variants.positions // _STRETCH_BASES]
+    stretch_of = np.unique(places, axis=0, return_inverse=True)[1]
+    return effective_size(np.bincount(stretch_of, shares).astype(np.float64))
+
+
+def _are_ancestry(genotypes: Genotypes, explained: Floats) -> Flags:
+    """Tell components of ancestry from those of LD, given their [component, variant] r2.
+
+    Ancestry spreads along the genome. Where positions cannot show that, it also makes a person's
+    two alleles alike (Wahlund's effect), which LD does not.
+    """
+    counts = genotype_totals(genotypes.planes, len(genotypes.samples))
+    called = counts.sum(axis=1).clip(1)
+    frequencies = counts @ [0, 0.5, 1] / called
+    inbreeding = 1 - counts[:, 1] / (2 * called * frequencies * (1 - frequencies)).clip(1e-9)
+    accepted = np.zeros(len(explained), bool)
+    for at, shares in enumerate(explained):
+        # Of a component's eigenvalue, 1 is noise; and a variant's r2 with ancestry is about 2 F.
+        due = shares * max(0, 1 - 1 / shares.sum()) / 2
+        least_by_chance = _LEAST_WAHLUND_Z * np.sqrt(shares**2 @ (1 / called))
+        wahlund = shares @ inbreeding > max(least_by_chance, _LEAST_WAHLUND_SHARE * shares @ due)
+        if wahlund or _stretches(genotypes.variants, shares) >= _LEAST_STRETCHES:
+            accepted[at], inbreeding = True, inbreeding - due
+    return accepted
+
+
+def ancestry_components(
+    genotypes: Genotypes, features: Features, unlinked: Indices, most: int
+) -> Components | None:
+    """Return the components to adjust for: all on a genome, and on a panel those that stand out."""
+    # With few people, ten components would tell the classes apart by chance.
+    count = min(most, max(1, features.samples // 20), len(unlinked))
+    if not count or len(unlinked) < _LEAST_FOR_COMPONENTS:
+        return None
+    scores, strengths = principal_components(features, unlinked, count)
+    if len(unlinked) >= GENOME_WIDE:
+        return Components(scores, strengths)
+    kept = np.flatnonzero(strengths > _BEYOND_NOISE)
+    if len(kept):
+        sums = genotype_sums(features.planes[unlinked], scores[:, kept])
+        covariances = (sums[:, 0] + 2 * sums[:, 1]).T / features.samples
+        explained = covariances**2 / features.variances[unlinked]
+        kept = kept[_are_ancestry(genotypes.with_variants(unlinked), explained)]
+    return Components(scores[:, kept], strengths[kept]) if len(kept) else None

@@ -11,7 +11,6 @@ from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes, Samples
 from gpuga.data.notes import Notes, abridged
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import select_samples
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.cells import as_labels, is_missing
@@ -22,6 +21,7 @@ from gpuga.io.status import with_status
 from gpuga.io.table import find_column
 from gpuga.prepare.qc import clean_variants, missing_by_sample
 from gpuga.prepare.sex_linkage import sex_linkage
+from gpuga.prepare.whole_file import fit_for_ancestry, sample_whole_file
 from gpuga.settings import Qc, Reading
 
 
@@ -105,12 +105,12 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
     if (repeated := genotypes.variants.ids == column).any():
         notes.add(f"{column} is the status, and is not searched.")
         genotypes = genotypes.with_variants(~repeated)
-    planes, variants = genotypes.planes, genotypes.variants
     keep = _passing_samples(genotypes, status, qc, notes)
     Outcome(status[keep]).check_varies(label)
     if not keep.all():
-        planes = select_samples(planes, np.flatnonzero(keep))
+        genotypes = genotypes.with_samples(np.flatnonzero(keep))
         samples, status = samples[keep], status[keep]
+    planes, variants, whole_file = genotypes.planes, genotypes.variants, genotypes.whole_file
 
     sex = _sexes(samples)
     chromosomes = plain_chromosomes(variants.chromosomes, genotypes.autosomes or ALL_NUMBERS)
@@ -131,6 +131,7 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
         required_covariates=(sex[0],) if sex and not qc.autosomes else (),
         status_column=column,
         notes=tuple(notes),
+        whole_file=whole_file and fit_for_ancestry(whole_file, column, sex and sex[1]),
     )
 
 
@@ -145,7 +146,8 @@ def read_for_analysis(frame: Any, settings: Reading, request: Request) -> Genoty
             f"No variant was read from {', '.join(settings.input) or genotypes.label}. {counted}"
             "Check the file and select.*."
         )
-    return replace(genotypes, notes=tuple(request.notes))
+    whole_file = sample_whole_file(frame, settings, genotypes, request)
+    return replace(genotypes, notes=tuple(request.notes), whole_file=whole_file)
 
 
 def read_cohort(data: Any, settings: Reading, request: Request | None = None) -> Cohort:

@@ -49,7 +49,7 @@ def _spread(points: Floats) -> float:
     return float(points.var(axis=0).sum() * len(points))
 
 
-def _split_in_two(points: Floats) -> Flags:
+def split_in_two(points: Floats) -> Flags:
     """Return the cut along the points' main axis that leaves the least variance within sides."""
     centred = points - points.mean(axis=0)
     along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
@@ -95,6 +95,10 @@ class Confounders:
         columns += [np.eye(levels.max() + 1)[levels] for levels in self._levels.values()]
         columns += [each[:, None] for name, each in self.numeric.items() if name not in left_out]
         return np.hstack(columns)
+
+    def design(self) -> Floats:
+        """Return an intercept and every covariate, as columns that may be redundant."""
+        return self._columns()
 
     def overlapping(self, outcome: Outcome, inside: Flags) -> Flags:
         """Return those `inside` whose every level has both cases and controls."""
@@ -144,7 +148,7 @@ class Confounders:
             widest = max(spreads, key=spreads.__getitem__)
             del spreads[widest]
             members = np.flatnonzero(strata == widest)
-            if (moved := _split_in_two(points[members])).any():
+            if (moved := split_in_two(points[members])).any():
                 strata[members[moved]] = new = int(strata.max()) + 1
                 spreads |= {part: _spread(points[strata == part]) for part in (widest, new)}
         return strata

@@ -12,7 +12,7 @@ from gpuga.kernels.kinship import find_kin, kinship_of_pairs
 from gpuga.kernels.team import PADDING, Array
 
 _LEAST_FOR_KINSHIP = 100
-_SECOND_DEGREE, _DUPLICATE = 2**-3.5, 2**-1.5
+_SECOND_DEGREE, _SIBLINGS, _DUPLICATE = 2**-3.5, 2**-2, 2**-1.5
 _PREVIEW_WORDS = 64
 
 
@@ -41,8 +41,9 @@ def _least_kinship(turned: Bits, heterozygosity: Floats) -> float:
     # The upper shoulder measures spread in spite of relatives above and other populations below.
     one_sd, two_sd = np.quantile(kinships, special.ndtr([1, 2]))
     in_theory = np.sqrt(3 * (heterozygosity**2).sum()) / (2 * heterozygosity.sum())
-    chance = -special.ndtri(0.1 / len(turned) ** 2) * max(two_sd - one_sd, in_theory)
-    return float(max(_SECOND_DEGREE, chance))
+    z = -special.ndtri(0.1 / len(turned) ** 2)
+    # In a closed herd the shoulder is itself made of kin, and must not hide the siblings.
+    return float(max(_SECOND_DEGREE, z * in_theory, min(z * (two_sd - one_sd), _SIBLINGS)))
 
 
 def joined_families(families: Indices, ones: Indices, others: Indices) -> Indices:

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Floats, Indices
+from gpuga.data.arrays import Bits, Floats, Indices
 from gpuga.data.cohort import Cohort
 from gpuga.data.features import Features
+from gpuga.data.genotypes import Genotypes, Variants
 from gpuga.data.notes import Notes, shareable_labels
 from gpuga.prepare import ancestry
 from gpuga.prepare.confounders import Confounders
@@ -21,6 +23,13 @@ _STANDS_OUT = 1.3
 """A component is structure if its eigenvalue is this many times the largest of noise."""
 
 
+class Unlinked(NamedTuple):
+    """Common variants from all of the input, pruned for LD and with no call missing."""
+
+    variants: Variants
+    planes: Bits
+
+
 @dataclass(frozen=True)
 class Study:
     """A cohort with its missing calls imputed and its confounders known."""
@@ -28,8 +37,16 @@ class Study:
     cohort: Cohort
     imputation: Imputation
     confounders: Confounders
+    unlinked: Unlinked
     components: ancestry.Components | None = None
-    genome_wide: bool = False  # whether ancestry and inflation can be measured
+    ancestry_measured: bool = False  # whether structure, if there is any, is adjusted for
+
+    @property
+    def genome_wide(self) -> bool:
+        """Whether the variants that are analysed can show inflation."""
+        return (
+            self.cohort.whole_file is None and len(self.unlinked.variants) >= ancestry.GENOME_WIDE
+        )
 
     @property
     def features(self) -> Features:
@@ -38,11 +55,11 @@ class Study:
 
 
 def _with_duplicates(
-    cohort: Cohort, unlinked: Indices, confounders: Confounders, notes: Notes
+    genotypes: Genotypes, unlinked: Indices, confounders: Confounders, notes: Notes
 ) -> Confounders:
     """Put each person's repeated samples in one group."""
-    samples = len(cohort.status)
-    pairs = duplicate_pairs(cohort.planes, unlinked, samples)
+    samples = len(genotypes.samples)
+    pairs = duplicate_pairs(genotypes.planes, unlinked, samples)
     if not len(pairs):
         return confounders
     individuals = joined_families(np.arange(samples), *pairs.T)
@@ -55,9 +72,13 @@ def _with_duplicates(
 
 
 def _with_relatives(
-    cohort: Cohort, features: Features, unlinked: Indices, confounders: Confounders, notes: Notes
+    genotypes: Genotypes,
+    features: Features,
+    unlinked: Indices,
+    confounders: Confounders,
+    notes: Notes,
 ) -> Confounders:
-    families, least = with_relatives(cohort.planes, features, unlinked, confounders.families)
+    families, least = with_relatives(genotypes.planes, features, unlinked, confounders.families)
     if least is None:
         notes.add(
             f"Undeclared relatives cannot be told from {len(unlinked):,} unlinked common variants."
@@ -78,36 +99,45 @@ def _with_components(confounders: Confounders, components: ancestry.Components) 
     )
 
 
+def _ancestry_note(components: ancestry.Components | None, unlinked: int, asked: int) -> str:
+    variants = f"{unlinked:,} unlinked common variants"
+    if not asked:
+        return "Ancestry is not adjusted for (covariates.pcs=0)."
+    if components:
+        count = len(components.strengths)
+        counted = "1 principal component" if count == 1 else f"{count} principal components"
+        return f"Ancestry is adjusted for, by {counted} of {variants}."
+    if unlinked >= ancestry.LEAST_TO_MEASURE:
+        return f"No population structure stands out in {variants}, so none is adjusted for."
+    return f"Ancestry is not adjusted for: it cannot be measured from {variants}."
+
+
 def prepare_study(
     cohort: Cohort, confounders: Confounders, settings: Covariates, notes: Notes
 ) -> Study:
     """Impute missing calls, and add undeclared relatives and ancestry to the confounders."""
-    imputation = Imputation(cohort.planes, cohort.variants, len(cohort.samples))
-    features, components = imputation.features, None
-    if not len(features):
-        return Study(cohort, imputation, confounders)
+    samples, genome = len(cohort.samples), cohort.whole_file or cohort
+    imputation = Imputation(cohort.planes, cohort.variants, samples)
+    if not len(genome.variants):
+        return Study(cohort, imputation, confounders, Unlinked(genome.variants, genome.planes))
     with progress.stage("Measuring ancestry and kinship"):
-        unlinked = ancestry.unlinked_variants(features, cohort.variants)
+        features = imputation.features
+        if cohort.whole_file:
+            features = Imputation(genome.planes, genome.variants, samples).features
+            notes.add(
+                f"Ancestry and kinship are measured on {len(features):,} variants of the whole "
+                "input."
+            )
+        rows = ancestry.unlinked_variants(features, genome.variants)
         if settings.find_relatives:
-            confounders = _with_duplicates(cohort, unlinked, confounders, notes)
-            confounders = _with_relatives(cohort, features, unlinked, confounders, notes)
-        genome_wide = len(unlinked) >= ancestry.LEAST_FOR_COMPONENTS
-        # With few people, ten components would tell the classes apart by chance.
-        if genome_wide and (count := min(settings.pcs, max(1, len(cohort.samples) // 20))):
-            components = ancestry.principal_components(features, unlinked, count)
+            confounders = _with_duplicates(genome, rows, confounders, notes)
+            confounders = _with_relatives(genome, features, rows, confounders, notes)
+        if components := ancestry.ancestry_components(genome, features, rows, settings.pcs):
             confounders = _with_components(confounders, components)
-            notes.add(
-                f"Ancestry is adjusted for, by {count} principal components of {len(unlinked):,} "
-                "unlinked variants."
-            )
-        elif settings.pcs:
-            notes.add(
-                f"Ancestry is not adjusted for: that takes {ancestry.LEAST_FOR_COMPONENTS:,} "
-                f"unlinked common variants, and there are {len(unlinked):,}."
-            )
-        else:
-            notes.add("Ancestry is not adjusted for (covariates.pcs=0).")
-    return Study(cohort, imputation, confounders, components, genome_wide)
+    notes.add(_ancestry_note(components, len(rows), settings.pcs))
+    unlinked = Unlinked(genome.variants[rows], features.planes[rows])
+    measured = settings.pcs > 0 and len(rows) >= ancestry.LEAST_TO_MEASURE
+    return Study(cohort, imputation, confounders, unlinked, components, measured)
 
 
 def cohort_weights(study: Study, notes: Notes) -> Floats:

@@ -27,7 +27,7 @@ class EvaluateResult(Result):
 
     def verdict(self) -> str:
         """See `Result.verdict`."""
-        return sentences.signal_verdict(self.signal, "these markers")
+        return sentences.signal_verdict(self.signal, self.data, "these markers")
 
     def summary(self) -> dict[str, str]:
         """See `Result.summary`."""

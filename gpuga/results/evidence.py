@@ -3,25 +3,21 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
 from gpuga.data.arrays import Floats
 from gpuga.data.features import SAME_LOCUS_R2
-from gpuga.data.notes import SMALLEST_GROUP, Notes
+from gpuga.data.notes import SMALLEST_GROUP, Notes, abridged
 from gpuga.data.split import Split
 from gpuga.models.svm import Batch, BoostModeSvm
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.results.sentences import not_covered
-from gpuga.scans.pairs import Pairs
-from gpuga.scans.single import SingleTests, assess_variants, independent_loci
-from gpuga.scans.statistics import DEGREES_OF_FREEDOM
+from gpuga.scans.association import Association, conditional_loci
+from gpuga.scans.single import assess_variants
+from gpuga.validate.held_out import Z
 
 _PROXY_R2, _MOST_PROXIES = 0.8, 10
 """The data can hardly tell a marker from a variant with this r2."""
-_CLOSE_BASES, _CORRELATED_R2 = 1_000_000, 0.05
-"""Two variants this close, or this correlated, may both tag a third that was not typed."""
 
 
 def describe_data(study: Study, weights: Floats, variants: int) -> records.Data:
@@ -38,17 +34,27 @@ def describe_data(study: Study, weights: Floats, variants: int) -> records.Data:
         effective_controls=effective_controls,
         covariates=confounders.names,
         ancestry_adjusted=study.components is not None,
+        ancestry_measured=study.ancestry_measured if len(study.features) else None,
     )
 
 
-def _sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
+def _sites(study: Study, tests: Association, rows: Any) -> list[records.Site]:
     """Describe some variants."""
     each = study.cohort.variants[rows]
-    numbers = study.features.means[rows] / 2, tests.odds_ratio[rows], tests.p[rows]
-    columns = each.ids, each.chromosomes, each.positions, each.counted, each.other, *numbers
-    return [
-        records.Site(*row) for row in zip(*(column.tolist() for column in columns), strict=True)
-    ]
+    where = each.ids, each.chromosomes, each.positions, each.counted, each.other
+    columns = (
+        *where,
+        study.features.means[rows] / 2,
+        tests.beta[rows],
+        tests.se[rows],
+        tests.p[rows],
+    )
+    sites = []
+    for *site, beta, se, p in zip(*(column.tolist() for column in columns), strict=True):
+        ratio, *ci = np.exp(np.clip([beta, beta - Z * se, beta + Z * se], -700, 700)).tolist()
+        effect = (None, p, None) if np.isnan(beta) else (ratio, p, ci)
+        sites.append(records.Site(*[*site, *effect]))
+    return sites
 
 
 def ancestry_map(study: Study) -> records.AncestryMap | None:
@@ -78,11 +84,12 @@ def note_coverage(scan: records.PairScan | None, notes: Notes) -> None:
         notes.add(f"{heading}: {text}.")
 
 
-def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> records.SingleScan:
+def describe_single_scan(study: Study, tests: Association, notes: Notes) -> records.SingleScan:
     """Return, and note, what the single-variant tests excluded and how inflated they were."""
     if excluded := int(np.count_nonzero(~tests.usable)):
         notes.add(
-            f"Missingness differs by status: set aside {excluded:,} variants; "
+            f"Missingness differs by status: set aside {excluded:,} variants "
+            f"({abridged(study.cohort.variants.ids[~tests.usable])}); "
             f"{tests.usable.sum():,} remain."
         )
     before = after = None
@@ -91,57 +98,25 @@ def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> reco
         unadjusted = assess_variants(planes, outcome, np.ones(len(outcome)), tests.usable)
         before, after = unadjusted.inflation, tests.inflation
         notes.add(f"Genomic inflation is {before:.2f} before adjustment and {after:.2f} after.")
-    scan = records.SingleScan(tests.threshold, excluded, before, after, tests.correction)
+    polygenic = len(tests.background.variants) if tests.background else None
+    scan = records.SingleScan(
+        tests.threshold, excluded, before, after, tests.correction, tests.test, polygenic
+    )
+    if polygenic:
+        notes.add(f"Tests allow for a polygenic background of {polygenic:,} variants.")
     if scan.is_corrected:
-        notes.add(
-            f"Single-variant statistics are divided by {tests.correction:.2f}, for inflation or "
-            "relatives."
-        )
+        notes.add(f"Statistics are divided by {tests.correction:.2f}, for relatives.")
     return scan
 
 
-def significant_loci(study: Study, tests: SingleTests) -> list[records.Site]:
+def significant_loci(study: Study, tests: Association) -> list[records.Site]:
     """Describe the lead variant of each significant locus."""
-    return _sites(study, tests, independent_loci(tests, study.features)[0])
-
-
-def variant_table(study: Study, tests: SingleTests) -> pd.DataFrame:
-    """Return `variants.tsv`."""
-    variants = study.cohort.variants
-    figures = {
-        "odds_ratio": tests.odds_ratio,
-        "statistic": tests.trend,
-        "p_trend": special.chdtrc(1, tests.trend),
-        "p_genotypic": special.chdtrc(2, tests.genotypic),
-        "p": tests.p,
-    }
-    where = {"chromosome": variants.chromosomes, "position": variants.positions}
-    alleles = {"minor": variants.counted, "major": variants.other}
-    figures = {name: np.where(tests.usable, values, np.nan) for name, values in figures.items()}
-    frequency = {"frequency": study.features.means / 2}
-    return pd.DataFrame({"variant": variants.ids} | where | alleles | frequency | figures)
-
-
-def pair_table(study: Study, pairs: Pairs, statistic: str, correction: float) -> pd.DataFrame:
-    """Return `pairs.tsv`."""
-    first, second = study.cohort.variants[pairs.first], study.cohort.variants[pairs.second]
-    r2 = study.features.r2(pairs.first, pairs.second[:, None])[:, 0]
-    placed = (first.positions > 0) & (second.positions > 0)
-    placed &= first.chromosomes == second.chromosomes
-    close = placed & (abs(first.positions - second.positions) <= _CLOSE_BASES)
-    correlated = (r2 > _CORRELATED_R2) & study.features.correlated(r2)
-    cautions = np.array(
-        ["", "close together", "correlated", "close together and correlated"], object
-    )
-    table = pd.DataFrame({"variant_1": first.ids, "variant_2": second.ids})
-    table["statistic"] = pairs.score / correction
-    table["p"] = special.chdtrc(DEGREES_OF_FREEDOM[statistic], table["statistic"])
-    return table.assign(r2=r2, caution=cautions[close + 2 * correlated])
+    return _sites(study, tests, conditional_loci(study, tests))
 
 
 def marker_evidence(
     study: Study,
-    tests: SingleTests,
+    tests: Association,
     svm: BoostModeSvm,
     split: Split,
     markers: list[int],

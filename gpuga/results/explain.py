@@ -32,7 +32,9 @@ class ExplainResult(Result):
 
     def verdict(self) -> str:
         """See `Result.verdict`."""
-        return sentences.signal_verdict(self.signal, "these markers", " by a linear rule")
+        return sentences.signal_verdict(
+            self.signal, self.data, "these markers", " by a linear rule"
+        )
 
     def summary(self) -> dict[str, str]:
         """See `Result.summary`."""

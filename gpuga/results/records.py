@@ -17,6 +17,7 @@ class Data:
     effective_controls: float | None = None
     covariates: list[str] = field(default_factory=list)
     ancestry_adjusted: bool = False
+    ancestry_measured: bool | None = None  # whether the variants were enough to show structure
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,9 @@ class Site:
     minor: str
     major: str
     frequency: float
-    odds_ratio: float
+    odds_ratio: float | None  # null if the covariates determine the variant
     p: float
+    ci: list[float] | None = None  # 95%, of the odds ratio
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class SingleScan:
     inflation_before: float | None  # null where the variants are too few to measure it
     inflation_after: float | None
     correction: float  # what the statistics were divided by
+    test: str = "minimum"
+    polygenic_variants: int | None = None  # in the mixed model, if there was one
 
     @property
     def is_corrected(self) -> bool:
@@ -83,6 +87,7 @@ class PairScan:
     threshold: float | None = None
     significant: int | None = None  # also those past `scan.top`
     seconds: float | None = None
+    clumps: int | None = None  # among the significant pairs that are listed
 
 
 @dataclass(frozen=True)

@@ -30,16 +30,29 @@ class ScanResult(Result):
     ancestry_map: AncestryMap | None
 
     def best_pairs(self, count: int) -> list[dict[str, Any]]:
-        """Return the first rows of the table of pairs."""
-        return list(self.tables.get("pairs", pd.DataFrame()).head(count).to_dict("records"))
+        """Return the first rows of the table of pairs, with only the best of each clump."""
+        pairs = self.tables.get("pairs", pd.DataFrame())
+        if "clump" in pairs:
+            pairs = pairs[pairs["clump"].isna() | ~pairs["clump"].duplicated()]
+        return list(pairs.head(count).to_dict("records"))
+
+    @staticmethod
+    def warning(pair: dict[str, Any]) -> str:
+        """Say why a row of the table of pairs may be no interaction, if there is a reason."""
+        if rival := pair.get("explained_by"):
+            return f"the main effect of {rival} explains most of it"
+        return str(pair["caution"] and f"{pair['caution']}, which can imitate interaction")
 
     def verdict(self) -> str:
         """See `Result.verdict`."""
-        loci = sentences.counted(len(self.loci), "locus is", "loci are") + " significant alone"
-        if self.pair_scan is None:
-            return f"{loci}."
-        pairs = sentences.counted(self.pair_scan.significant or 0, "pair passes", "pairs pass")
-        return f"{loci}, and {pairs} the {self.pair_scan.statistic} threshold."
+        text = sentences.counted(len(self.loci), "locus is", "loci are") + " significant alone"
+        if scan := self.pair_scan:
+            pairs = sentences.counted(scan.significant or 0, "pair passes", "pairs pass")
+            text += f", and {pairs} the {scan.statistic} threshold"
+            if scan.clumps and scan.clumps != scan.significant:
+                text += f" (those listed form {sentences.counted(scan.clumps, 'clump')})"
+        found = bool(self.loci or (scan and scan.significant))
+        return f"{text}.{sentences.unmeasured_ancestry(self.data) if found else ''}"
 
     def summary(self) -> dict[str, str]:
         """See `Result.summary`."""
@@ -49,7 +62,7 @@ class ScanResult(Result):
                 f"{scan.scanned:,} tested; Bonferroni's threshold is p < {scan.threshold:.1e}"
             )
         for rank, pair in enumerate(self.best_pairs(5), 1):
-            warning = pair["caution"] and f"; {pair['caution']}, which can imitate interaction"
+            warning = self.warning(pair) and f"; {self.warning(pair)}"
             lines[f"  {rank}."] = (
                 f"{pair['variant_1']} x {pair['variant_2']}: statistic {pair['statistic']:.1f}, p "
                 f"= {pair['p']:.1e}{warning}"

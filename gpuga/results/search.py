@@ -58,7 +58,7 @@ class SearchResult(Result):
                 "Not validated: without outer folds, nothing shows that these markers predict "
                 "anything."
             )
-        return sentences.signal_verdict(self.signal, "the markers that the search finds")
+        return sentences.signal_verdict(self.signal, self.data, "the markers that the search finds")
 
     def summary(self) -> dict[str, str]:
         """See `Result.summary`."""

@@ -38,10 +38,18 @@ IMPUTATION = (
 )
 
 
-def signal_verdict(signal: bool, subject: str, manner: str = "") -> str:
+def unmeasured_ancestry(data: Data) -> str:
+    """Return what a finding must add if nothing rules ancestry out."""
+    if data.ancestry_measured is not False:
+        return ""
+    return " Ancestry was not measured, and could account for this."
+
+
+def signal_verdict(signal: bool, data: Data, subject: str, manner: str = "") -> str:
     """Say whether `subject` predict the status of held-out people."""
     if signal:
-        return f"Signal: {subject} predict status{manner} in people who were held out."
+        caveat = unmeasured_ancestry(data)
+        return f"Signal: {subject} predict status{manner} in people who were held out.{caveat}"
     return (
         f"No signal: {subject} do not predict status{manner} better than chance in people who "
         "were held out."
@@ -64,6 +72,8 @@ def data_line(data: Data, noun: str = "variant") -> str:
     if data.covariates:
         text += f"; effectively {data.effective_cases:,.0f} and {data.effective_controls:,.0f} "
         text += "after weighting"
+    if data.ancestry_measured and not data.ancestry_adjusted:
+        return f"{text}; no population structure stands out"
     return f"{text}; ancestry is {'' if data.ancestry_adjusted else 'not '}adjusted for"
 
 
@@ -102,9 +112,11 @@ def cohort_methods(data: Data, provenance: Provenance, noun: str = "variants") -
     )
     components = sum(name.startswith("ancestry PC") for name in data.covariates)
     adjusted = [name for name in data.covariates if not name.startswith("ancestry PC")]
-    adjusted += [f"{components} principal components"] * bool(components)
+    adjusted += [counted(components, "principal component")] * bool(components)
     if adjusted:
-        text += f" Overlap weights (Li et al. 2018) adjusted for {', '.join(adjusted)}."
+        text += f" We adjusted for {', '.join(adjusted)}."
+    if data.ancestry_measured and not data.ancestry_adjusted:
+        return text + " No principal component stood out from noise."
     return text + ("" if data.ancestry_adjusted else " Ancestry was not adjusted for.")
 
 
@@ -123,12 +135,25 @@ def held_out_methods(figures: Figures | None, data: Data) -> list[str]:
         return []
     relatives = "Relatives were held out together, and the interval allows for their resemblance."
     figure = f"The held-out balanced accuracy was {with_interval(figures)}."
-    return [relatives, figure] if data.families else [figure]
+    weighted = "Overlap weights (Li et al. 2018) balanced the covariates between the classes."
+    return [weighted] * bool(data.covariates) + [relatives] * bool(data.families) + [figure]
 
 
 def single_scan_methods(scan: SingleScan) -> str:
     """Describe the tests of single variants."""
-    return (
-        "Each variant was tested by the trend and genotypic likelihood-ratio tests; the smaller "
-        f"p-value was doubled and compared with Bonferroni's threshold of {scan.threshold:.1e}."
+    model = (
+        "logistic regression (a score test for all, and for the best a likelihood ratio on "
+        "complete cases, with Firth's estimate where counts were sparse)"
     )
+    if scan.polygenic_variants:
+        model = (
+            f"a mixed model with a polygenic background of {scan.polygenic_variants:,} variants, "
+            "leaving out the tested chromosome or stretch"
+        )
+    effect = f"Each variant's {scan.test} effect was tested by {model}"
+    if scan.test == "minimum":
+        effect = (
+            "Each variant had the trend and genotypic likelihood-ratio tests, and the smaller "
+            "p-value was doubled"
+        )
+    return f"{effect}. Bonferroni's threshold was {scan.threshold:.1e}."

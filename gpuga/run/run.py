@@ -28,7 +28,7 @@ from gpuga.work import Checkpoints, Runner
 
 NAME = "{name}"
 """In `out`, this stands for a name made of the input's, the verb and the run's identity."""
-_TABLES = ("variants", "pairs", "predictions", "reference", "scores", "contributions")
+_TABLES = ("variants", "pairs", "ancestry", "predictions", "reference", "scores", "contributions")
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 

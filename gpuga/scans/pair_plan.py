@@ -1,6 +1,7 @@
 """What a pair scan covers, and its arrays on the processor."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from gpuga.device import Resident
 from gpuga.hardware import require_memory
 from gpuga.kernels.pairs import CASES, CONTROLS, FACTS, HANDICAP, ODDS, PITCH, TILE, WANTED, Screen
 from gpuga.kernels.team import Array
+from gpuga.prepare.confounders import split_in_two
 from gpuga.scans.copies import Copies
 from gpuga.scans.single import SingleTests
 from gpuga.scans.statistics import association
@@ -23,6 +25,21 @@ PAIR_OVERHEAD = 2000
 """A pair's statistics cost about as much as counting this many more people."""
 CPU_MAX_WORK, GPU_MAX_WORK = 6e13, 6e16
 """The default limit on pairs x (people + overhead)."""
+
+
+_EVEN_ENOUGH = 0.03
+"""Weights count alike if their variance is under this share of their squared mean."""
+
+
+def _levels(weights: Floats) -> Indices:
+    """Cut uneven weights into up to four levels."""
+    levels = np.zeros(len(weights), np.int64)
+    for _ in range(2):
+        for level in np.unique(levels):
+            members = np.flatnonzero(levels == level)
+            if weights[members].var() > _EVEN_ENOUGH * weights.mean() ** 2:
+                levels[members[split_in_two(weights[members, None])]] = levels.max() + 1
+    return levels
 
 
 class SampleGroups(NamedTuple):
@@ -51,6 +68,20 @@ class SampleGroups(NamedTuple):
             overlap = inside * sizes[strata, 1 - status] / sizes.sum(axis=1).clip(1)[strata]
             row[of_sample[inside]] = outcome.class_weights(overlap).sum(axis=0).round(9)[inside]
         return cls(of_sample, weights, int(folds.max()) + 1)
+
+    @classmethod
+    def of_residuals(cls, outcome: Outcome, residuals: Floats) -> "SampleGroups":
+        """Group the people of one split by class and by a few levels of |residual|, its weight."""
+        sizes = abs(residuals)
+        levels = np.zeros(len(sizes), np.int64)
+        for members in outcome.classes & (sizes > 0):
+            levels[members] = 1 + _levels(sizes[members])
+        cells = levels.max() + 1
+        of_sample = outcome.status * cells + levels
+        means = np.bincount(of_sample, sizes) / np.bincount(of_sample).clip(1)
+        weights = np.zeros((1, 2 * cells))
+        weights[0, of_sample] = outcome.class_weights(means[of_sample]).sum(axis=0).round(9)
+        return cls(of_sample, weights, 1)
 
     def pooled_weights(self) -> Floats:
         """Return [split, class, group] weights for counts whose first fold holds every fold."""
@@ -115,13 +146,15 @@ def _work(variants: int, samples: int) -> float:
     return float(math.comb(variants, 2) * (samples + PAIR_OVERHEAD))
 
 
-def affordable(tests: list[SingleTests], samples: int, max_work: float, on_gpu: bool) -> Flags:
-    """Return each split's wanted variants: all, or past `max_work` its best ones alone."""
+def affordable(
+    tests: Sequence[SingleTests], samples: int, max_work: float, on_gpu: bool, shares: int = 1
+) -> Flags:
+    """Return each split's wanted variants: all, or past `max_work` the best that a share allows."""
     variants = len(tests[0].usable)
     max_work = max_work or (GPU_MAX_WORK if on_gpu else CPU_MAX_WORK)
     wanted = np.full((len(tests), variants), _work(variants, samples) <= max_work)
     if not wanted.all():
-        anchors = int(max_work / (samples + PAIR_OVERHEAD) / variants / len(tests))
+        anchors = int(max_work / (samples + PAIR_OVERHEAD) / variants / shares)
         for row, each in zip(wanted, tests, strict=True):
             row[each.best(max(anchors, 1))] = True
     return wanted

@@ -1,4 +1,4 @@
-"""Tests of each variant alone, and the independent loci among those that pass."""
+"""Weighted tests of each variant alone, which seed a search, and the loci among those that pass."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,7 @@ from scipy import special
 from gpuga.data.arrays import Bits, Flags, Floats, Indices
 from gpuga.data.features import PRUNED_R2, Features
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import blocks, genotype_counts
+from gpuga.data.planes import blocks, genotype_counts, pack
 from gpuga.errors import InputError
 from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.study import Study
@@ -20,7 +20,7 @@ ALPHA = 0.05
 """The chance of any false finding that a family of tests is allowed."""
 MOST_LOCI = 500
 _MOST_SIGNIFICANT = 20_000
-_NEGLIGIBLE_INFLATION = 1.05
+NEGLIGIBLE_INFLATION = 1.05
 
 
 def inflation(trend: Floats) -> float:
@@ -28,11 +28,16 @@ def inflation(trend: Floats) -> float:
     return float(np.median(trend) / special.chdtri(1, 0.5))
 
 
-def differential_missingness(planes: Bits, outcome: Outcome, inside: Flags) -> Floats:
-    """Return the p-value of a difference between cases' and controls' shares of missing calls."""
-    members = outcome.classes & inside
-    called = genotype_counts(planes, members).sum(axis=2)
-    tables = np.stack([called, members.sum(axis=1) - called], axis=2)
+def differential_missingness(planes: Bits, outcome: Outcome, weights: Floats) -> Floats:
+    """Return the p-value of a difference between cases' and controls' shares of missing calls.
+
+    Under overlap weights, a difference that a covariate explains does not count.
+    """
+    by_class = outcome.class_weights(weights)
+    everyone = np.zeros((1, *planes.shape[1:]), np.uint32)
+    everyone[0, 0] = pack(np.ones(len(outcome), bool))
+    total, called = (genotype_counts(each, by_class).sum(axis=2) for each in (everyone, planes))
+    tables = np.stack([called, (total - called).round(9)], axis=2)
     return np.asarray(special.chdtrc(1, association(tables)))
 
 
@@ -42,14 +47,17 @@ class SingleTests:
 
     trend: Floats
     genotypic: Floats
-    odds_ratio: Floats  # for each counted allele
     usable: Flags
     inflation: float  # before the correction
     correction: float
 
     @cached_property
     def p(self) -> Floats:
-        """The smaller of the two tests' p-values, doubled; 1 for a variant that is not usable."""
+        """What variants are ranked by."""
+        return self.doubled_minimum()
+
+    def doubled_minimum(self) -> Floats:
+        """Return the smaller of the two p-values, doubled; 1 for a variant that is not usable."""
         smaller = np.minimum(special.chdtrc(1, self.trend), special.chdtrc(2, self.genotypic))
         return np.where(self.usable, (2 * smaller).clip(1e-300, 1), 1.0)
 
@@ -105,29 +113,32 @@ def assess_variants(
             trend /= _unexplained(planes, outcome, weights, confounders.strong_columns)
     genotypic = trend + departure
     measured = inflation(trend[usable])
-    controlled = measured if genomic_control and measured > _NEGLIGIBLE_INFLATION else 1.0
+    controlled = measured if genomic_control and measured > NEGLIGIBLE_INFLATION else 1.0
     correction = max(design_effect, controlled)
-    odds = (tables @ [0, 1, 2] + 0.5) / (tables @ [2, 1, 0] + 0.5)
-    odds_ratio = odds[:, 1] / odds[:, 0]
-    return SingleTests(
-        trend / correction, genotypic / correction, odds_ratio, usable, measured, correction
+    return SingleTests(trend / correction, genotypic / correction, usable, measured, correction)
+
+
+def usable_variants(study: Study, outcome: Outcome, weights: Floats, settings: Covariates) -> Flags:
+    """Flag the variants whose calls are not missing by status."""
+    if not study.imputation.had_missing_calls:
+        return np.ones(len(study.features), bool)
+    usable = (
+        differential_missingness(study.cohort.planes, outcome, weights) >= settings.missingness_p
     )
-
-
-def single_variant_tests(
-    study: Study, outcome: Outcome, inside: Flags, weights: Floats, settings: Covariates
-) -> SingleTests:
-    """Test each variant among the people `inside`, excluding those that are missing by status."""
-    usable = np.ones(len(study.features), bool)
-    if study.imputation.had_missing_calls:
-        missingness_p = differential_missingness(study.cohort.planes, outcome, inside)
-        usable = missingness_p >= settings.missingness_p
     if not usable.any():
         raise InputError(
             "Every variant's share of missing calls differs between cases and controls, which "
             "would pass for a signal. Drop poorly called people with qc.mind, or set "
             "covariates.missingness_p=0 to go on without that protection."
         )
+    return usable
+
+
+def single_variant_tests(
+    study: Study, outcome: Outcome, weights: Floats, settings: Covariates
+) -> SingleTests:
+    """Test each usable variant among the people who have weight."""
+    usable = usable_variants(study, outcome, weights, settings)
     return assess_variants(
         study.features.planes, outcome, weights, usable, study.confounders, study.genome_wide
     )

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from gpuga.data.arrays import Bits, Texts
+from gpuga.data.arrays import Bits, Floats, Texts
 from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes, Samples, Variants
 from gpuga.data.notes import SMALLEST_GROUP, Notes, abridged
@@ -71,7 +71,12 @@ def _repeats_status(column: Column, outcome: Outcome) -> bool:
 
 
 def chosen_markers(
-    cohort: Cohort, wanted: list[str], from_table: bool, settings: Explaining, notes: Notes
+    cohort: Cohort,
+    weights: Floats,
+    wanted: list[str],
+    from_table: bool,
+    settings: Explaining,
+    notes: Notes,
 ) -> tuple[list[Column], Genotypes]:
     """Return the markers' columns, SNPs first, and those SNPs' genotypes."""
     clinical = clinical_columns(settings, cohort.samples, notes)
@@ -122,7 +127,7 @@ def chosen_markers(
     for at in range(len(rows), len(columns)):
         if _repeats_status(columns[at], cohort.outcome):
             reasons[at] = reasons[at] or "it repeats the status"
-    p = differential_missingness(snps.planes, cohort.outcome, np.ones(len(cohort.samples), bool))
+    p = differential_missingness(snps.planes, cohort.outcome, weights)
     for at in np.flatnonzero(p < settings.covariates.missingness_p).tolist():
         reasons[at] = "its missingness differs by status"
     if dropped := [

@@ -10,6 +10,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 import gpuga
 from benchmarks import nulls
 from gpuga.data.outcome import Outcome
+from gpuga.scans.pairs import scan_pairs
 from gpuga.validate.baselines import baseline_decisions
 from gpuga.validate.held_out import Evaluator
 from gpuga.validate.permutation import sequential_test
@@ -87,7 +88,7 @@ def test_a_rare_variant_is_listed_though_it_predicts_little():
         odds_ratio=8,
         seed=2,
     )
-    result = gpuga.search(made.cohort, **QUICK)
+    result = gpuga.search(made.cohort, **QUICK, scan={"test": "minimum"})
     assert result.loci == made.truth.markers
     assert result.held_out.balanced_accuracy < 0.53
 
@@ -143,25 +144,45 @@ def test_no_held_out_label_reaches_its_fold(max_work, monkeypatch):
     assert same == [False] + [True] * 11
 
 
-@pytest.mark.parametrize("kind", nulls.KINDS)
+def null_search(kind, seed, **settings):
+    if kind == "two populations":
+        cohort = gpuga.simulate(**nulls.SMALL | {"variants": 80}, fst=0.1, seed=seed).cohort
+    else:
+        cohort = nulls.null_cohort(kind, seed)
+    return gpuga.search(cohort, seed=seed, threads=1, **QUICK, **settings)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["plain", "two populations", "sibships", "undeclared sibships", "differential missingness"],
+)
 def test_null_cohorts_give_no_signal(kind):
     # At the true rate of 2.5% this passes 96 times in 100, and at 20% only 4 times.
-    rows = [nulls.replicate(kind, seed, **QUICK) for seed in range(30)]
-    assert sum(row["signal"] for row in rows) <= 2
-    assert abs(np.mean([row["held_out"] for row in rows]) - 0.5) < 0.02
+    results = [null_search(kind, seed) for seed in range(30)]
+    assert sum(each.signal for each in results) <= 2
+    assert abs(np.mean([each.held_out.balanced_accuracy for each in results]) - 0.5) < 0.02
 
 
 @pytest.mark.parametrize(
     ("kind", "unguarded"),
-    [
-        ("two populations", {"covariates": {"pcs": 0, "find_relatives": False}}),
-        ("differential missingness", {"covariates": {"missingness_p": 0}}),
-    ],
+    [("two populations", {"pcs": 0}), ("differential missingness", {"missingness_p": 0})],
 )
 def test_those_nulls_do_mislead_an_unguarded_search(kind, unguarded):
-    assert (
-        sum(nulls.replicate(kind, seed, **QUICK, **unguarded)["signal"] for seed in range(3)) >= 2
-    )
+    assert sum(null_search(kind, seed, covariates=unguarded).signal for seed in range(3)) >= 2
+
+
+def test_shuffles_scan_as_many_pairs_as_the_real_labels(monkeypatch):
+    scanned = []
+
+    def recording(genotypes, plan, runner):
+        scanned.append(plan.coverage(len(plan.wanted) - 1).anchors)
+        return scan_pairs(genotypes, plan, runner)
+
+    monkeypatch.setattr("gpuga.ifga.screening.scan_pairs", recording)
+    cohort = gpuga.simulate(samples=200, variants=300).cohort
+    validation = QUICK["validation"] | {"permutations": 2}
+    gpuga.search(cohort, **QUICK | {"validation": validation}, scan={"max_work": 4e7})
+    assert scanned == [10, 10, 10]
 
 
 def test_undeclared_duplicates_give_no_signal():
@@ -204,10 +225,10 @@ def test_the_scan_is_adjusted_for_ancestry():
     assert result.single_scan.inflation_before > 5
     assert 0.85 < result.single_scan.inflation_after < 1.15
     assert (result.loci, result.pair_scan.significant) == ([], 0)
-    unadjusted = gpuga.scan(
-        cohort, backend="cpu", scan={"top": 0}, covariates={"pcs": 0}
-    ).single_scan
-    assert unadjusted.correction == pytest.approx(unadjusted.inflation_before, rel=0.01)
+    # Without components, the inflation calls up a polygenic background, which does their work.
+    mixed = gpuga.scan(cohort, backend="cpu", scan={"top": 0}, covariates={"pcs": 0})
+    assert mixed.single_scan.polygenic_variants
+    assert 0.85 < mixed.single_scan.inflation_after < 1.15
 
 
 def test_held_out_figures_equal_scikit_learns_and_widen_for_relatives():

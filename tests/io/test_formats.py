@@ -229,7 +229,9 @@ def test_a_sex_imbalance_does_not_make_x_a_finding(tmp_path, kind, chromosome):
     cohort = gpuga.read(path, pheno=pheno)
     assert cohort.variants.ids.tolist() == ["rs1", "rs2", "rs3"]
     assert "dropped 3 variants" in " ".join(cohort.notes)
-    kept = gpuga.search(path, pheno=pheno, qc={"autosomes": False}, **QUICK)
+    kept = gpuga.search(
+        path, pheno=pheno, qc={"autosomes": False}, scan={"test": "minimum"}, **QUICK
+    )
     assert (kept.data.variants, kept.data.covariates, kept.signal, kept.loci) == (
         6,
         ["sex"],

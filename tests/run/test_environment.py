@@ -139,6 +139,7 @@ def test_limits_apply_after_selection(monkeypatch, kind):
     path = sample.write(".", kind)
     monkeypatch.setattr(request, "MAX_SAMPLES", 30)
     monkeypatch.setattr(request, "MAX_VARIANTS", 3)
+    monkeypatch.setattr("gpuga.prepare.whole_file.MOST_CANDIDATES", 1)
     Path("people").write_text("\n".join(sample.people[9:39]))
     Path("variants").write_text("rs2 rs7")
     select = {"keep": "people", "extract": "variants"}

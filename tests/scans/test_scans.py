@@ -258,5 +258,5 @@ def test_identical_variants_change_no_pair_and_no_count(monkeypatch, statistic, 
     plain = gpuga.scan(cohort, scan={"statistic": statistic, "top": 5000})
     every = plain.tables["pairs"]
     assert len(every) == 90 * 89 // 2
-    assert quick.tables["pairs"].to_numpy().tolist() == every[:top].to_numpy().tolist()
+    pd.testing.assert_frame_equal(quick.tables["pairs"], every[:top], check_exact=True)
     assert quick.pair_scan.significant == (every["p"] < plain.pair_scan.threshold).sum() >= 21 * 21

@@ -1,0 +1,93 @@
+"""The tables of variants, pairs and ancestry."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from gpuga.data.arrays import Floats, Indices
+from gpuga.data.planes import genotype_counts
+from gpuga.prepare.qc import hardy_weinberg_p
+from gpuga.prepare.study import Study
+from gpuga.results.files import by_sample
+from gpuga.scans.association import Association
+from gpuga.scans.pair_refit import CLOSE_BASES
+from gpuga.scans.statistics import DEGREES_OF_FREEDOM
+from gpuga.validate.held_out import Z
+
+_CORRELATED_R2 = 0.05
+"""Two variants this correlated may both tag a third that was not typed."""
+
+
+def ancestry_tables(study: Study) -> dict[str, pd.DataFrame]:
+    """Return `ancestry.tsv` by its name, if there are components."""
+    if study.components is None:
+        return {}
+    scores = {f"PC{number}": each for number, each in enumerate(study.components.scores.T, 1)}
+    return {"ancestry": by_sample(study.cohort.samples, dict(scores))}
+
+
+def variant_table(study: Study, tests: Association) -> pd.DataFrame:
+    """Return `variants.tsv`."""
+    cohort, variants = study.cohort, study.cohort.variants
+    low, ratio, high = (
+        np.exp((tests.beta + side * Z * tests.se).clip(-700, 700)) for side in (-1, 0, 1)
+    )
+    figures = {
+        "odds_ratio": ratio,
+        "statistic": tests.statistic,
+        "p_trend": special.chdtrc(1, tests.trend),
+        "p_genotypic": special.chdtrc(2, tests.genotypic),
+        "p": tests.p,
+        "beta": tests.beta,
+        "se": tests.se,
+        "ci_low": low,
+        "ci_high": high,
+    }
+    counts = genotype_counts(cohort.planes, cohort.outcome.classes & tests.null.inside)
+    called = counts.sum(axis=2)
+    frequencies = counts @ [0, 0.5, 1] / np.where(called > 0, called, np.nan)
+    table = pd.DataFrame({"variant": variants.ids, "chromosome": variants.chromosomes})
+    table = table.assign(position=variants.positions, minor=variants.counted, major=variants.other)
+    return table.assign(
+        frequency=study.features.means / 2,
+        **{name: np.where(tests.usable, values, np.nan) for name, values in figures.items()},
+        n=called.sum(axis=1).astype(np.int64),
+        frequency_cases=frequencies[:, 1],
+        frequency_controls=frequencies[:, 0],
+        p_hwe=hardy_weinberg_p(counts[:, 0]),
+        fit=np.where(tests.usable, np.where(tests.exact, "exact", "score"), "").astype(object),
+        excluded=np.where(tests.usable, "", "missingness differs by status").astype(object),
+    )
+
+
+def pair_table(
+    study: Study,
+    pairs: Indices,
+    statistics: Floats,
+    statistic: str,
+    clumps: Indices,
+    rivals: Indices,
+) -> pd.DataFrame:
+    """Return `pairs.tsv`, given each row's clump (or 0) and explaining variant (or -1)."""
+    variants = study.cohort.variants
+    first, second = variants[pairs[:, 0]], variants[pairs[:, 1]]
+    r2 = study.features.r2(pairs[:, 0], pairs[:, 1:])[:, 0]
+    placed = (first.positions > 0) & (second.positions > 0)
+    placed &= first.chromosomes == second.chromosomes
+    close = placed & (abs(first.positions - second.positions) <= CLOSE_BASES)
+    correlated = (r2 > _CORRELATED_R2) & study.features.correlated(r2)
+    cautions = np.array(
+        ["", "close together", "correlated", "close together and correlated"], object
+    )
+    return pd.DataFrame({"variant_1": first.ids, "variant_2": second.ids}).assign(
+        statistic=statistics,
+        p=special.chdtrc(DEGREES_OF_FREEDOM[statistic], statistics),
+        r2=r2,
+        caution=cautions[close + 2 * correlated],
+        chromosome_1=first.chromosomes,
+        position_1=first.positions,
+        chromosome_2=second.chromosomes,
+        position_2=second.positions,
+        clump=np.where(clumps > 0, clumps, np.nan),
+        explained_by=np.where(rivals >= 0, variants.ids[rivals], ""),
+    )

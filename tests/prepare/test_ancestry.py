@@ -1,0 +1,99 @@
+"""Ancestry and relatives give no finding, on panels, in selections and in herds."""
+
+import numpy as np
+import pytest
+
+import gpuga
+from benchmarks import null_cohorts as made
+from benchmarks import nulls
+from tests.helpers import FORMATS, QUICK, Sample
+
+SINGLES = {"scan": {"top": 0}}
+
+
+@pytest.mark.parametrize(
+    "kind", ["2 populations, 50 variants", "5 populations, 200 variants", "cline"]
+)
+def test_a_panel_is_adjusted_for_the_components_that_stand_out(kind):
+    cohorts = [nulls.null_cohort(kind, seed) for seed in range(12)]
+    results = [gpuga.scan(cohort, **SINGLES) for cohort in cohorts]
+    assert {len(each.data.covariates) for each in results} == {4 if "5 pop" in kind else 1}
+    assert sum(bool(each.loci) for each in results) <= 2
+    if kind != "cline":
+        assert gpuga.scan(cohorts[0], covariates={"pcs": 0}, **SINGLES).loci
+
+
+def test_a_gene_region_keeps_its_signal_and_its_verdict_says_what_is_unknown(data):
+    genotypes = gpuga.read(data / "crohn/crohn.ped").genotypes()
+    status = np.random.default_rng(0).random(len(genotypes)) < 0.2 + 0.3 * genotypes[:, 30].clip(0)
+    result = gpuga.scan(gpuga.from_arrays(genotypes, status), **SINGLES)
+    assert result.loci
+    assert not result.data.covariates
+    assert "Ancestry was not measured" in result.verdict()
+
+
+def test_a_panel_without_structure_says_so():
+    result = gpuga.scan(
+        gpuga.simulate(samples=500, variants=100, main_effects=1, odds_ratio=3).cohort
+    )
+    assert result.loci
+    assert "Ancestry" not in result.verdict()
+    assert "ancestry" not in result.tables
+    assert "no population structure stands out" in result.summary()["Data"]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_selection_takes_its_ancestry_from_the_whole_file(tmp_path, kind):
+    sample = Sample(
+        *(each.astype(int) for each in made.populations(np.random.default_rng(0), 2, 150, 400))
+    )
+    path = sample.write(tmp_path, kind)
+    (tmp_path / "few.txt").write_text("rs1\nrs2\nrs3\n")
+    (tmp_path / "gone.txt").write_text("p0\np7\n")
+    people = {"remove": tmp_path / "gone.txt"}
+    sample.frame()[["id", "status"]].to_csv(tmp_path / "status.csv", index=False)
+    given = SINGLES | {"pheno": {"file": tmp_path / "status.csv"}}
+    whole = gpuga.scan(path, select=people, **given).tables
+    few = gpuga.scan(path, select=people | {"extract": tmp_path / "few.txt"}, **given).tables
+    assert len(few["variants"]) == 3
+    assert len(few["ancestry"]) == 398
+    np.testing.assert_allclose(few["variants"].p, whole["variants"].p[:3], rtol=1e-3)
+
+
+def test_the_whole_file_follows_the_people_who_have_a_status_and_covariates(tmp_path):
+    sample = Sample(
+        *(each.astype(int) for each in made.populations(np.random.default_rng(0), 2, 150, 400))
+    )
+    frame, path = sample.frame(), sample.write(tmp_path, "vcf")
+    frame[["id", "status"]][20:].to_csv(tmp_path / "status.csv", index=False)
+    frame[["id"]].assign(age=np.arange(400) % 37)[:-30].to_csv(tmp_path / "age.csv", index=False)
+    given = SINGLES | {
+        "pheno": {"file": tmp_path / "status.csv"},
+        "covariates": {"file": tmp_path / "age.csv"},
+    }
+    whole = gpuga.scan(path, **given).tables
+    few = gpuga.scan(path, select={"region": "1:1-3000"}, **given).tables
+    assert few["ancestry"].IID.tolist() == sample.people[20:-30]
+    np.testing.assert_allclose(few["variants"].p, whole["variants"].p[:3], rtol=1e-3)
+
+
+def test_the_written_components_serve_as_covariates(tmp_path):
+    bed = made.write_bed(tmp_path, *made.populations(np.random.default_rng(0), 3, 200))
+    first = gpuga.scan(bed, out=tmp_path / "run", **SINGLES)
+    again = gpuga.scan(bed, covariates={"file": tmp_path / "run/ancestry.tsv", "pcs": 0}, **SINGLES)
+    np.testing.assert_allclose(again.tables["variants"].p, first.tables["variants"].p, rtol=1e-3)
+
+
+def test_additive_traits_in_a_herd_give_no_pairs():
+    herds = [nulls.null_cohort("undeclared herd", seed, polygenic=True) for seed in range(4)]
+    results = [gpuga.scan(herd, scan={"top": 10}) for herd in herds]
+    assert all(each.single_scan.polygenic_variants for each in results)
+    assert sum(bool(each.pair_scan.significant) for each in results) <= 1
+
+
+def test_what_undeclared_sibships_share_gives_no_signal_and_no_locus():
+    results = [
+        gpuga.search(nulls.null_cohort("undeclared herd", seed), **QUICK) for seed in range(3)
+    ]
+    assert all(20 <= each.data.families <= 60 for each in results)
+    assert sum(each.signal + bool(each.loci) for each in results) <= 1
