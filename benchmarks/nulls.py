@@ -40,6 +40,7 @@ def herd(seed, folder, declared, polygenic=False):
 
 KINDS = {
     "plain": partial(simulated, case_fraction=0.4),
+    "two populations": partial(simulated, variants=1300, fst=0.1),
     "sibships": partial(simulated, sibship=3),
     "undeclared sibships": partial(simulated, declared=False, sibship=3, variants=900),
     "differential missingness": partial(simulated, missing=0.01, case_missing=0.4),

@@ -8,6 +8,7 @@ from gpuga.data.genotypes import Variants
 from gpuga.data.notes import Notes
 from gpuga.data.planes import blocks, genotype_counts, genotype_totals, is_called, unpack
 from gpuga.errors import InputError
+from gpuga.hardware import thread_pool
 from gpuga.prepare.sex_linkage import SexLinkage, sex_linkage
 from gpuga.settings import Qc
 
@@ -28,8 +29,8 @@ def hardy_weinberg_p(counts: Floats) -> Floats:
     log_factorial = special.gammaln(np.arange(samples.max(initial=0) + 1) + 1)
     # Beyond 40 standard deviations from the expected count, no table adds to a double.
     reach = int(10 * np.sqrt(samples.max(initial=0))) + 2
-    p = np.empty(len(tables))
-    for block in blocks(len(tables), 16 * reach):
+
+    def test(block: slice) -> Floats:
         n, alleles = samples[block], rare[block]
         homozygous = np.c_[
             (alleles - tables[block, 1:2]) // 2,
@@ -40,8 +41,10 @@ def hardy_weinberg_p(counts: Floats) -> Floats:
         weight[(cells < 0).any(axis=0)] = -np.inf
         chance = np.exp(weight - weight[:, 1:].max(axis=1, keepdims=True))
         as_rare = chance[:, 1:] * (chance[:, 1:] <= chance[:, :1] * (1 + 1e-9))
-        p[block] = as_rare.sum(axis=1) / chance[:, 1:].sum(axis=1)
-    return p[table_of]
+        return np.asarray(as_rare.sum(axis=1) / chance[:, 1:].sum(axis=1))
+
+    with thread_pool() as pool:
+        return np.concatenate([[], *pool.map(test, blocks(len(tables), 128 * reach))])[table_of]
 
 
 def _equilibrium_p(planes: Bits, counts: Floats, linkage: SexLinkage) -> Floats:

@@ -67,7 +67,10 @@ def _cells(column: pd.Series) -> Any:
     """Spell a column out, which is quicker than leaving it to `to_csv`."""
     if column.dtype.kind == "f":
         return [f"{number:.8g}" if number == number else "" for number in column.tolist()]
-    return column.map(_escaped) if column.dtype.kind == "O" else column
+    if column.dtype.kind != "O":
+        return column
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return np.array(list(map(_escaped, distinct.tolist())), object)[codes]
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
