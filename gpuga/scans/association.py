@@ -4,7 +4,7 @@ A score test ranks every variant, and an exact fit replaces it in every row that
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -29,6 +29,8 @@ _LENIENCY = 1000
 """All of a small panel is fitted exactly; elsewhere the best, and all this near the threshold."""
 _SPARSE = 5
 """If cases or controls have fewer than this on one side of a contrast, the fit is Firth's."""
+_MANY, _POPULATION = 10, 3.0
+"""Among so many components, one this many times as strong as the last is a population."""
 _CALIBRATING = 16
 """So many of a chromosome's variants say what share of their variance the background leaves."""
 
@@ -166,7 +168,18 @@ def _background_of(study: Study, null: NullModel, design_effect: float) -> Backg
     if design_effect <= NEGLIGIBLE_INFLATION and measured <= by_chance:
         return None
     with progress.stage("Fitting a polygenic background"):
-        return Background.fit(null, study.unlinked)
+        background = Background.fit(null, study.unlinked)
+        if background is None or not study.components or len(study.components.strengths) < _MANY:
+            return background
+        # Components that are no stronger than the rest are kinship, which the background holds.
+        strengths, numeric = study.components.strengths, study.confounders.numeric
+        names = list(numeric)[-len(strengths) :]
+        kinship = set(np.array(names)[strengths < _POPULATION * strengths[-1]])
+        fixed = {name: each for name, each in numeric.items() if name not in kinship}
+        lighter = NullModel.fit(
+            replace(study.confounders, numeric=fixed), null.outcome, null.inside
+        )
+        return Background.fit(lighter, study.unlinked) or background
 
 
 def _mixed(study: Study, background: Background, coding: Floats, rows: Indices | None) -> Figures:
@@ -220,7 +233,7 @@ def associate(
     null = NullModel.fit(study.confounders, outcome, weights > 0)
     correction = study.confounders.design_effect(outcome, weights)
     if background := _background_of(study, null, correction):
-        figures = _mixed(study, background, coding, None)
+        null, figures = background.null, _mixed(study, background, coding, None)
         # Few variants measure kinship too roughly to take all of a family's resemblance.
         misfit = abs(outcome.status - background.risks) * null.inside
         correction = study.confounders.design_effect(outcome, misfit)
