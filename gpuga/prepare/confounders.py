@@ -90,15 +90,12 @@ class Confounders:
     def _levels(self) -> dict[str, Indices]:
         return {name: numbered(labels) for name, labels in self.categorical.items()}
 
-    def _columns(self, left_out: frozenset[str] = frozenset()) -> Floats:
+    def design(self, left_out: frozenset[str] = frozenset()) -> Floats:
+        """Return an intercept and the covariates, as columns that may be redundant."""
         columns = [np.ones((len(self.families), 1))]
         columns += [np.eye(levels.max() + 1)[levels] for levels in self._levels.values()]
         columns += [each[:, None] for name, each in self.numeric.items() if name not in left_out]
         return np.hstack(columns)
-
-    def design(self) -> Floats:
-        """Return an intercept and every covariate, as columns that may be redundant."""
-        return self._columns()
 
     def overlapping(self, outcome: Outcome, inside: Flags) -> Flags:
         """Return those `inside` whose every level has both cases and controls."""
@@ -120,7 +117,7 @@ class Confounders:
         if not self.names:
             return inside.astype(np.float64)
         inside = self.overlapping(outcome, inside)
-        design, fitted = self._columns()[inside], outcome[inside]
+        design, fitted = self.design()[inside], outcome[inside]
         misfit = abs(fitted.status - special.expit(design @ logistic_fit(design, fitted.status)))
         if misfit @ fitted.status < _LEAST_OVERLAP:
             raise InputError(
@@ -136,7 +133,7 @@ class Confounders:
     @cached_property
     def strong_columns(self) -> Floats:
         """An intercept, and every covariate that is not faint."""
-        return self._columns(self.faint)
+        return self.design(self.faint)
 
     @cached_property
     def strata(self) -> Indices:

@@ -12,9 +12,9 @@ from gpuga.models.svm import Batch, BoostModeSvm
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.results.sentences import not_covered
+from gpuga.results.tables import odds_ratios
 from gpuga.scans.association import Association, conditional_loci
 from gpuga.scans.single import assess_variants
-from gpuga.validate.held_out import Z
 
 _PROXY_R2, _MOST_PROXIES = 0.8, 10
 """The data can hardly tell a marker from a variant with this r2."""
@@ -51,7 +51,7 @@ def _sites(study: Study, tests: Association, rows: Any) -> list[records.Site]:
     )
     sites = []
     for *site, beta, se, p in zip(*(column.tolist() for column in columns), strict=True):
-        ratio, *ci = np.exp(np.clip([beta, beta - Z * se, beta + Z * se], -700, 700)).tolist()
+        ratio, *ci = odds_ratios(beta, se).tolist()
         effect = (None, p, None) if np.isnan(beta) else (ratio, p, ci)
         sites.append(records.Site(*[*site, *effect]))
     return sites

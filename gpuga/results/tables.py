@@ -26,12 +26,15 @@ def ancestry_tables(study: Study) -> dict[str, pd.DataFrame]:
     return {"ancestry": by_sample(study.cohort.samples, dict(scores))}
 
 
+def odds_ratios(beta: Floats, se: Floats) -> Floats:
+    """Return odds ratios, and then the low and the high ends of their 95% intervals."""
+    return np.asarray(np.exp(np.clip([beta, beta - Z * se, beta + Z * se], -700, 700)))
+
+
 def variant_table(study: Study, tests: Association) -> pd.DataFrame:
     """Return `variants.tsv`."""
     cohort, variants = study.cohort, study.cohort.variants
-    low, ratio, high = (
-        np.exp((tests.beta + side * Z * tests.se).clip(-700, 700)) for side in (-1, 0, 1)
-    )
+    ratio, low, high = odds_ratios(tests.beta, tests.se)
     figures = {
         "odds_ratio": ratio,
         "statistic": tests.statistic,

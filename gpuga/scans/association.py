@@ -182,17 +182,12 @@ def _background_of(study: Study, null: NullModel, design_effect: float) -> Backg
         return Background.fit(lighter, study.unlinked) or background
 
 
-def _mixed(study: Study, background: Background, coding: Floats, rows: Indices | None) -> Figures:
-    """Test some variants under the mixed model, or all of them with a calibrated variance."""
-    null, planes, variants = background.null, study.features.planes, study.cohort.variants
-    if rows is not None:
-        planes, variants = planes[rows], variants[rows]
+def _mixed(study: Study, background: Background, coding: Floats) -> Figures:
+    """Test every variant under the mixed model, with a calibrated variance."""
+    null, planes = background.null, study.features.planes
     figures = Figures.empty(len(planes))
-    for members, near in background.segments(variants):
+    for members, near in background.segments(study.cohort.variants):
         ridge, own = background.without(near), planes[members]
-        if rows is not None:
-            figures.put(members, _from_scores(*ridge.scores(own), coding))
-            continue
         scores, covariances = null.scores(own, null.deviations * ridge.residuals)
         scores, covariances = scores / ridge.variance, covariances / ridge.variance
         some = slice(None, None, max(1, len(own) // _CALIBRATING))
@@ -208,7 +203,10 @@ def _mixed(study: Study, background: Background, coding: Floats, rows: Indices |
 def _refitted_mixed(study: Study, background: Background, coding: Floats, rows: Indices) -> Figures:
     """Test under the mixed model, less whatever a score test overstates when cells are sparse."""
     null, planes = background.null, study.features.planes[rows]
-    figures = _mixed(study, background, coding, rows)
+    figures = Figures.empty(len(planes))
+    for members, near in background.segments(study.cohort.variants[rows]):
+        scores, covariances = background.without(near).scores(planes[members])
+        figures.put(members, _from_scores(scores, covariances, coding))
     scored = _from_scores(*null.scores(planes, null.residuals), coding)
     strong = np.flatnonzero(figures.genotypic > special.chdtri(2, 0.01))
     fitted = _exact(null, planes[strong], coding)
@@ -233,7 +231,7 @@ def associate(
     null = NullModel.fit(study.confounders, outcome, weights > 0)
     correction = study.confounders.design_effect(outcome, weights)
     if background := _background_of(study, null, correction):
-        null, figures = background.null, _mixed(study, background, coding, None)
+        null, figures = background.null, _mixed(study, background, coding)
         # Few variants measure kinship too roughly to take all of a family's resemblance.
         misfit = abs(outcome.status - background.risks) * null.inside
         correction = study.confounders.design_effect(outcome, misfit)
