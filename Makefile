@@ -22,7 +22,7 @@ settings-page: .venv/with-base
 	$(BIN)/python -m gpuga.cli.settings_page > docs/settings.md
 
 gpu-check:
-	$(GPU_PYTHON) -c "from gpuga.device import resolve; resolve('cuda')"
+	$(GPU_PYTHON) -c "from gpuga.validate.self_test import resolve; resolve('cuda')"
 	$(GPU_PYTHON) -m pytest -q tests/gpu
 	$(GPU_PYTHON) -m benchmarks.parity
 	$(GPU_PYTHON) -m benchmarks.gpu

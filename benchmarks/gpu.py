@@ -1,22 +1,17 @@
-"""The GPU's speed at scoring sets, scanning pairs and searching."""
+"""The GPU's speed at scoring sets, scanning pairs and triples, and searching."""
 
 import math
 import time
 from functools import partial
 
-import numpy as np
-
 import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
-from benchmarks.stages import screened
-from gpuga.data.outcome import Outcome
-from gpuga.data.planes import one_hot
-from gpuga.device import Resident, resolve
+from benchmarks.stages import random_scan, screened
+from gpuga.device import Resident, describe_gpu
 from gpuga.ifga.evolution import evolve
-from gpuga.scans.pair_plan import PairPlan, SampleGroups, upload
-from gpuga.scans.pairs import scan_pairs
-from gpuga.settings import Ga, Searching, Simulating
-from gpuga.simulation import Simulation
+from gpuga.scans.exhaustive import scan_sets
+from gpuga.settings import Ga, Searching
+from gpuga.validate.self_test import resolve
 from gpuga.work import Runner
 
 
@@ -34,35 +29,29 @@ def scoring():
 
 
 def scanning():
-    """Time the scan, with its refits, once the tiles are on the device."""
-    for people, variants, folds in (
-        (4096, 8000, 0),
-        (4096, 100_000, 0),
-        (4096, 300_000, 0),
-        (16_384, 100_000, 0),
-        (1000, 100_000, 0),
-        (4096, 100_000, 5),
+    """Time whole scans, from planes on the host to the best 1,000 sets, refitted."""
+    for order, people, variants, uneven in (
+        (2, 4096, 8000, False),
+        (2, 4096, 100_000, False),
+        (2, 4096, 400_000, False),
+        (2, 4096, 400_000, True),
+        (2, 16_384, 200_000, False),
+        (2, 1000, 200_000, False),
+        (3, 2000, 1000, False),
+        (3, 4096, 5000, False),
+        (3, 16_384, 4000, False),
     ):
-        made = Simulation(Simulating(samples=people, variants=variants))
-        genotypes = Resident(np.concatenate([one_hot(calls) for calls in made.calls()]), "cuda")
-        fold_of = np.arange(people) % max(folds, 1)
-        insides = [fold_of != fold for fold in range(folds)] + [fold_of >= 0]
-        groups = SampleGroups.of(Outcome(made.status), 0 * fold_of, fold_of, insides)
-        everything = np.ones((len(insides), variants), bool)
-        for statistic in ["joint"] if folds else ["interaction", "joint"]:
-            plan = PairPlan(groups, statistic, 1000, folds > 0, everything, everything)
-            staging = timed(lambda g=genotypes, p=plan: upload(g, p))[0]
-            seconds = timed(lambda g=genotypes, p=plan: scan_pairs(g, p, Runner()), 3)[0]
-            rate = math.comb(variants, 2) * people / seconds
-            yield {
-                "people": people,
-                "variants": variants,
-                "statistic": statistic,
-                "tasks": len(insides),
-                "staging, s": staging,
-                "scan, s": seconds,
-                "pair-samples a second": rate,
-            }
+        features, plan = random_scan(order, people, variants, uneven)
+        scan = partial(scan_sets, Resident(features.planes, "cuda"), plan, Runner())
+        seconds = timed(scan, 3 if variants < 3000 * 4 ** (3 - order) else 1)[0]
+        yield {
+            "order": order,
+            "people": people,
+            "variants": variants,
+            "weights": "uneven" if uneven else "even",
+            "seconds": seconds,
+            "set-samples a second": math.comb(variants, order) * people / seconds,
+        }
 
 
 def searching():
@@ -109,11 +98,7 @@ def searching():
 def main():
     given = options(__doc__, parts=["scoring", "scanning", "searching"])
     resolve("cuda")
-    import cupy
-
-    device = [
-        {"GPU": cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()}
-    ]
+    device = [{"GPU": describe_gpu()}]
     parts = {part.__name__: part for part in (scoring, scanning, searching)}
     report(given.json, device=device, **{name: list(parts[name]()) for name in given.parts})
 

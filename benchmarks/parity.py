@@ -1,4 +1,4 @@
-"""Every usable backend on the same sets: agreement with the reference, speed and peak memory.
+"""Every usable backend on the same sets, scans and searches: agreement, speed and peak memory.
 
 Agreement is the share of cross-validated predictions that equal the reference's. Memory is what
 one batch allocates: on the host by tracemalloc (which does not see libsvm's own cache), or on the
@@ -6,17 +6,24 @@ GPU from CuPy's pool.
 """
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 
+import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
+from benchmarks.stages import random_scan, screened
 from gpuga.data.outcome import Outcome
 from gpuga.data.planes import one_hot
 from gpuga.device import GPU_BACKENDS, Resident, obstacle
+from gpuga.ifga.evolution import evolve
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch, calls_case
-from gpuga.settings import Svm
+from gpuga.scans.exhaustive import scan_sets
+from gpuga.settings import Ga, Searching, Simulating, Svm, Validation
+from gpuga.simulation import Simulation
 from gpuga.validate.folds import cross_validation
+from gpuga.work import Runner
 
 VARIANTS = 200
 
@@ -43,6 +50,36 @@ def measure(backend, split, sets, seconds):
         if took >= seconds or count >= len(sets):
             return count / took, peak_megabytes(backend, batch)
         count = min(len(sets), count * int(np.clip(2 * seconds / took, 2, 32)))
+
+
+def scans(names):
+    """Compare each processor's best 1,000 pairs and triples with the CPU's."""
+    for order, variants in (2, 10_000), (3, 400):
+        features, plan = random_scan(order, 2000, variants, uneven=True)
+        found = {}
+        for name in (each for each in names if each in ("cpu", "cuda")):
+            scan = partial(scan_sets, Resident(features.planes, name), plan, Runner())
+            seconds, (found[name], _) = timed(scan, 3)
+            same = all(map(np.array_equal, found[name], found["cpu"]))
+            yield {"order": order, "backend": name, "same list": same, "seconds": seconds}
+
+
+def searches(names):
+    """Compare the winners of six short searches, each with its screening, with the reference's."""
+    made = Simulation(Simulating(samples=300, variants=40, heritability=0.3))
+    cohort, winners = gpuga.from_arrays(np.vstack(list(made.calls())).T, made.status), {}
+    for name in names:
+        ga, validation = Ga(population=20, patience=2, max_size=4), Validation(folds=3)
+        settings = Searching(ga=ga, validation=validation, backend=name)
+
+        def search(settings=settings):
+            genotypes, screenings = screened(cohort, settings)
+            problems = [each.problem for each in screenings.values()]
+            return [each.best for each in evolve(genotypes, problems, settings, Runner()).values()]
+
+        seconds, winners[name] = timed(search)
+        same = sum(map(list.__eq__, winners[name], winners["reference"]))
+        yield {"backend": name, "same winners": f"{same} of 6", "seconds": seconds}
 
 
 def main():
@@ -78,7 +115,7 @@ def main():
                         "MB": megabytes,
                     }
                 )
-    report(given.json, parity=rows)
+    report(given.json, parity=rows, scans=list(scans(names)), searches=list(searches(names)))
 
 
 if __name__ == "__main__":

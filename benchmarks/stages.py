@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from gpuga.data.features import Features
 from gpuga.data.notes import Notes
+from gpuga.data.outcome import Outcome
+from gpuga.data.planes import pack
 from gpuga.device import Resident
-from gpuga.ifga.screening import screen
+from gpuga.ifga.screening import screen_each
 from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.study import prepare_study
-from gpuga.scans.pair_plan import SampleGroups
+from gpuga.scans.plan import Plan, Scope
+from gpuga.scans.weighting import Weighting
 from gpuga.validate.folds import training_split
 from gpuga.work import Runner
 
@@ -21,6 +25,27 @@ def screened(cohort, settings):
         training_split(study, cohort.outcome, training, settings.validation, (0, number))
         for number, training in enumerate(trainings)
     ]
-    groups = SampleGroups.of(cohort.outcome, study.confounders.strata, folds, trainings)
     genotypes = Resident(study.features.planes, settings.backend)
-    return genotypes, screen(study, genotypes, splits, groups, settings, Runner())
+    return genotypes, screen_each(study, genotypes, splits, settings, Runner())
+
+
+def random_features(people, variants):
+    """Return unlinked variants, with frequencies from 1/16 to 1/2, drawn a word at a time."""
+    rng, everyone = np.random.default_rng(variants), pack(np.ones(people, bool))
+    sixty_fourths = rng.integers(4, 32, (variants, 1))
+    alleles = np.zeros((2, variants, len(everyone)), np.uint32)
+    for digit in range(6):
+        coins = rng.integers(2**32, size=alleles.shape, dtype=np.uint32)
+        alleles = np.where((sixty_fourths >> digit) & 1, alleles | coins, alleles & coins)
+    first, second = alleles
+    planes = np.stack([~(first | second), first ^ second, first & second], axis=1)
+    return Features(planes & everyone, people)
+
+
+def random_scan(order, people, variants, uneven=False):
+    """Return variants, and the plan that lists their 1,000 best interactions."""
+    features, rng = random_features(people, variants), np.random.default_rng(0)
+    outcome = Outcome(rng.integers(2, size=people, dtype=np.int8))
+    weighting = Weighting.of(outcome, rng.uniform(0.1, 1, people) if uneven else np.ones(people))
+    scope = Scope(order, *np.ones((2, variants), bool))
+    return features, Plan.of(features, scope, weighting, "interaction", 1000)

@@ -16,7 +16,7 @@ from gpuga.data.genotypes import Variants
 from gpuga.data.outcome import Outcome
 from gpuga.data.planes import allele_counts
 from gpuga.data.split import Split
-from gpuga.device import Resident, resolve
+from gpuga.device import Resident
 from gpuga.errors import InputError
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import TIE
@@ -27,6 +27,7 @@ from gpuga.settings import MAX_SET_SIZE, Explaining, SetScoring
 from gpuga.subgroups.columns import CATEGORY, Column, measurement_column, text_column
 from gpuga.subgroups.hyperplane import Solver
 from gpuga.subgroups.model import UserScoring, fit_subgroups
+from gpuga.validate.self_test import resolve
 
 
 def _seed(random_state: Any) -> int:

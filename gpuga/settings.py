@@ -122,7 +122,7 @@ class Covariates:
 
 @dataclass
 class Scans:
-    """What single variants are tested for, and how much of a pair scan is done."""
+    """What single variants are tested for, and how much of a scan is done."""
 
     test: str = setting(
         "additive",
@@ -131,17 +131,22 @@ class Scans:
     )
     max_work: float = setting(
         0.0,
-        "most pairs x (people + 2,000) to scan; 0 is 6e13 on a CPU and 6e16 on a GPU",
+        "most sets x (people + 2,000) to scan; 0 is 1e15 on a CPU, and 1e14 in a search",
         (0, 1e30),
     )
 
 
 @dataclass
 class ListedScans(Scans):
-    """The scans, and the list of pairs."""
+    """The scans, and the lists of pairs and triples."""
 
+    order: int = setting(2, "2 scans pairs; 3 also scans triples", (2, 3))
+    first: list[str] = setting([], "scan only pairs with one of these variants; ids, or a file")
+    second: list[str] = setting([], "the same for a pair's other variant")
     statistic: str = setting("interaction", "what ranks pairs", choices=("interaction", "joint"))
-    top: int = setting(1000, "pairs to keep; 0 tests single variants only", (0, 1_000_000))
+    top: int = setting(
+        1000, "pairs and triples to keep; 0 tests single variants only", (0, 1_000_000)
+    )
 
 
 @dataclass

@@ -46,10 +46,13 @@ class Checkpoints:
 class Runner:
     """Runs units one after another in this process; `run.cluster` spreads them out."""
 
-    workers = 1
-
     def __init__(self, checkpoints: Checkpoints | None = None) -> None:
         self.checkpoints = checkpoints or Checkpoints()
+
+    @property
+    def workers(self) -> int:
+        """How many units can run at once, at present."""
+        return 1
 
     def within(self, name: str) -> "Runner":
         """Return a runner on the same workers, with checkpoints of its own."""

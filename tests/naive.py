@@ -5,11 +5,13 @@ import itertools
 import numpy as np
 from scipy import special
 
+from gpuga.data.features import Features
 from gpuga.data.outcome import Outcome
 from gpuga.data.planes import one_hot
 from gpuga.device import Resident
-from gpuga.scans.pair_plan import PairPlan, SampleGroups
-from gpuga.scans.pairs import scan_pairs
+from gpuga.scans.exhaustive import scan_sets
+from gpuga.scans.plan import Plan, Scope
+from gpuga.scans.weighting import Weighting
 from gpuga.work import Runner
 
 
@@ -40,42 +42,50 @@ def interaction(counts, rounds=3000):
             )
         if abs(fitted - before).max() < 1e-8:
             break
-    return deviance(counts, fitted)
+    pearson = ((counts - fitted) ** 2 / np.maximum(fitted, 1e-300)).sum()
+    return min(deviance(counts, fitted), pearson if counts.ndim == 4 else np.inf)
 
 
-def check_pair_scan(
-    resident, seed, people, variants, folds, strata, statistic, keep, by_gain=False
-):
-    """Check that a scan keeps exactly the best pairs, with the statistics of naive counts."""
+def gain(counts):
+    return joint(counts) - max(joint(counts.sum(axis)) for axis in range(1, counts.ndim))
+
+
+def random_plan(seed, order, people, variants, statistic, keep, uneven=False):
+    """Return calls with some effects and LD, and a plan that leaves some of them out."""
     rng = np.random.default_rng(seed)
     calls = rng.binomial(2, rng.uniform(0.02, 0.6, (variants, 1)), (variants, people))
     calls[-1] = np.where(rng.random(people) < 0.9, calls[0], calls[-1])
-    status = (
-        rng.random(people) < 0.15 + 0.2 * (calls[0] == 1) + 0.3 * (calls[1] == calls[-2])
-    ).astype(np.int8)
-    fold_of = rng.integers(max(folds, 1), size=people)
-    stratum_of = rng.integers(strata, size=people)
-    insides = [fold_of != fold for fold in range(folds)] + [fold_of >= 0]
-    groups = SampleGroups.of(Outcome(status), stratum_of, fold_of, insides)
-    allowed, wanted = rng.random((2, len(insides), variants)) < [[[0.9]], [[0.7]]]
-    plan = PairPlan(groups, statistic, keep, by_gain, allowed, wanted)
-    found = scan_pairs(resident(one_hot(calls)), plan, Runner()).best
+    risks = 0.15 + 0.2 * (calls[0] == 1) + 0.3 * (calls[1] == calls[-2])
+    status = np.r_[0, 1, rng.random(people - 2) < risks[2:]].astype(np.int8)
+    weights = rng.exponential(size=people) if uneven else np.r_[1, 1, rng.random(people - 2) < 0.9]
+    scope = Scope(order, *(rng.random((2, variants)) < 0.8))
+    weighting = Weighting.of(Outcome(status), weights)
+    return (
+        calls,
+        scope,
+        Plan.of(Features(one_hot(calls), people), scope, weighting, statistic, keep),
+    )
 
-    for split, inside in enumerate(insides):
-        weights, scores = groups.weights[split, groups.of_sample], {}
-        assert (weights[~inside] == 0).all()
-        for pair in itertools.combinations(np.flatnonzero(allowed[split]).tolist(), 2):
-            if wanted[split, list(pair)].any():
-                counts = table(calls[list(pair)], status, weights)
-                single = max(joint(counts.sum(axis=axis)) for axis in (1, 2)) if by_gain else 0
-                scores[pair] = (joint if statistic == "joint" else interaction)(counts) - single
-        own, slack = found.of_split(split), 1e-5 if statistic == "joint" else 0.02
-        pairs = list(zip(own.first.tolist(), own.second.tolist(), strict=True))
-        assert len(set(pairs)) == len(pairs)
-        np.testing.assert_allclose(own.score, [scores[pair] for pair in pairs], atol=slack)
-        np.testing.assert_allclose(
-            own.score, sorted(scores.values(), reverse=True)[:keep], atol=slack
-        )
+
+def check_scan(resident, seed, order, people, variants, statistic, keep, uneven=False):
+    """Check that a scan keeps exactly the best sets, with the statistics of naive counts."""
+    calls, scope, plan = random_plan(seed, order, people, variants, statistic, keep, uneven)
+    found = scan_sets(resident(one_hot(calls)), plan, Runner()).best
+
+    whole, scores = plan.weighting.whole, {}
+    weights = (whole.sum(axis=1) / (whole**2).sum(axis=1)) @ whole
+    score = {"joint": joint, "interaction": interaction, "gain": gain}[statistic]
+    for members in itertools.combinations(range(variants), order):
+        first, second = scope.first[list(members)], scope.second[list(members)]
+        if (second & (first.sum() - first == order - 1)).any():
+            scores[members] = score(table(calls[list(members)], whole.argmax(axis=0), weights))
+    assert len(scores) == scope.size
+    sets, slack = list(map(tuple, found.members.tolist())), 0.02 if score is interaction else 1e-5
+    assert len(set(sets)) == len(sets)
+    np.testing.assert_allclose(found.scores, [scores[each] for each in sets], atol=slack)
+    np.testing.assert_allclose(
+        found.scores, sorted(scores.values(), reverse=True)[:keep], atol=slack
+    )
 
 
 def on(processor):

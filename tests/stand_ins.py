@@ -1,5 +1,6 @@
 """cuML and cuDF, played by scikit-learn and pandas. Each records the calls that it gets."""
 
+import io
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
@@ -53,11 +54,17 @@ def install_cuml(monkeypatch, xp):
 
         return Adapter
 
+    def linear_svc(C, penalized_intercept=False):
+        """In cuML the gradient of the squared hinge is halved, and the bias is free by default."""
+        return svm.LinearSVC(
+            C=C / 2, dual=False, intercept_scaling=1 if penalized_intercept else 1e3
+        )
+
     module = install(
         monkeypatch,
         "cuml.svm",
         SVC=adapter("SVC", svm.SVC, ("support_", "dual_coef_", "intercept_"), {"output_type"}),
-        LinearSVC=adapter("LinearSVC", svm.LinearSVC, ("coef_", "intercept_"), {"output_type"}),
+        LinearSVC=adapter("LinearSVC", linear_svc, ("coef_", "intercept_"), {"output_type"}),
     )
     install(monkeypatch, "cuml", svm=module)
     return calls
@@ -89,7 +96,10 @@ def install_cudf(monkeypatch):
     def read_csv(source, **options):
         calls.append((None, "read_csv", 1, set(options)))
         assert len(options["sep"]) == len(options["lineterminator"]) == 1
-        cells = pd.read_csv(source, **options)
+        text = source.read()
+        if text.count(b'"') % 2:  # cuDF loses what follows a quotation mark that is not closed
+            text = text.rpartition(b'"')[0]
+        cells = pd.read_csv(io.BytesIO(text), **options)
         # cuDF reads an empty field as a null.
         return DeviceFrame(
             cells.apply(
@@ -122,6 +132,11 @@ class DeviceArray(np.ndarray):
             )
         )
 
+    def set(self, array):
+        assert (type(array), array.shape, array.dtype) == (np.ndarray, self.shape, self.dtype)
+        assert array.flags.c_contiguous
+        self.view(np.ndarray)[...] = array
+
     def get(self):
         return np.array(self.view(np.ndarray))
 
@@ -130,16 +145,16 @@ def _on_device(value):
     return value.view(DeviceArray) if isinstance(value, np.ndarray) else value
 
 
-def install_cupy(monkeypatch, free_bytes):
-    """Install a CuPy whose device has two small multiprocessors and `free_bytes()` of memory."""
+def install_cupy(monkeypatch, card):
+    """Install a CuPy whose one device has two small multiprocessors, and is otherwise `card`."""
     from contextlib import nullcontext
 
-    from tests.lanes import poisoned
+    from tests.warps import poisoned
 
     def allocating(function):
         def call(*arguments, **options):
             array = function(*arguments, **options)
-            if array.nbytes > free_bytes():
+            if array.nbytes > card.free:
                 raise MemoryError(f"Out of memory allocating {array.nbytes:,} bytes.")
             return _on_device(
                 np.array(array, order="K") if isinstance(array, np.ndarray) else array
@@ -148,18 +163,36 @@ def install_cupy(monkeypatch, free_bytes):
         return call
 
     class Device:
-        compute_capability = "90"
+        compute_capability = property(lambda self: "{}{}".format(*card.capability))
 
         def __init__(self):
             self.attributes = {"MultiProcessorCount": 2, "MaxRegistersPerMultiprocessor": 16384}
 
-        mem_info = property(lambda self: (free_bytes(), 0))
+        mem_info = property(lambda self: (card.free, 0))
 
     functions = (
         "asarray ascontiguousarray zeros ones full arange stack concatenate cumsum searchsorted "
         "where"
     )
     pool = SimpleNamespace(free_bytes=lambda: 0, used_bytes=lambda: 0, get_limit=lambda: 0)
+
+    def properties(number):
+        major, minor = card.capability
+        return {"name": card.name, "major": major, "minor": minor, "totalGlobalMem": 2**30}
+
+    cuda = SimpleNamespace(
+        Device=Device,
+        Stream=SimpleNamespace(ptds=nullcontext()),
+        get_current_stream=lambda: SimpleNamespace(ptr=card.stream),
+        get_allocator=lambda: card.allocator,
+        set_allocator=lambda allocator: setattr(card, "allocator", allocator),
+        runtime=SimpleNamespace(
+            getDevice=lambda: 0,
+            getDeviceCount=lambda: 1,
+            getDeviceProperties=properties,
+            driverGetVersion=lambda: 13000,
+        ),
+    )
     return install(
         monkeypatch,
         "cupy",
@@ -168,5 +201,5 @@ def install_cupy(monkeypatch, free_bytes):
         ndarray=DeviceArray,
         asnumpy=lambda array: array.get(),
         get_default_memory_pool=lambda: pool,
-        cuda=SimpleNamespace(Device=Device, Stream=SimpleNamespace(ptds=nullcontext())),
+        cuda=cuda,
     )

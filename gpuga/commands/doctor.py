@@ -1,20 +1,23 @@
 """`doctor`: what is installed, which backends work, and whether they agree with the reference."""
 
-import importlib
 import platform
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from gpuga import device
 from gpuga.data.arrays import Floats
 from gpuga.data.outcome import Outcome
 from gpuga.data.planes import one_hot
-from gpuga.device import Resident, obstacle
+from gpuga.device import Resident
 from gpuga.hardware import GIB, free_memory, thread_count, versions
+from gpuga.kernels.binding import source_digest
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import calls_case
 from gpuga.settings import BACKENDS, Svm
 from gpuga.validate.folds import cross_validation
+from gpuga.validate.self_test import remember, run_checks
 
 LEAST_AGREEMENT = 0.995
 
@@ -28,6 +31,7 @@ class Diagnosis:
         devices: the CPU, and any GPU.
         agreement: for each backend that ran, the share of predictions equal to the reference's.
         obstacles: for each that did not, why.
+        self_test: for each of a GPU's checks, "passed" or what went wrong.
         healthy: whether every backend that should work does, and agrees.
     """
 
@@ -35,11 +39,12 @@ class Diagnosis:
     devices: list[str]
     agreement: dict[str, float]
     obstacles: dict[str, str]
+    self_test: dict[str, str]
     healthy: bool
 
     def __repr__(self) -> str:
         installed = ", ".join(f"{name} {version}" for name, version in self.versions.items())
-        lines = [installed, *self.devices, ""]
+        lines = [installed, f"{platform.platform()}; kernels {source_digest()}", *self.devices, ""]
         for name, share in self.agreement.items():
             state = "works" if share >= LEAST_AGREEMENT else "DISAGREES"
             equal = f"{share:.2%} of its predictions equal the reference's"
@@ -47,7 +52,10 @@ class Diagnosis:
                 f"{name:<10} {state}; {'it is the oracle' if name == 'reference' else equal}"
             )
         lines += [f"{name:<10} cannot run: {reason}" for name, reason in self.obstacles.items()]
-        return "\n".join(lines)
+        lines += [f"self-test  {name}: {outcome}" for name, outcome in self.self_test.items()]
+        return "\n".join(
+            [*lines, "", "To report a fault, paste all of this. It holds none of your data."]
+        )
 
 
 def _devices() -> list[str]:
@@ -60,15 +68,8 @@ def _devices() -> list[str]:
         f"CPU: {platform.machine()} with {vectors}, {thread_count()} cores, "
         f"{free_memory() / GIB:.1f} GiB free"
     ]
-    if obstacle("cuda") is None:
-        runtime = importlib.import_module("cupy").cuda.runtime
-        for number in range(runtime.getDeviceCount()):
-            gpu = runtime.getDeviceProperties(number)
-            devices.append(
-                f"GPU {number}: {gpu['name'].decode()}, compute capability "
-                f"{gpu['major']}.{gpu['minor']}, {gpu['totalGlobalMem'] / GIB:.0f} GiB, driver "
-                f"for CUDA {runtime.driverGetVersion() // 1000}"
-            )
+    with suppress(ImportError, RuntimeError):  # the obstacle says why there is none
+        devices += [f"GPU {at}: {device.describe_gpu(at)}" for at in range(device.gpu_count())]
     return devices
 
 
@@ -87,9 +88,14 @@ def doctor() -> Diagnosis:
     expected = _decisions("reference")
     agreement = {"reference": 1.0}
     obstacles = {}
-    healthy = True
+    self_test = {}
+    if device.obstacle("cuda") is None:
+        self_test = {name: fault or "passed" for name, fault in run_checks()}
+    healthy = set(self_test.values()) <= {"passed"}
+    if self_test:
+        remember(passed=healthy)
     for name in (name for name in BACKENDS if name not in ("auto", "reference")):
-        if reason := obstacle(name):
+        if reason := device.obstacle(name):
             obstacles[name] = reason
             continue
         try:
@@ -98,4 +104,4 @@ def doctor() -> Diagnosis:
             obstacles[name] = f"it failed with {type(error).__name__}: {error}"
             healthy = False
     healthy &= min(agreement.values()) >= LEAST_AGREEMENT
-    return Diagnosis(versions(), _devices(), agreement, obstacles, healthy)
+    return Diagnosis(versions(), _devices(), agreement, obstacles, self_test, healthy)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuga.commands.arguments import Section, parse_arguments
 from gpuga.data.notes import Notes, abridged
-from gpuga.device import Resident, resolve
+from gpuga.device import Resident
 from gpuga.errors import InputError, SettingsError
 from gpuga.models.backends import check_on_cpu, make_svm
 from gpuga.models.svm import Batch
@@ -27,6 +27,7 @@ from gpuga.scans.single import usable_variants
 from gpuga.settings import MAX_SET_SIZE, Evaluating, Scoring
 from gpuga.validate.folds import cross_validation
 from gpuga.validate.held_out import Evaluator
+from gpuga.validate.self_test import resolve
 
 
 def evaluate(

@@ -13,7 +13,6 @@ from gpuga.data.arrays import Floats
 from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes, Samples
 from gpuga.data.notes import Notes
-from gpuga.device import resolve
 from gpuga.errors import SettingsError
 from gpuga.io import formats
 from gpuga.io.loading import request_for
@@ -39,6 +38,7 @@ from gpuga.subgroups.model import SubgroupModel, fit_subgroups
 from gpuga.subgroups.user_scoring import with_user_scoring
 from gpuga.validate.folds import outer_folds
 from gpuga.validate.held_out import Evaluator
+from gpuga.validate.self_test import resolve
 
 
 def explain(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.device import Resident, resolve
+from gpuga.device import Resident
 from gpuga.errors import InputError
 from gpuga.hardware import thread_limit
 from gpuga.ifga.operators import repeats
@@ -17,6 +17,7 @@ from gpuga.prepare.arrays import as_families, as_matrix, as_outcome, as_weights,
 from gpuga.schema import build
 from gpuga.settings import MAX_SET_SIZE, Scoring, SetScoring
 from gpuga.validate.folds import cross_validation
+from gpuga.validate.self_test import resolve
 
 _SETS_PER_BATCH = 1 << 20
 

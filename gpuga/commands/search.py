@@ -8,10 +8,10 @@ import numpy as np
 
 from gpuga.commands.arguments import Section, parse_arguments
 from gpuga.data.notes import Notes
-from gpuga.device import Resident, resolve
+from gpuga.device import Resident
 from gpuga.errors import SettingsError
 from gpuga.ifga.evolution import evolve
-from gpuga.ifga.screening import screen
+from gpuga.ifga.screening import screen_each
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch
 from gpuga.prepare.cohort import read_cohort
@@ -19,17 +19,17 @@ from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import cohort_weights, prepare_study
 from gpuga.results import evidence
 from gpuga.results.model import store_svm
-from gpuga.results.records import PairScan
+from gpuga.results.records import SetScan
 from gpuga.results.search import Fold, SearchResult
 from gpuga.results.tables import ancestry_tables, variant_table
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
-from gpuga.scans.pair_plan import SampleGroups
 from gpuga.settings import Scoring, Searching
 from gpuga.validate.baselines import ADDITIVE, baseline_decisions
 from gpuga.validate.folds import outer_folds, training_split
 from gpuga.validate.held_out import SHARED_SEARCH, Evaluator, Figures
 from gpuga.validate.permutation import permutation_test, statistic
+from gpuga.validate.self_test import resolve
 
 
 def search(
@@ -106,12 +106,10 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
 
         # 4. Screen single variants, pairs and triples within each training set.
         genotypes = Resident(features.planes, settings.backend)
-        trainings = [split.training for split in splits]
-        groups = SampleGroups.of(outcome, study.confounders.strata, folds - folds.min(), trainings)
-        screenings = screen(study, genotypes, splits, groups, settings, run.runner)
+        screenings = screen_each(study, genotypes, splits, settings, run.runner)
         coverage = screenings[everyone].coverage
-        pair_scan = PairScan("joint", *coverage) if coverage else None
-        evidence.note_coverage(pair_scan, notes)
+        scans = {order: SetScan.of("joint", covered) for order, covered in coverage.items()}
+        evidence.note_coverage(scans.get(2), scans.get(3), notes)
 
         # 5. Evolve marker sets in each training set, scored by BoostMode-SVM.
         problems = [screening.problem for screening in screenings.values()]
@@ -171,7 +169,8 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             loci=[site.id for site in loci],
             locus_details=loci,
             tables={"variants": variant_table(study, tests)} | ancestry_tables(study),
-            pair_scan=pair_scan,
+            pair_scan=scans.get(2),
+            triple_scan=scans.get(3),
             planted=planted,
             data=evidence.describe_data(study, weights, int(tests.usable.sum())),
             ancestry_map=evidence.ancestry_map(study),

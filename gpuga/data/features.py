@@ -1,5 +1,6 @@
 """Features: what a marker set may hold, and the linkage disequilibrium between them."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ PRUNED_R2 = 0.2
 """Variants with a higher r2 than this count as one, when pruning and when listing loci."""
 SAME_LOCUS_R2 = 0.5
 """Above this r2, choosing one variant counts as choosing the other."""
+NEAR_DUPLICATE_R2 = 0.9
+"""Above this r2, one variant can stand for another in a scan that cannot afford both."""
+MANY_COPIES = 16
+"""Fewer identical variants than this cost less to scan than to set apart."""
 _BEYOND_CHANCE = 4**2
 """People x r2 is a chi-square, so this is a correlation of four standard errors."""
 
@@ -36,6 +41,18 @@ class Features:
     def calls(self, markers: Any) -> NDArray[np.uint8]:
         """Return (samples, markers) allele counts."""
         return allele_counts(self.planes[markers], self.samples).T
+
+    @cached_property
+    def identical(self) -> list[Indices]:
+        """The large groups of variants that agree in every call."""
+        rows = self.planes.reshape(len(self), -1)[:, self.planes.shape[2] :]
+        multipliers = np.random.default_rng(0).integers(2**64, size=rows.shape[1], dtype=np.uint64)
+        keys = np.concatenate([rows[block] @ multipliers for block in blocks(*rows.shape)])
+        order = np.argsort(keys, kind="stable")
+        _, starts, sizes = np.unique(keys[order], return_index=True, return_counts=True)
+        many = zip(starts[sizes >= MANY_COPIES], sizes[sizes >= MANY_COPIES], strict=True)
+        groups = (order[start : start + size] for start, size in many)
+        return [each[(rows[each] == rows[each[0]]).all(axis=1)] for each in groups]
 
     def correlated(self, r2: Floats) -> Flags:
         """Flag the squared correlations that are beyond chance."""
@@ -58,13 +75,13 @@ class Features:
         scale = (self.variances[rows, None] * self.variances[partners]).clip(1e-12)
         return np.asarray(self.covariance(rows, partners) ** 2 / scale).clip(0, 1)
 
-    def prune(self, ordered: Indices) -> Indices:
+    def prune(self, ordered: Indices, most_r2: float = PRUNED_R2) -> Indices:
         """Keep each of `ordered` unless it is correlated with a neighbour that is already kept."""
         kept = np.ones(len(ordered), bool)
         for block in blocks(len(ordered), 8 * EVERYWHERE):
             places = np.arange(block.start, block.stop)
             near = neighbours(places, len(ordered))
-            linked = self.r2(ordered[places], ordered[near]) > PRUNED_R2
+            linked = self.r2(ordered[places], ordered[near]) > most_r2
             linked &= near < places[:, None]
             for row in np.flatnonzero(linked.any(axis=1)):
                 kept[places[row]] = not kept[near[row, linked[row]]].any()

@@ -24,6 +24,7 @@ class Stream(IntEnum):
     SEARCH = 3
     PERMUTATION = 4
     BASELINES = 5
+    RECOUNT = 6
 
 
 def generator(stream: Stream, *key: int) -> np.random.Generator:

@@ -125,7 +125,8 @@ def evolve(
             done = sum(len(state.history) for state in states.values())
             left = sum(settings.ga.patience - state.stale for state in states.values())
             update(done, done + left, f"{done:,} generations" if done else "")
-            shares = filter(None, (waiting[at :: runner.workers] for at in range(runner.workers)))
+            workers = runner.workers
+            shares = filter(None, (waiting[at::workers] for at in range(workers)))
             units = [{at: states[at] for at in share} for share in shares]
             for advanced in runner.map(_advance, (genotypes, searches), units):
                 states |= advanced

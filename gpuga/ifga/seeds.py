@@ -10,13 +10,13 @@ from gpuga.data.arrays import Indices
 from gpuga.data.features import SAME_LOCUS_R2, Features
 from gpuga.ifga.operators import Sets, repeats
 from gpuga.models.svm import NO_MARKER
-from gpuga.scans.pairs import Pairs
 
-SINGLES, PAIRS, PAIRS_SCANNED = 50, 100, 2000
+SINGLES, PAIRS = 50, 100
+PAIRS_SCANNED, TRIPLES_SCANNED = 2000, 200
 PER_LOCUS = 3
 
 
-def _capped(units: Indices, features: Features, most: int) -> Indices:
+def capped(units: Indices, features: Features, most: int) -> Indices:
     """Return the first rows of variants, passing over those whose locus has had its share."""
     variants, place = np.unique(units, return_inverse=True)
     uses = np.zeros(len(variants), np.int64)
@@ -38,10 +38,10 @@ class Seeds:
     pairs: Sets
 
     @classmethod
-    def of(cls, best_singles: Indices, pairs: Pairs, features: Features) -> "Seeds":
+    def of(cls, best_singles: Indices, pairs: Indices, features: Features) -> "Seeds":
         """Choose from ranked lists, so that no locus fills them."""
-        singles = _capped(best_singles[:, None], features, SINGLES)
-        best_pairs = _capped(np.c_[pairs.first, pairs.second], features, PAIRS)
+        singles = capped(best_singles[:, None], features, SINGLES)
+        best_pairs = capped(pairs, features, PAIRS)
         padded = np.c_[singles, np.full(len(singles), NO_MARKER)]
         return cls(padded.astype(np.int32), best_pairs.astype(np.int32))
 

@@ -1,6 +1,5 @@
 """Read the genotypes that the settings ask for, from files or from a data frame."""
 
-import importlib
 from dataclasses import replace
 from importlib.util import find_spec
 from types import ModuleType
@@ -11,7 +10,7 @@ import pandas as pd
 from gpuga import progress
 from gpuga.data.genotypes import Genotypes
 from gpuga.data.notes import Unlogged
-from gpuga.device import GPU_BACKENDS
+from gpuga.device import GPU_BACKENDS, import_rapids
 from gpuga.io import formats
 from gpuga.io.genotype_table import read_genotype_table
 from gpuga.io.request import Request
@@ -27,7 +26,7 @@ def _frame_library(settings: Sourcing) -> ModuleType:
     if on_gpu and settings.input and find_spec("cudf"):
         sets = formats.locate_all(settings.input)
         if any(formats.is_large_table(each) for each in sets):
-            return importlib.import_module("cudf")
+            return import_rapids("cudf")
     return pd
 
 

@@ -1,13 +1,16 @@
 """Which variants and people to read."""
 
+import os
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
+from gpuga.atomic import user_path
 from gpuga.data.arrays import Flags, texts
 from gpuga.data.genotypes import Samples, Variants
-from gpuga.data.notes import Notes
+from gpuga.data.notes import Notes, abridged
 from gpuga.errors import InputError, SettingsError
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES, plain_chromosomes
 from gpuga.io.joining import join_by_id, read_side_table
@@ -33,6 +36,29 @@ def _by_list(name: str, setting: str, wanted: bool) -> VariantFilter:
         return np.array(listed, bool) == wanted
 
     return passes
+
+
+def list_file(entries: list[str]) -> Path | None:
+    """Return the file that a setting names, if it holds a file's name and not variants' ids."""
+    return (
+        user_path(entries[0])
+        if len(entries) == 1 and os.path.isfile(user_path(entries[0]))
+        else None
+    )
+
+
+def listed_variants(variants: Variants, entries: list[str], setting: str, notes: Notes) -> Flags:
+    """Flag the variants that a setting lists, by id or in a file; all, if it lists none."""
+    if not list_file(entries):
+        return np.isin(np.arange(len(variants)), variants.find(entries), invert=not entries)
+    listed = _by_list(entries[0], setting, wanted=True)(variants)
+    if not listed.any():
+        raise InputError(
+            f"{setting}: {entries[0]} names no variant that was read and kept. Some are: "
+            f"{abridged(variants.ids)}."
+        )
+    notes.add(f"{setting}: the file names {listed.sum():,} of the variants.")
+    return listed
 
 
 def _by_region(text: str, request: Request) -> VariantFilter:

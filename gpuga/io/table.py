@@ -109,6 +109,8 @@ def _tokenised(text: str, layout: Layout, frames: ModuleType) -> tuple[Indices, 
     elif f'{separator} "' in text:
         text = text.replace(f'{separator} "', f'{separator}"')
     stream = _ROW_END + separator + text.replace("\n", separator + _ROW_END + separator)
+    if frames is not pd and text.count('"') % 2:
+        frames = pd  # cuDF reads past a quotation mark that is not closed, without a word
     # pandas sorts its categories, which takes four times as long where most rows have new ids.
     narrow = frames is pd and len(layout.usual.cells) < _NARROW
     cells = frames.read_csv(

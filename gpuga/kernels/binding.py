@@ -12,7 +12,8 @@ Function = Callable[..., Any]
 
 
 @cache
-def _source_digest() -> str:
+def source_digest() -> str:
+    """Return a digest of every kernel's source."""
     sources = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
@@ -46,7 +47,7 @@ def bind(
                     helpers[value] = compile_helper(copy(value))
                 scope[name] = helpers[value]
         bound = FunctionType(function.__code__, scope, function.__name__)
-        bound.__qualname__ = f"{function.__name__}_{variant}_{_source_digest()}"
+        bound.__qualname__ = f"{function.__name__}_{variant}_{source_digest()}"
         return bound
 
     return copy(kernel)

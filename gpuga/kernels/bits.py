@@ -121,18 +121,20 @@ def sum_carriers(
 
 
 def sum_cell_risks(
-    start: int, stop: int, planes: Array, pairs: Array, odds: Array, factors: Array, sums: Array
+    start: int, stop: int, planes: Array, sets: Array, odds: Array, factors: Array, sums: Array
 ) -> None:
-    """Sum risk, its variance and log(1 + odds) in a pair's cells, whose odds `factors` scale."""
-    for pair in range(start, stop):
-        for cell in range(9):
-            first, second = planes[pairs[pair, 0], cell // 3], planes[pairs[pair, 1], cell % 3]
+    """Sum risk, its variance and log(1 + odds) in a set's cells, whose odds `factors` scale."""
+    for own in range(start, stop):
+        for cell in range(factors.shape[1]):
+            # Of a pair, the first member and the last but one are the same.
+            first = planes[sets[own, 0], 3 * cell // factors.shape[1]]
+            second, last = planes[sets[own, -2], cell // 3 % 3], planes[sets[own, -1], cell % 3]
             risks = variances = logs = 0.0
             product = 1.0
             for at in range(len(first)):
-                word = first[at] & second[at]
+                word = first[at] & second[at] & last[at]
                 while word:
-                    scaled = odds[np.uint64(64 * at + lowest_bit(word))] * factors[pair, cell]
+                    scaled = odds[np.uint64(64 * at + lowest_bit(word))] * factors[own, cell]
                     word &= word - np.uint64(1)
                     well = 1 / (1 + scaled)
                     risks += scaled * well
@@ -140,8 +142,8 @@ def sum_cell_risks(
                     product *= 1 + scaled
                     if product > 1e200:
                         logs, product = logs + np.log(product), 1.0
-            sums[0, pair, cell], sums[1, pair, cell] = risks, variances
-            sums[2, pair, cell] = logs + np.log(product)
+            sums[0, own, cell], sums[1, own, cell] = risks, variances
+            sums[2, own, cell] = logs + np.log(product)
 
 
 def _product_sum(a: Array, b: Array) -> int:

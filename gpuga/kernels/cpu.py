@@ -12,11 +12,12 @@ import numpy as np
 
 from gpuga import progress
 from gpuga.hardware import thread_count
-from gpuga.kernels import simd
+from gpuga.kernels import carriers, simd
 from gpuga.kernels.binding import Function, bind
 from gpuga.kernels.disk_cache import with_disk_cache
 from gpuga.kernels.processor import Processor, ScratchShapes
 from gpuga.kernels.team import Array, Pack, Scalar
+from gpuga.kernels.transpose import LINE_VARIANTS
 
 # Kernels allocate nothing, so reference counting (`_nrt`) would only cost time.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -64,11 +65,21 @@ _PRIMITIVES = {
 }
 
 
+# The cache does not know whether NUMBA_BOUNDSCHECK was set, so the name says it.
+_VARIANT = "checked" if numba.config.BOUNDSCHECK else "cpu"
+_PRIMITIVES |= {"COLUMNS": LINE_VARIANTS, "tile_rows": _helper(lambda order: 1)}
+_PRIMITIVES |= {
+    each.__name__: numba.njit(no_cpython_wrapper=True, **_OPTIONS)(
+        bind(each, _PRIMITIVES, _helper, _VARIANT)
+    )
+    for each in (carriers.list_rows, carriers.count_tile)
+}
+
+
 @cache
-def _bound(kernel: Function) -> Any:
-    # The cache does not know whether NUMBA_BOUNDSCHECK was set, so the name says it.
-    variant = "checked" if numba.config.BOUNDSCHECK else "cpu"
-    return with_disk_cache(numba.njit(**_OPTIONS)(bind(kernel, _PRIMITIVES, _helper, variant)))
+def compile_for_cpu(kernel: Function) -> Any:
+    """Return `kernel` over the CPU's primitives; its first call compiles or loads it."""
+    return with_disk_cache(numba.njit(**_OPTIONS)(bind(kernel, _PRIMITIVES, _helper, _VARIANT)))
 
 
 @cache
@@ -78,7 +89,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 
 def _call_all(kernel: Function, calls: list[tuple[Any, ...]]) -> None:
-    function = _bound(kernel)
+    function = compile_for_cpu(kernel)
     if not function.signatures:
         with progress.compiling("CPU"):
             function.compile(tuple(map(numba.typeof, calls[0])))
@@ -89,6 +100,7 @@ class Cpu(Processor):
     """Runs one team on each thread that `hardware.thread_count` allows."""
 
     stored_cells = _STORED_CELLS
+    counts_carriers = True
 
     def empty(self, shape: tuple[int, ...], dtype: type) -> Array:
         """See `Processor.empty`. It shares no cache line with another array."""

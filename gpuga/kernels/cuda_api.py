@@ -11,9 +11,9 @@ vars(np).setdefault("row_stack", lambda arrays: np.vstack(arrays))
 from numba import cuda  # noqa: E402
 from numba.cuda import cgutils, extending, libdevice, types  # noqa: E402
 from numba.cuda.core import imputils  # noqa: E402
-from numba.cuda.cudadrv import nvvm  # noqa: E402
+from numba.cuda.cudadrv import nvrtc, nvvm  # noqa: E402
 
-__all__ = ["cgutils", "cuda", "extending", "imputils", "libdevice", "nvvm", "types"]
+__all__ = ["cgutils", "cuda", "extending", "imputils", "libdevice", "nvrtc", "nvvm", "types"]
 
 INT = ir.IntType(32)
 device = cuda.jit(device=True, forceinline=True)

@@ -29,9 +29,10 @@ def _assess(design: Array, table: Array, beta: Array, system: Array) -> float:
             deviance += 2 * controls * math.log(controls / fitted_controls)
         variance = fitted_controls * odds / (1 + odds)
         for row in range(terms):
-            system[row, terms] += design[cell, row] * (cases - fitted_controls * odds)
-            for column in range(terms):
-                system[row, column] += design[cell, row] * design[cell, column] * variance
+            if design[cell, row]:
+                system[row, terms] += design[cell, row] * (cases - fitted_controls * odds)
+                for column in range(terms):
+                    system[row, column] += design[cell, row] * design[cell, column] * variance
     return deviance
 
 
@@ -83,11 +84,28 @@ def _fit(design: Array, table: Array, beta: Array, step: Array, system: Array) -
     return max(deviance, 0.0)
 
 
+def _pearson(design: Array, table: Array, beta: Array) -> float:
+    total = 0.0
+    for cell in range(len(design)):
+        logit = 0.0
+        for term in range(len(beta)):
+            logit += design[cell, term] * beta[term]
+        risk = 1 / (1 + math.exp(min(max(-logit, -300.0), 300.0)))
+        samples = table[0, cell] + table[1, cell]
+        total += (table[1, cell] - samples * risk) ** 2 / (samples * risk * (1 - risk) + _RIDGE)
+    return total
+
+
 def fit_tables(
-    start: int, stop: int, design: Array, tables: Array, deviances: Array, work: Array
+    start: int, stop: int, design: Array, tables: Array, misfits: Array, work: Array
 ) -> None:
-    """Fit each of `tables[table, (controls, cases), cell]`. `design[:, 0]` is the intercept."""
+    """Fit each of `tables[table, (controls, cases), cell]`. `design[:, 0]` is the intercept.
+
+    Each row of `misfits` gets the deviance and, if it has room, Pearson's statistic.
+    """
     terms = design.shape[1]
     beta, step = work[terms, :terms], work[terms + 1, :terms]
     for index in range(start, stop):
-        deviances[index] = _fit(design, tables[index], beta, step, work)
+        misfits[index, 0] = _fit(design, tables[index], beta, step, work)
+        if misfits.shape[1] > 1:
+            misfits[index, 1] = _pearson(design, tables[index], beta)

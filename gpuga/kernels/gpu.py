@@ -13,7 +13,7 @@ from gpuga.errors import ResourceError
 from gpuga.hardware import GIB
 from gpuga.kernels import tensor_cores, warp
 from gpuga.kernels.binding import Function
-from gpuga.kernels.cuda_api import cuda, nvvm
+from gpuga.kernels.cuda_api import cuda, nvrtc, nvvm
 from gpuga.kernels.processor import Processor, ScratchShapes
 from gpuga.kernels.team import Array
 
@@ -37,7 +37,9 @@ class Gpu(Processor):
     def __init__(self) -> None:
         self._device = cupy.cuda.Device()
         self.ampere = int(self._device.compute_capability) >= 80
-        self.tile_words = tensor_cores.WORDS if self.ampere else 1
+        self.tile_words = tensor_cores.WORDS if self.ampere else Processor.tile_words
+        # Later cards imitate the product of bit matrices, and earlier ones lack it.
+        self.scan_speed = 60.0 if 80 <= int(self._device.compute_capability) < 100 else 6.0
         attributes = self._device.attributes
         self._multiprocessors = attributes["MultiProcessorCount"]
         self._registers = attributes["MaxRegistersPerMultiprocessor"]
@@ -66,8 +68,17 @@ class Gpu(Processor):
         arrays = [cupy.empty((teams, *shape), dtype) for shape, dtype in scratch]
         call = [_on_device(each) for each in (cupy.zeros(1, np.int32), *arguments(*arrays))]
         function = warp.compile_for_gpu(kernel, variant)
+        # A stream of CuPy's may be one that does not wait for the default stream.
+        current = cupy.cuda.get_current_stream().ptr
+        stream = cuda.external_stream(current) if current else 0
         with nullcontext() if function.signatures else progress.compiling("GPU"):
-            function[teams, lanes, 0, warp.BOARD_BYTES + sizes[0] * variant.shared](*call)
+            function[teams, lanes, stream, warp.BOARD_BYTES + sizes[0] * variant.shared](*call)
+
+    def upload(self, array: Array) -> Array:
+        """See `Processor.upload`. CuPy's `asarray` would pin up to twice its size, for good."""
+        copy = cupy.empty(array.shape, array.dtype)
+        copy.set(np.ascontiguousarray(array))
+        return copy
 
     def to_host(self, array: Array) -> Array:
         """See `Processor.to_host`."""
@@ -86,7 +97,11 @@ class Gpu(Processor):
             ) from error
 
 
-def check_compiler() -> None:
-    """Raise an error unless numba-cuda reaches both the device and its compiler."""
-    cuda.get_current_device()
+def capabilities() -> tuple[tuple[int, int], tuple[int, int]]:
+    """Return the device's compute capability, and the least that the compiler takes.
+
+    This raises an error unless numba-cuda reaches both the device and its compiler.
+    """
     nvvm.NVVM()
+    major, minor = cuda.get_current_device().compute_capability
+    return (major, minor), min(nvrtc.get_supported_ccs())

@@ -19,8 +19,12 @@ class Processor(ABC):
 
     xp: ModuleType = np
     is_gpu = False
-    tile_words = 1
-    """`pairs.count_tile` takes this many words at a time."""
+    tile_words = 2
+    """`tiles.count_tile` takes this many words at a time."""
+    counts_carriers = False
+    """Whether it counts tiles as `carriers` does."""
+    scan_speed = 1.0
+    """Roughly how many times as much a scan does in a given time as on a CPU."""
     stored_cells = 0
     """The processor's `team.STORED_CELLS`."""
 
@@ -48,6 +52,10 @@ class Processor(ABC):
     def empty(self, shape: tuple[int, ...], dtype: type) -> Array:
         """Return an array of `xp` whose packs straddle no cache lines."""
         return self.xp.empty(shape, dtype)
+
+    def upload(self, array: Array) -> Array:
+        """Return a NumPy array as an array of `xp`."""
+        return array
 
     def to_host(self, array: Array) -> Array:
         """Return an array of `xp` as a NumPy array, once the kernels before it have finished."""

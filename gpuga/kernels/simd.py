@@ -98,6 +98,7 @@ for _name, _for_ints, _for_floats in [
     ("truediv", "", "fdiv"),
     ("and_", "and_", ""),
     ("or_", "or_", ""),
+    ("xor", "xor", ""),
     ("lshift", "shl", ""),
     ("rshift", "ashr", ""),
 ]:

@@ -1,13 +1,13 @@
-"""`pairs.count_tile` as a product of bit matrices, for compute capability 8.0 and later."""
+"""`tiles.count_tile` as a product of bit matrices, for compute capability 8.0 and later."""
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 
-from gpuga.kernels.cuda_api import INT, address, cuda, device, extending, instruction, types
-from gpuga.kernels.pairs import PITCH, TILE
-from gpuga.kernels.team import Array
+from gpuga.kernels.cuda_api import INT, address, cuda, extending, instruction, types
+from gpuga.kernels.team import Array, item, turns
+from gpuga.kernels.tiles import BLOCK, Lists, Tiles, pitch
 
 WORDS = 8
 """The instruction takes 256 people at a time."""
@@ -65,14 +65,17 @@ def _store_four(_: Any, row: Any, at: Any, counts: Any) -> Any:
     return types.void(row, types.int64, _QUAD), lower
 
 
-@device
 def _fragments(block: Array, at: int) -> Any:
     """Return the ones and the twos of two neighbouring variants, at a word and four words on."""
-    ones, twos = _load_two(block, at), _load_two(block, at + TILE)
-    return ones + _load_two(block, at + 8 * TILE), twos + _load_two(block, at + 9 * TILE)
+    ones, twos = _load_two(block, at), _load_two(block, at + BLOCK)
+    return ones + _load_two(block, at + 8 * BLOCK), twos + _load_two(block, at + 9 * BLOCK)
 
 
-@device
+def _among(fragment: Any, early: int, late: int) -> Any:
+    a, b, c, d = fragment
+    return np.int32(a & early), np.int32(b & early), np.int32(c & late), np.int32(d & late)
+
+
 def _accumulate(rows: Any, columns: Any, sums: Any) -> Any:
     """Multiply one genotype of the rows by both genotypes of the even and the odd columns."""
     ones, twos = columns
@@ -84,33 +87,64 @@ def _accumulate(rows: Any, columns: Any, sums: Any) -> Any:
     )
 
 
-@device
-def _store_counts(counts: Array, at: int, sums: Any) -> None:
+def _plus_four(a: Any, b: Any) -> Any:
+    return (
+        np.int32(a[0] + b[0]),
+        np.int32(a[1] + b[1]),
+        np.int32(a[2] + b[2]),
+        np.int32(a[3] + b[3]),
+    )
+
+
+def _plus(a: Any, b: Any) -> Any:
+    early = _plus_four(a[0], b[0]), _plus_four(a[1], b[1])
+    return early[0], early[1], _plus_four(a[2], b[2]), _plus_four(a[3], b[3])
+
+
+def _store_counts(counts: Array, at: int, step: int, sums: Any) -> None:
     """Write four neighbouring columns of two neighbouring rows, for both column genotypes."""
     a, b, c, d = sums
     _store_four(counts, at, (a[0], b[0], a[1], b[1]))
-    _store_four(counts, at + TILE, (a[2], b[2], a[3], b[3]))
-    _store_four(counts, at + PITCH, (c[0], d[0], c[1], d[1]))
-    _store_four(counts, at + PITCH + TILE, (c[2], d[2], c[3], d[3]))
+    _store_four(counts, at + BLOCK, (a[2], b[2], a[3], b[3]))
+    _store_four(counts, at + step, (c[0], d[0], c[1], d[1]))
+    _store_four(counts, at + step + BLOCK, (c[2], d[2], c[3], d[3]))
 
 
-def count_tile(rows: Array, columns: Array, first: int, last: int, counts: Array) -> None:
-    """Do `pairs.count_tile` with each of four warps on a quarter of the tile.
+def count_tile(
+    tiles: Tiles,
+    order: int,
+    lead: int,
+    row: int,
+    column: int,
+    listed: int,
+    lists: Lists,
+    counts: Array,
+) -> None:
+    """Do `tiles.count_tile` with each of four warps on 16 rows by 16 columns.
 
-    In the instruction's layout, lanes 4g to 4g + 3 hold matrix rows g and g + 8 (or column g), a
-    word each. Here those rows are variants 2g and 2g + 1.
+    The upper two warps take a tile's later rows of pairs, or its triples with two copies of the
+    lead. In the instruction's layout, lanes 4g to 4g + 3 hold matrix rows g and g + 8 (or column
+    g), a word each. Here those rows are variants 2g and 2g + 1.
     """
     thread = cuda.threadIdx.x
-    part, member = thread & 3, (thread >> 2) & 7
-    row, column = 16 * (thread >> 6) + 2 * member, 16 * ((thread >> 5) & 1)
-    zero = np.int32(0)
+    part, member, upper = thread & 3, (thread >> 2) & 7, thread >> 6
+    own_row, own_column = 2 * member + 16 * upper * (order == 2), 16 * ((thread >> 5) & 1)
+    first = BLOCK * own_row + own_column + 4 * part + 8 * pitch(order) * upper * (order == 3)
+    leads, rows = tiles.rows[np.uint32(max(lead, 0) >> 5)], tiles.rows[np.uint32(row >> 5)]
+    columns, zero = tiles.columns[np.uint32(column >> 5)], np.int32(0)
     nothing = zero, zero, zero, zero
-    ones = twos = nothing, nothing, nothing, nothing
-    for chunk in range(first >> 3, last >> 3):
-        at = 2 * TILE * (WORDS * chunk + part)
-        of_rows = _fragments(rows, at + row)
-        of_columns = _fragments(columns, at + column + 2 * member)
-        ones = _accumulate(of_rows[0], of_columns, ones)
-        twos = _accumulate(of_rows[1], of_columns, twos)
-    _store_counts(counts, TILE * row + column + 4 * part, ones)
-    _store_counts(counts, TILE * row + column + 4 * part + 2 * PITCH, twos)
+    for label in turns(0, 2, 1):
+        ones = twos = all_ones = all_twos = nothing, nothing, nothing, nothing
+        for group in turns(label * tiles.levels, (label + 1) * tiles.levels, 1):
+            for word in turns(item(tiles.starts, group), item(tiles.starts, group + 1), WORDS):
+                at = 2 * BLOCK * (word + part)
+                one, two = _fragments(rows, at + (row & 31) + own_row)
+                if order == 3:
+                    of_lead = at + BLOCK * upper + (lead & 31)
+                    early, late = item(leads, of_lead), item(leads, of_lead + 8 * BLOCK)
+                    one, two = _among(one, early, late), _among(two, early, late)
+                of_columns = _fragments(columns, at + own_column + 2 * member)
+                ones, twos = _accumulate(one, of_columns, ones), _accumulate(two, of_columns, twos)
+            all_ones, all_twos = _plus(all_ones, ones), _plus(all_twos, twos)
+        _store_counts(counts, first + 4 * label * pitch(order), pitch(order), all_ones)
+        _store_counts(counts, first + (4 * label + 2) * pitch(order), pitch(order), all_twos)

@@ -237,11 +237,12 @@ def bind_for_gpu(kernel: Function, variant: Variant) -> Function:
     primitives = {name: device(function) for name, function in _LANE_PRIMITIVES.items()}
     primitives |= {"load": _load, "item": _load, "store": _store}
     primitives |= _team_primitives(variant.lanes, max_in_warp)
+    name = "gpu{:d}_{:d}{:d}".format(*variant)
     if variant.ampere:
-        primitives["count_tile"] = device(tensor_cores.count_tile)
+        primitives["count_tile"] = device(bind(tensor_cores.count_tile, primitives, device, name))
     if variant.shared:
         primitives["fast_memory"] = _inlined(_shared_memory)
-    return bind(kernel, primitives, device, "gpu{:d}_{:d}{:d}".format(*variant))
+    return bind(kernel, primitives, device, name)
 
 
 @cache

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from gpuga.data.arrays import Floats
-from gpuga.device import Resident
+from gpuga.device import Resident, import_rapids
 from gpuga.errors import BackendError
 from gpuga.models.fused import FusedSvm
 from gpuga.models.literal import LiteralSvm
@@ -22,9 +22,7 @@ def make_svm(genotypes: Resident, svm: Svm) -> BoostModeSvm:
 
         return LiteralSvm(genotypes, svm, SVC)
     if genotypes.backend == "cuml":
-        import cuml.svm
-
-        svc = partial(cuml.svm.SVC, output_type="cupy", cache_size=_CUML_CACHE_MIB)
+        svc = partial(import_rapids("cuml.svm").SVC, output_type="cupy", cache_size=_CUML_CACHE_MIB)
         # cuML fits on each thread's own stream, outside the GIL. With CuPy's work on the same
         # stream, a job's steps stay in order and the threads' jobs overlap.
         return LiteralSvm(genotypes, svm, svc, lambda: genotypes.processor.xp.cuda.Stream.ptds)

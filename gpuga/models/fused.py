@@ -47,7 +47,7 @@ class FusedSvm(BoostModeSvm):
         machine = machine_for_kernel(svm)
         with self.processor.memory_guard():
             self._resident = genotypes.on_device.view(np.int32)
-            similarity = self.processor.xp.asarray(machine.similarity)
+            similarity = self.processor.upload(machine.similarity)
         self._machine = machine._replace(similarity=similarity)
         self._uploaded: tuple[list[Split], Splits] | None = None
 
@@ -74,7 +74,7 @@ class FusedSvm(BoostModeSvm):
         if self._uploaded is None or not set(splits) <= set(self._uploaded[0]):
             self._uploaded = None  # frees the old arrays first
             arrays = splits_for_kernel(splits, len(self.planes))
-            self._uploaded = list(splits), Splits(*map(self.processor.xp.asarray, arrays))
+            self._uploaded = list(splits), Splits(*map(self.processor.upload, arrays))
         slot_of = {split: slot for slot, split in enumerate(self._uploaded[0])}
         return np.array([slot_of[split] for split in splits]), self._uploaded[1]
 
@@ -90,7 +90,7 @@ class FusedSvm(BoostModeSvm):
             slots, splits = self._upload_splits(batch.splits)
             slot_of = slots[batch.split_of[order]]
             table = np.column_stack([slot_of, sizes[order], batch.sets[order]]).astype(np.int32)
-            table = xp.asarray(table)
+            table = processor.upload(table)
             counts = xp.zeros((len(table), 5), np.int32)
             details = xp.full((len(table) * detailed, 3, samples), np.nan, np.float32)
             for capacity in np.unique(capacities)[::-1]:

@@ -11,7 +11,7 @@ from gpuga.data.outcome import Outcome
 from gpuga.errors import InputError
 
 _STRATA = 4
-"""Each stratum is counted apart in the pair scan, which is why they are so few."""
+"""Status is shuffled within strata, which are few so that families can be exchanged."""
 _LEFT_OVER = 0.05
 """Strata are split no further once they leave this share of the covariates' variance."""
 _LEAST_STRATUM = 30
@@ -49,7 +49,7 @@ def _spread(points: Floats) -> float:
     return float(points.var(axis=0).sum() * len(points))
 
 
-def split_in_two(points: Floats) -> Flags:
+def _split_in_two(points: Floats) -> Flags:
     """Return the cut along the points' main axis that leaves the least variance within sides."""
     centred = points - points.mean(axis=0)
     along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
@@ -145,7 +145,7 @@ class Confounders:
             widest = max(spreads, key=spreads.__getitem__)
             del spreads[widest]
             members = np.flatnonzero(strata == widest)
-            if (moved := split_in_two(points[members])).any():
+            if (moved := _split_in_two(points[members])).any():
                 strata[members[moved]] = new = int(strata.max()) + 1
                 spreads |= {part: _spread(points[strata == part]) for part in (widest, new)}
         return strata

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Bits, Floats, Indices
+from gpuga.data.arrays import Bits, Flags, Floats, Indices
 from gpuga.data.cohort import Cohort
-from gpuga.data.features import Features
+from gpuga.data.features import NEAR_DUPLICATE_R2, Features
 from gpuga.data.genotypes import Genotypes, Variants
 from gpuga.data.notes import Notes, shareable_labels
 from gpuga.prepare import ancestry
@@ -52,6 +53,13 @@ class Study:
     def features(self) -> Features:
         """The variants, with no call missing."""
         return self.imputation.features
+
+    @cached_property
+    def distinct(self) -> Flags:
+        """The variants that are no near-duplicate of an earlier one in the genome."""
+        with progress.stage("Finding near-duplicate variants"):
+            kept = self.features.prune(self.cohort.variants.genome_order(), NEAR_DUPLICATE_R2)
+        return np.isin(np.arange(len(self.features)), kept)
 
 
 def _with_duplicates(

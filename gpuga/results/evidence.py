@@ -14,6 +14,7 @@ from gpuga.results import records
 from gpuga.results.sentences import not_covered
 from gpuga.results.tables import odds_ratios
 from gpuga.scans.association import Association, conditional_loci
+from gpuga.scans.findings import Findings
 from gpuga.scans.single import assess_variants
 
 _PROXY_R2, _MOST_PROXIES = 0.8, 10
@@ -78,9 +79,23 @@ def note_imputation(study: Study, notes: Notes) -> None:
         notes.add("Missing calls are filled from correlated variants, or else with the mode.")
 
 
-def note_coverage(scan: records.PairScan | None, notes: Notes) -> None:
-    """Say what a pair scan left out, if anything."""
-    for heading, text in not_covered(scan).items():
+def describe_scan(found: Findings) -> records.SetScan:
+    """Return the totals of a scan of pairs or triples."""
+    return records.SetScan.of(
+        found.statistic,
+        found.coverage,
+        threshold=found.threshold,
+        significant=found.significant,
+        seconds=found.seconds,
+        clumps=int(found.clumps.max(initial=0)),
+    )
+
+
+def note_coverage(
+    pairs: records.SetScan | None, triples: records.SetScan | None, notes: Notes
+) -> None:
+    """Say what the scans left out, if anything."""
+    for heading, text in not_covered(pairs, triples).items():
         notes.add(f"{heading}: {text}.")
 
 

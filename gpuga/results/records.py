@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from gpuga.scans.budget import Coverage
+
 
 @dataclass(frozen=True)
 class Data:
@@ -76,8 +78,12 @@ class SingleScan:
 
 
 @dataclass(frozen=True)
-class PairScan:
-    """The pair scan. Short of `possible`, each pair scanned has one of `anchors` variants."""
+class SetScan:
+    """A scan of pairs or of triples.
+
+    Short of `possible`, it leaves out `near_duplicates` variants, or holds all but one member of
+    each set to the `anchors` best variants, or both.
+    """
 
     statistic: str
     scanned: int
@@ -87,7 +93,14 @@ class PairScan:
     threshold: float | None = None
     significant: int | None = None  # also those past `scan.top`
     seconds: float | None = None
-    clumps: int | None = None  # among the significant pairs that are listed
+    clumps: int | None = None  # among the significant sets that are listed
+    near_duplicates: int = 0
+    anchored: bool = True  # whether anchors are among the reasons, if any sets were left out
+
+    @classmethod
+    def of(cls, statistic: str, coverage: Coverage, **more: Any) -> "SetScan":
+        """Describe a scan by its coverage."""
+        return cls(statistic, **coverage._asdict(), **more)
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,9 @@ OUTPUTS = [RESULT_FILE, "model.json", "report.html", "plots"]
 FIELDS = (
     "format verb data backend markers signal held_out search_score caution loci permutation_p "
     "baselines gain_over_additive marker_evidence locus_details folds single_scan pair_scan "
-    "permutations contributions subgroups subgroups_held_out separable hidden_interactions planted "
-    "roc history risk_grid ancestry_map notes provenance has_model table_text_columns"
+    "triple_scan permutations contributions subgroups subgroups_held_out separable "
+    "hidden_interactions planted roc history risk_grid ancestry_map notes provenance has_model "
+    "table_text_columns"
 ).split()
 """The keys of `result.json`, which `docs/results.md` describes. Other commands' are None."""
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpuga.results import sentences
-from gpuga.results.records import AncestryMap, MarkerEvidence, PairScan, RiskGrid, SingleScan, Site
+from gpuga.results.records import AncestryMap, MarkerEvidence, RiskGrid, SetScan, SingleScan, Site
 from gpuga.results.result import Result
 from gpuga.validate.baselines import ADDITIVE
 from gpuga.validate.held_out import Figures
@@ -35,7 +35,7 @@ class SearchResult(Result):
     single_scan: SingleScan
     loci: list[str]
     locus_details: list[Site]
-    pair_scan: PairScan | None
+    pair_scan: SetScan | None
     ancestry_map: AncestryMap | None
     signal: bool | None
     held_out: Figures | None
@@ -45,6 +45,7 @@ class SearchResult(Result):
     gain_over_additive: list[float] | None
     permutations: Permutations | None
     planted: list[str] | None
+    triple_scan: SetScan | None = None
 
     @property
     def permutation_p(self) -> float | None:
@@ -80,7 +81,7 @@ class SearchResult(Result):
             lines["Loci"] += (
                 ". The verdict is about prediction: a variant can be associated and predict little"
             )
-        lines |= sentences.not_covered(self.pair_scan)
+        lines |= sentences.not_covered(self.pair_scan, self.triple_scan)
         if self.planted:
             found = "found" if sorted(self.markers) == self.planted else "did not find"
             lines["Planted"] = f"{', '.join(self.planted)}; the search {found} exactly these"

@@ -5,7 +5,9 @@ from typing import Any
 
 from gpuga.data.notes import abridged
 from gpuga.data.outcome import Outcome
-from gpuga.results.records import Data, PairScan, Provenance, SingleScan, Site
+from gpuga.results.records import Data, Provenance, SetScan, SingleScan, Site
+from gpuga.scans.budget import MOST_TRIPLES
+from gpuga.scans.plan import NOUNS
 from gpuga.validate.baselines import ADDITIVE
 from gpuga.validate.held_out import Figures
 
@@ -90,18 +92,39 @@ def single_scan_lines(scan: SingleScan, loci: list[Site]) -> dict[str, str]:
     return lines
 
 
-def not_covered(scan: PairScan | None) -> dict[str, str]:
-    """Return the line that says what a partial pair scan leaves out, and how to cover it."""
-    if scan is None or scan.scanned == scan.possible:
-        return {}
+def _left_out(scan: SetScan, order: int) -> str:
+    """Say what a partial scan leaves out, and how to cover it."""
+    noun, share = NOUNS[order], scan.scanned / scan.possible
+    percent = f"{min(share, 0.999):.1%}" if share >= 0.001 else "under 0.1%"
+    duplicates = counted(scan.near_duplicates, "near-duplicate variant")
+    text = f"{percent} of {noun}s were scanned"
+    if scan.near_duplicates:
+        text += f", leaving out {duplicates}"
+    if scan.anchored:
+        some, smaller = ("one", "single-SNP") if order == 2 else ("two", "single-SNP or pair")
+        text += (
+            f"{' and keeping' if scan.near_duplicates else ','} only those with {some} of the "
+            f"{scan.anchors:,} best variants, so a {noun} with no {smaller} effect may be missed"
+        )
+    if order == 3 and (scan.possible > MOST_TRIPLES or not scan.anchored):
+        return text
     scale = 10 ** math.floor(math.log10(scan.work_for_all))
     enough = f"{math.ceil(scan.work_for_all / scale) * scale:.0e}".replace("+", "")
-    share = scan.scanned / scan.possible
-    return {
-        "Not covered": f"only pairs with one of the {scan.anchors:,} best single variants were "
-        f"scanned ({f'{share:.1%}' if share >= 0.001 else 'under 0.1%'} of all), so a pair with no "
-        f"single-SNP effect may be missed. To scan all, use a GPU or set scan.max_work={enough}"
-    }
+    return f"{text}. To scan all, set scan.max_work={enough}"
+
+
+def not_covered(pairs: SetScan | None, triples: SetScan | None) -> dict[str, str]:
+    """Return the line that says what the scans left out, if they left out anything."""
+    partial = [
+        _left_out(scan, order)
+        for order, scan in ((2, pairs), (3, triples))
+        if scan and scan.scanned < scan.possible
+    ]
+    return (
+        {"Not covered": ". ".join(text[0].upper() + text[1:] for text in partial)}
+        if partial
+        else {}
+    )
 
 
 def cohort_methods(data: Data, provenance: Provenance, noun: str = "variants") -> str:

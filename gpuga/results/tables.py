@@ -1,17 +1,21 @@
-"""The tables of variants, pairs and ancestry."""
+"""The tables of variants, pairs, triples and ancestry."""
+
+import itertools
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.data.arrays import Floats
 from gpuga.data.planes import genotype_counts
 from gpuga.prepare.qc import hardy_weinberg_p
 from gpuga.prepare.study import Study
 from gpuga.results.files import by_sample
 from gpuga.scans.association import Association
-from gpuga.scans.pair_refit import CLOSE_BASES
-from gpuga.scans.statistics import DEGREES_OF_FREEDOM
+from gpuga.scans.findings import Findings
+from gpuga.scans.refit import CLOSE_BASES
+from gpuga.scans.statistics import degrees_of_freedom
 from gpuga.validate.held_out import Z
 
 _CORRELATED_R2 = 0.05
@@ -63,34 +67,27 @@ def variant_table(study: Study, tests: Association) -> pd.DataFrame:
     )
 
 
-def pair_table(
-    study: Study,
-    pairs: Indices,
-    statistics: Floats,
-    statistic: str,
-    clumps: Indices,
-    rivals: Indices,
-) -> pd.DataFrame:
-    """Return `pairs.tsv`, given each row's clump (or 0) and explaining variant (or -1)."""
-    variants = study.cohort.variants
-    first, second = variants[pairs[:, 0]], variants[pairs[:, 1]]
-    r2 = study.features.r2(pairs[:, 0], pairs[:, 1:])[:, 0]
-    placed = (first.positions > 0) & (second.positions > 0)
-    placed &= first.chromosomes == second.chromosomes
-    close = placed & (abs(first.positions - second.positions) <= CLOSE_BASES)
-    correlated = (r2 > _CORRELATED_R2) & study.features.correlated(r2)
+def set_table(study: Study, found: Findings) -> pd.DataFrame:
+    """Return `pairs.tsv` or `triples.tsv`."""
+    variants, features, order = study.cohort.variants, study.features, found.members.shape[1]
+    members = [variants[each] for each in found.members.T]
+    r2, close = np.zeros(len(found.members)), np.zeros(len(found.members), bool)
+    for a, b in itertools.combinations(range(order), 2):
+        r2 = np.maximum(r2, features.r2(found.members[:, a], found.members[:, [b]])[:, 0])
+        first, second = members[a], members[b]
+        placed = (first.positions > 0) & (second.positions > 0)
+        placed &= first.chromosomes == second.chromosomes
+        close |= placed & (abs(first.positions - second.positions) <= CLOSE_BASES)
+    correlated = (r2 > _CORRELATED_R2) & features.correlated(r2)
     cautions = np.array(
         ["", "close together", "correlated", "close together and correlated"], object
     )
-    return pd.DataFrame({"variant_1": first.ids, "variant_2": second.ids}).assign(
-        statistic=statistics,
-        p=special.chdtrc(DEGREES_OF_FREEDOM[statistic], statistics),
-        r2=r2,
-        caution=cautions[close + 2 * correlated],
-        chromosome_1=first.chromosomes,
-        position_1=first.positions,
-        chromosome_2=second.chromosomes,
-        position_2=second.positions,
-        clump=np.where(clumps > 0, clumps, np.nan),
-        explained_by=np.where(rivals >= 0, variants.ids[rivals], ""),
-    )
+    columns: dict[str, Any] = {f"variant_{at}": each.ids for at, each in enumerate(members, 1)}
+    columns["statistic"] = found.statistics
+    columns["p"] = special.chdtrc(degrees_of_freedom(found.statistic, order), found.statistics)
+    columns |= {"r2": r2, "caution": cautions[close + 2 * correlated]}
+    for at, each in enumerate(members, 1):
+        columns |= {f"chromosome_{at}": each.chromosomes, f"position_{at}": each.positions}
+    columns["clump"] = np.where(found.clumps > 0, found.clumps, np.nan)
+    columns["explained_by"] = np.where(found.rivals >= 0, variants.ids[found.rivals], "")
+    return pd.DataFrame(columns)

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from gpuga import device
 from gpuga.errors import BackendError, ResourceError, SettingsError
 from gpuga.hardware import thread_count, thread_limit
 from gpuga.progress import log
@@ -30,15 +31,26 @@ class ClusterRunner(Runner):
     def __init__(self, client: Any, threads: int, checkpoints: Checkpoints) -> None:
         super().__init__(checkpoints)
         self.client, self.threads = client, threads
-        self.workers = len(client.nthreads())
-        self._sent: WeakKeyDictionary[Shared, Any] = WeakKeyDictionary()
+        self._sent: WeakKeyDictionary[Shared, dict[str, Any]] = WeakKeyDictionary()
 
-    def _handle(self, data: Shared) -> Any:
-        if data not in self._sent or self._sent[data].status != "finished":
-            self._sent[data] = self.client.scatter(
-                [data], broadcast=True, hash=False, timeout=_WAIT_SECONDS
-            )[0]
-        return self._sent[data]
+    @property
+    def workers(self) -> int:
+        """See `Runner.workers`."""
+        return len(self._addresses())
+
+    def _addresses(self) -> list[str]:
+        if not (addresses := list(self.client.nthreads())):
+            self.client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+        return addresses or list(self.client.nthreads())
+
+    def _handle(self, data: Shared, worker: str) -> Any:
+        """Return a worker's own copy. Dask would drop all copies but one of what is broadcast."""
+        copies = self._sent.setdefault(data, {})
+        if worker not in copies or copies[worker].status != "finished":
+            (copies[worker],) = self.client.scatter(
+                [data], workers=[worker], hash=False, timeout=10
+            )
+        return copies[worker]
 
     def map(
         self, function: Callable[..., Returned], shared: tuple[Shared, ...], units: Iterable[Any]
@@ -49,7 +61,7 @@ class ClusterRunner(Runner):
         lost = (CancelledError, distributed.KilledWorker, OSError)
         waiting = iter(units)
         again = list[tuple[Any, int]]()
-        running = dict[Any, tuple[Any, int]]()
+        running = dict[Any, tuple[Any, int, str]]()
 
         def retry(unit: Any, attempts: int, error: BaseException) -> None:
             if attempts + 1 >= _ATTEMPTS:
@@ -61,21 +73,25 @@ class ClusterRunner(Runner):
             again.append((unit, attempts + 1))
 
         while True:
-            while len(running) < self.workers:
+            busy = {worker for _, _, worker in running.values()}
+            for worker in (each for each in self._addresses() if each not in busy):
                 unit, attempts = again.pop() if again else (next(waiting, None), 0)
                 if unit is None:
                     break
                 try:
-                    handles = [self._handle(data) for data in shared]
+                    handles = [self._handle(data, worker) for data in shared]
                     call = _on_worker, function, self.threads, *handles, unit
-                    running[self.client.submit(*call, pure=False)] = unit, attempts
-                except (*lost, KeyError) as error:  # a broadcast names the worker that it lost
+                    where = {"workers": [worker], "allow_other_workers": True}
+                    running[self.client.submit(*call, pure=False, **where)] = unit, attempts, worker
+                except (*lost, KeyError) as error:  # a scatter names the worker that it lost
                     time.sleep(1)
                     retry(unit, attempts, error)
             if not running:
+                if again:
+                    continue
                 return
             future = next(distributed.as_completed(list(running), loop=self.client.loop))
-            unit, attempts = running.pop(future)
+            unit, attempts, _ = running.pop(future)
             try:
                 outcome = future.result()
             except lost as error:
@@ -100,7 +116,10 @@ def _local_cluster(workers: int | None, on_gpu: bool, folder: str) -> Any:
     if on_gpu and find_spec("dask_cuda"):
         import dask_cuda
 
-        return dask_cuda.LocalCUDACluster(n_workers=workers, **options)
+        gpus = device.gpu_count()
+        if workers and workers > gpus:
+            log.info("Each worker needs a GPU of its own, so there are only %d.", gpus)
+        return dask_cuda.LocalCUDACluster(n_workers=min(workers or gpus, gpus), **options)
     import distributed
 
     if on_gpu:

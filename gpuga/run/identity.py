@@ -17,6 +17,7 @@ from gpuga import __version__
 from gpuga.data.genotypes import Genotypes
 from gpuga.errors import InputError
 from gpuga.io import formats
+from gpuga.io.selection import list_file
 from gpuga.io.text import existing
 from gpuga.prepare.arrays import on_host
 from gpuga.results.model import StoredModel, model_path
@@ -26,6 +27,8 @@ _FILE_SETTINGS = (
     *("pheno.file", "covariates.file", "clinical", "reference", "scores"),
     *("select.keep", "select.remove", "select.extract", "select.exclude"),
 )
+_LISTS = "scan.first", "scan.second"
+"""These hold ids, or the name of a file of them."""
 
 
 @lru_cache(maxsize=256)
@@ -54,6 +57,7 @@ def _files(settings: Any) -> dict[str, list[Path]]:
     """Return the files that each setting names."""
     flat = flatten(asdict(settings))
     found = {name: [existing(flat[name], name)] for name in _FILE_SETTINGS if flat.get(name)}
+    found |= {name: [path] for name in _LISTS if (path := list_file(flat.get(name, [])))}
     if flat.get("model"):
         found["model"] = [model_path(flat["model"])]
     if settings.input:
@@ -107,7 +111,7 @@ def identify(verb: str, settings: Any, given: dict[str, Any]) -> Identity:
         "release": __version__,
         "verb": verb,
         **{name: value for name, value in shaping(settings).items() if name not in named},
-        **{f"file {name}": content.get(name) for name in named},
+        **{f"file {name}": content.get(name) for name in (*named, *_LISTS)},
     }
     stem = formats.stem_and_ending(files["input"][0])[0] if "input" in files else "cohort"
     stem = re.sub(r"[^\w.-]+", "_", stem)[:60]

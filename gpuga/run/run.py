@@ -28,7 +28,16 @@ from gpuga.work import Checkpoints, Runner
 
 NAME = "{name}"
 """In `out`, this stands for a name made of the input's, the verb and the run's identity."""
-_TABLES = ("variants", "pairs", "ancestry", "predictions", "reference", "scores", "contributions")
+_TABLES = (
+    "variants",
+    "pairs",
+    "triples",
+    "ancestry",
+    "predictions",
+    "reference",
+    "scores",
+    "contributions",
+)
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 

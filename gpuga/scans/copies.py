@@ -2,63 +2,62 @@
 
 import numpy as np
 
-from gpuga.data.arrays import Bits, Flags, Indices
-from gpuga.data.planes import blocks
-
-_MANY = 16
-"""Fewer copies than this cost less to scan than to set apart."""
-
-
-def _identical_groups(planes: Bits, flags: Flags) -> list[Indices]:
-    """Return the large groups of variants that agree in every call and [row, variant] flag."""
-    rows = planes.reshape(len(planes), -1)[:, planes.shape[2] :]
-    multipliers = np.random.default_rng(0).integers(2**64, size=rows.shape[1], dtype=np.uint64)
-    keys = np.concatenate([rows[block] @ multipliers for block in blocks(*rows.shape)])
-    order = np.argsort(keys, kind="stable")
-    _, starts, sizes = np.unique(keys[order], return_index=True, return_counts=True)
-    groups = []
-    for start, size in zip(starts[sizes >= _MANY], sizes[sizes >= _MANY], strict=True):
-        members = order[start : start + size]
-        members = members[(rows[members] == rows[members[0]]).all(axis=1)]
-        kinds = np.unique(flags[:, members], axis=1, return_inverse=True)[1].ravel()
-        groups += [members[kinds == kind] for kind in np.flatnonzero(np.bincount(kinds) >= _MANY)]
-    return groups
+from gpuga.data.arrays import Flags, Indices
+from gpuga.data.features import MANY_COPIES
+from gpuga.scans.ranking import Ranking
 
 
 class Copies:
-    """Large groups of identical variants.
+    """Large groups of identical variants that also agree in some [row, variant] flags.
 
     A group's first variant stands for all of them beside other variants. Its second is scanned
     too, so that the pair of the two stands for every pair within the group.
     """
 
-    def __init__(self, planes: Bits, flags: Flags) -> None:
-        self.groups = {int(group[0]): group for group in _identical_groups(planes, flags)}
-        self.scanned = np.ones(len(planes), bool)
-        self._stands_for = np.ones(len(planes), np.int64)
-        self._twin = np.full(len(planes), -1)
+    def __init__(self, identical: list[Indices], flags: Flags) -> None:
+        self.groups: dict[int, Indices] = {}
+        for members in identical:
+            kinds = np.unique(flags[:, members], axis=1, return_inverse=True)[1].ravel()
+            for kind in np.flatnonzero(np.bincount(kinds) >= MANY_COPIES):
+                self.groups[int(members[kinds == kind][0])] = members[kinds == kind]
+        self.scanned = np.ones(flags.shape[1], bool)
+        self._stands_for = np.ones(flags.shape[1], np.int64)
+        self._twin = np.full(flags.shape[1], -1)
         for first, group in self.groups.items():
             self.scanned[group[2:]] = False
             self._stands_for[group] = 0
             self._stands_for[first], self._twin[first] = len(group), group[1]
 
-    def multiplicity(self, first: Indices, second: Indices) -> Indices:
+    def multiplicity(self, pairs: Indices) -> Indices:
         """Return the number of pairs that each scanned pair stands for, which may be none."""
+        first, second = pairs.T
         size = self._stands_for[first]
         within = self._twin[first] == second
         return np.where(within, size * (size - 1) // 2, size * self._stands_for[second])
 
-    def expand(self, first: int, second: int, most: int) -> Indices:
-        """Return [2, pair] indices: at least the `most` lowest pairs that one stands for."""
+    def _lowest_pairs(self, first: int, second: int, most: int) -> Indices:
+        """Return at least the `most` lowest pairs that one stands for."""
         ones, others = (self.groups.get(each, np.array([each])) for each in (first, second))
         if self._twin[first] == second:
             others = ones
-        members = np.union1d(ones, others)
         pairs, count = [], 0
-        for member in members.tolist():
+        for member in np.union1d(ones, others).tolist():
             partners = others if member in ones else ones
             partners = partners[partners > member]
-            pairs.append(np.stack([np.full(len(partners), member), partners]))
+            pairs.append(np.c_[np.full(len(partners), member), partners])
             if (count := count + len(partners)) >= most:
                 break
-        return np.concatenate(pairs, axis=1)
+        return np.vstack(pairs)
+
+    def expanded(self, best: Ranking, keep: int) -> Ranking:
+        """Return the best of all the pairs that the best scanned ones stand for."""
+        multiplicity = self.multiplicity(best.members)
+        # Pairs that tie are ranked by their indices, so each of them needs its lowest.
+        new_score = np.diff(best.scores, prepend=np.inf) != 0
+        better = np.maximum.accumulate((multiplicity.cumsum() - multiplicity) * new_score)
+        expanded = best.where(multiplicity == 1)
+        for at in np.flatnonzero((multiplicity > 1) & (better < keep)):
+            first, second = best.members[at]
+            pairs = self._lowest_pairs(first, second, keep - better[at])
+            expanded = expanded.merged(Ranking(pairs, np.full(len(pairs), best.scores[at])), keep)
+        return expanded

@@ -1,5 +1,7 @@
 """Likelihood-ratio statistics of genotype tables, laid out [..., (controls, cases), cell]."""
 
+from functools import cache
+
 import numpy as np
 
 from gpuga.data.arrays import Floats
@@ -7,15 +9,20 @@ from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.deviance import fit_tables
 from gpuga.kernels.team import Array
 
-DEGREES_OF_FREEDOM = {"joint": 8, "interaction": 4}
+
+def degrees_of_freedom(statistic: str, order: int) -> int:
+    """Return those of a statistic of so many variants."""
+    return int(
+        {"joint": 3**order - 1, "gain": 2 * 3 ** (order - 1), "interaction": 2**order}[statistic]
+    )
 
 
-def _deviance(design: Floats, tables: Floats) -> Floats:
+def _deviance(design: Floats, tables: Floats, capped: bool = False) -> Floats:
     flat = np.ascontiguousarray(tables, np.float64).reshape(-1, 2, len(design))
-    deviances, terms = np.empty(len(flat)), design.shape[1]
+    misfits, terms = np.empty((len(flat), 1 + capped)), design.shape[1]
     design, work = np.ascontiguousarray(design), (terms + 2, terms + 1)
-    run_on_rows(fit_tables, len(flat), design, flat, deviances, work=work)
-    return deviances.reshape(tables.shape[:-2])
+    run_on_rows(fit_tables, len(flat), design, flat, misfits, work=work)
+    return misfits.min(axis=1).reshape(tables.shape[:-2])
 
 
 def association(tables: Floats) -> Floats:
@@ -28,14 +35,35 @@ def beyond_trend(tables: Floats) -> Floats:
     return _deviance(np.c_[np.ones(3), np.arange(3)], tables)
 
 
-def interaction(tables: Floats) -> Floats:
-    """Test the tables of two or three variants for an effect that no fewer of them have."""
+@cache
+def lower_terms(cells: int) -> Floats:
+    """Return the [cell, term] design of some variants, with every term but those of them all."""
     design: Array = np.ones((1, 1))
     orders: Array = np.zeros(1)
-    while len(design) < tables.shape[-1]:
+    while len(design) < cells:
         design = np.kron(design, np.c_[np.ones(3), np.eye(3)[:, 1:]])
         orders = np.add.outer(orders, [0, 1, 1]).ravel()
-    return _deviance(design[:, orders < orders.max()], tables)
+    return design[:, orders < orders.max()]
 
 
-PAIR_STATISTICS = {"joint": association, "interaction": interaction}
+def interaction(tables: Floats) -> Floats:
+    """Test the tables of two or three variants for an effect that no fewer of them have.
+
+    A triple has many cells of a few people, where the likelihood ratio is too liberal, as
+    Pearson's statistic is with few cases. So it gets the smaller of the two.
+    """
+    return _deviance(lower_terms(tables.shape[-1]), tables, capped=tables.shape[-1] > 9)
+
+
+def gain(tables: Floats) -> Floats:
+    """Return `association` less that of the best table with one variant fewer."""
+    cells, outer = tables.shape[-1], tables.shape[:-1]
+    margins = [
+        tables.reshape(*outer, cells // 3 // step, 3, step).sum(axis=-2).reshape(*outer, cells // 3)
+        for step in (1, 3, 9)
+        if step < cells
+    ]
+    return np.asarray(association(tables) - association(np.array(margins)).max(axis=0)).clip(0)
+
+
+STATISTICS = {"joint": association, "interaction": interaction, "gain": gain}

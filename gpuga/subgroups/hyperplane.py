@@ -1,5 +1,6 @@
 """The linear SVM, from scikit-learn's solvers or cuML's."""
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from gpuga.data.arrays import Floats
 from gpuga.data.outcome import Outcome
+from gpuga.device import import_rapids
 from gpuga.settings import Hyperplane
 
 _WORKING_SET = 500
@@ -64,14 +66,14 @@ class Solver:
     ) -> Coefficients:
         put = get = np.asarray
         if self.use_cuml:
-            import cuml.svm as library
             import cupy
 
+            library = import_rapids("cuml.svm")
             put = cupy.asarray
             get = cupy.asnumpy
             options = options | {"output_type": "cupy"}
         else:
-            from sklearn import svm as library
+            library = importlib.import_module("sklearn.svm")
         # liblinear penalises the bias too, which does least harm around the centre.
         centre = np.average(scores, axis=0, weights=weights)
         model = getattr(library, kind)(**options)
@@ -91,5 +93,8 @@ class Solver:
             return np.zeros(scores.shape[1] + 1)
         if self.settings.margin == "hard" and is_separable(scores, outcome):
             return np.asarray(_for_all(self._hard, scores, outcome))
-        options = {"C": self.settings.C} | ({} if self.use_cuml else {"dual": False})
+        options = {"C": self.settings.C, "dual": False}
+        if self.use_cuml:
+            # Its gradient of the squared hinge is half of liblinear's, so it solves for half the C.
+            options = {"C": 2 * self.settings.C, "penalized_intercept": True}
         return self._fit("LinearSVC", options, scores, outcome, outcome.balanced(weights))

@@ -42,7 +42,7 @@ def hidden_interactions(
         for sets in np.array_split(every_set, math.ceil(count / _SETS_AT_A_TIME)):
             p = joint_action_p(planes, outcome, weights, sets, correction)
             sets, p = sets[p < ALPHA / 2 / count], p[p < ALPHA / 2 / count]
-            tables = tables_of(planes, outcome, weights, sets).reshape(len(sets), 2, 3**size)
+            tables = tables_of(planes, outcome, weights, sets)
             pure = 2 * interaction(tables) > association(tables)
             found += zip(p[pure].tolist(), sets[pure].tolist(), strict=True)
     return [[columns[at].name for at in markers] for _, markers in sorted(found)[:10]]

@@ -12,7 +12,6 @@ from gpuga.ifga.evolution import evolve
 from gpuga.ifga.screening import screen
 from gpuga.ifga.search import Problem, SearchState
 from gpuga.prepare.study import Study
-from gpuga.scans.pair_plan import SampleGroups
 from gpuga.settings import Searching
 from gpuga.validate.folds import training_split
 from gpuga.work import Runner
@@ -61,9 +60,7 @@ def _shuffled_problem(
     split = training_split(
         study, outcome, everyone, settings.validation, (settings.seed, 0, number)
     )
-    groups = SampleGroups.of(outcome, study.confounders.strata, 0 * everyone, [everyone])
-    screenings = screen(study, genotypes, [split], groups, settings, runner.within(str(number)))
-    return screenings[split].problem
+    return screen(study, genotypes, split, settings, runner.within(str(number))).problem
 
 
 def permutation_test(

@@ -10,7 +10,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 import gpuga
 from benchmarks import nulls
 from gpuga.data.outcome import Outcome
-from gpuga.scans.pairs import scan_pairs
+from gpuga.scans.exhaustive import scan_sets
 from gpuga.validate.baselines import baseline_decisions
 from gpuga.validate.held_out import Evaluator
 from gpuga.validate.permutation import sequential_test
@@ -175,14 +175,14 @@ def test_shuffles_scan_as_many_pairs_as_the_real_labels(monkeypatch):
     scanned = []
 
     def recording(genotypes, plan, runner):
-        scanned.append(plan.coverage(len(plan.wanted) - 1).anchors)
-        return scan_pairs(genotypes, plan, runner)
+        scanned.append((plan.order, plan.rows))
+        return scan_sets(genotypes, plan, runner)
 
-    monkeypatch.setattr("gpuga.ifga.screening.scan_pairs", recording)
+    monkeypatch.setattr("gpuga.ifga.screening.scan_sets", recording)
     cohort = gpuga.simulate(samples=200, variants=300).cohort
     validation = QUICK["validation"] | {"permutations": 2}
-    gpuga.search(cohort, **QUICK | {"validation": validation}, scan={"max_work": 4e7})
-    assert scanned == [10, 10, 10]
+    gpuga.search(cohort, **QUICK | {"validation": validation}, scan={"max_work": 7e6})
+    assert scanned == [(2, 10), (3, 20)] * (1 + 5 + 2)
 
 
 def test_undeclared_duplicates_give_no_signal():

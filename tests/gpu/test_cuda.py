@@ -12,6 +12,7 @@ from gpuga.device import Resident, obstacle
 from gpuga.ifga.evolution import evolve
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch, calls_case
+from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Searching, Simulating, Svm
 from gpuga.simulation import Simulation
 from gpuga.work import Runner
@@ -26,7 +27,7 @@ each_case = pytest.mark.parametrize("case", parity.CASES, ids=lambda case: case.
 def resident(planes, ampere=True, backend="cuda"):
     genotypes = Resident(planes, backend)
     if not ampere:
-        genotypes.processor.ampere, genotypes.processor.tile_words = False, 1
+        genotypes.processor.ampere, genotypes.processor.tile_words = False, 2
     return genotypes
 
 
@@ -79,16 +80,51 @@ def test_scores_repeat_in_any_batch():
     np.testing.assert_array_equal(first[::-13], again)
 
 
-@pytest.mark.parametrize(("folds", "strata", "statistic"), [(0, 1, "interaction"), (3, 2, "joint")])
-def test_pair_scan_equals_naive_counts(folds, strata, statistic):
-    naive.check_pair_scan(resident, 1, 900, 45, folds, strata, statistic, 60, by_gain=folds > 0)
+@pytest.mark.parametrize(
+    ("order", "variants", "statistic", "uneven"),
+    [
+        (2, 45, "interaction", False),
+        (2, 90, "gain", True),
+        (3, 8, "interaction", False),
+        (3, 25, "gain", True),
+    ],
+)
+def test_scans_equal_naive_counts(order, variants, statistic, uneven):
+    naive.check_scan(resident, 1, order, 2500, variants, statistic, 60, uneven)
+
+
+@pytest.mark.parametrize(
+    ("order", "people", "variants"), [(2, 3000, 9000), (3, 3000, 400), (2, 200_000, 300)]
+)
+@pytest.mark.parametrize("ampere", [True, False])
+def test_large_scans_equal_those_of_the_cpu(order, people, variants, ampere):
+    calls, _, plan = naive.random_plan(0, order, people, variants, "interaction", 500, uneven=True)
+    planes = one_hot(calls)
+    both = resident(planes, ampere), Resident(planes)
+    np.testing.assert_equal(*(scan_sets(each, plan, Runner()).best for each in both))
 
 
 def test_the_instructions_of_older_gpus():
     parity.check_predictions(on_gpu("cuda", ampere=False), parity.CASES[0], 300, [1, 4, 9])
-    naive.check_pair_scan(
-        lambda planes: resident(planes, ampere=False), 2, 300, 40, 0, 1, "joint", 30
-    )
+    naive.check_scan(lambda planes: resident(planes, ampere=False), 2, 2, 300, 40, "joint", 30)
+
+
+def test_work_on_a_stream_that_waits_for_no_other():
+    import cupy
+
+    with cupy.cuda.Stream(non_blocking=True):
+        naive.check_scan(resident, 1, 2, 900, 45, "gain", 60)
+        parity.check_predictions(on_gpu("cuda"), parity.CASES[0], 300, [1, 4])
+
+
+def test_uploads_pin_no_memory():
+    import cupy
+
+    pool = cupy.get_default_pinned_memory_pool()
+    pool.free_all_blocks()
+    planes = np.ones((2**14, 3, 64), np.uint32)
+    assert int(resident(planes).on_device.sum()) == planes.size
+    assert pool.n_free_blocks() == 0
 
 
 def test_searches_that_share_batches_find_a_planted_pair():
@@ -113,6 +149,7 @@ def test_cupy_arrays_and_auto():
     diagnosis = gpuga.doctor()
     assert diagnosis.healthy, diagnosis
     assert "cuda" in diagnosis.agreement
+    assert set(diagnosis.self_test.values()) == {"passed"}
 
 
 def test_running_out_of_memory_is_a_clear_error():

@@ -24,7 +24,6 @@ from gpuga.ifga.size_cost import size_costs
 from gpuga.models.backends import make_svm
 from gpuga.models.fused import FusedSvm
 from gpuga.models.svm import NO_MARKER, Batch, calls_case
-from gpuga.scans.pairs import Pairs
 from gpuga.schema import build
 from gpuga.settings import Ga, Searching, Svm
 from gpuga.validate.folds import cross_validation
@@ -196,7 +195,7 @@ def test_one_locus_does_not_fill_the_seeds():
     first, second = np.r_[np.arange(150) % 20, 190], np.r_[30 + np.arange(150), 191]
     seeds = Seeds.of(
         np.arange(200),
-        Pairs(0 * first, first, second, -np.arange(151.0)),
+        np.c_[first, second],
         Features(one_hot(calls), 300),
     )
     assert len(seeds.pairs) == PER_LOCUS + 1

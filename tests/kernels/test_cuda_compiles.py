@@ -1,13 +1,13 @@
-"""Without a GPU: every kernel variant compiles for sm_90, with no spills and no float64."""
+"""Without a GPU: every kernel goes through the real dispatcher and linker, up to its launch.
 
+Each architecture takes a minute or two, so `GPUGA_TEST_CARDS` lists those to try beside 9.0.
+"""
+
+import os
 import re
-import shutil
-import subprocess
-import sysconfig
-from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
-import numba
 import numpy as np
 import pytest
 
@@ -15,67 +15,111 @@ from gpuga.data.planes import one_hot
 from gpuga.kernels.processor import Processor
 from gpuga.models.fused import FusedSvm
 from gpuga.models.svm import Batch
+from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Svm
+from gpuga.work import Runner
 from tests import naive, parity
 
 pytest.importorskip("numba_cuda", reason="numba-cuda is not installed")
-PTXAS = shutil.which(
-    "ptxas", path=Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")
-) or shutil.which("ptxas")
-
-
-class LaunchError(Exception):
-    """Carries a kernel and its arguments out of the code that would launch it."""
+CARDS = [
+    (9, 0),
+    *(divmod(int(each), 10) for each in os.environ.get("GPUGA_TEST_CARDS", "").split()),
+]
+MOST_STACK = 64
+"""In bytes. A few spilled registers cost little, and an array in local memory would be more."""
 
 
 class Recorder(Processor):
+    """Keeps each kernel's arguments, and runs none."""
+
+    def __init__(self):
+        self.calls = {}
+
     def run(self, kernel, arguments, *, jobs, lanes=1, scratch=()):
         arrays = (np.empty((1, *shape), dtype) for shape, dtype in scratch)
-        raise LaunchError(kernel, (np.zeros(1, np.int32), *arguments(*arrays)))
+        self.calls[kernel.__name__] = kernel, (np.zeros(1, np.int32), *arguments(*arrays))
 
 
-def scoring():
-    calls, split = parity.CASES[0].build(60)
-    FusedSvm(naive.on(Recorder())(one_hot(calls)), Svm()).counts(Batch.of(split, [[0]]))
+def recorded(name):
+    recorder, (calls, split) = Recorder(), parity.CASES[0].build(60)
+    FusedSvm(naive.on(recorder)(one_hot(calls)), Svm()).counts(Batch.of(split, [[0]]))
+    for order in 2, 3:
+        calls, _, plan = naive.random_plan(0, order, 60, 9, "gain", 3)
+        scan_sets(naive.on(recorder)(one_hot(calls)), plan, Runner())
+    return recorder.calls[name]
 
 
-def scanning():
-    naive.check_pair_scan(naive.on(Recorder()), 0, 60, 5, 0, 1, "joint", 3)
+@pytest.fixture
+def card(monkeypatch):
+    """Replace the driver alone: the device, the loading of a linked kernel, and its launch."""
+    from numba.cuda import codegen, dispatcher
+    from numba.cuda.cudadrv import devices, driver
+
+    from gpuga.kernels import warp
+
+    state = SimpleNamespace(id=0, compute_capability=None, launches=[], reports=[])
+
+    class Verbose(driver._Linker):
+        def _get_linker_options(self, *arguments, **options):
+            chosen = super()._get_linker_options(*arguments, **options)
+            chosen.verbose = chosen.no_cache = True
+            return chosen
+
+    def load(library):
+        if not state.reports:
+            library.get_cubin()
+            state.reports.append(library.get_linkerinfo(library._ensure_cc(None)))
+        return mock.MagicMock()
+
+    monkeypatch.setattr(driver, "_Linker", Verbose)
+    monkeypatch.setattr(devices, "get_context", lambda *_: SimpleNamespace(device=state))
+    monkeypatch.setattr(dispatcher, "get_current_device", lambda: state)
+    monkeypatch.setattr(codegen.CUDACodeLibrary, "get_cufunc", load)
+    monkeypatch.setattr(dispatcher, "launch", lambda *call: state.launches.append(call))
+    monkeypatch.setattr(warp, "with_disk_cache", lambda function: function)
+    return state
 
 
-@pytest.mark.skipif(PTXAS is None, reason="ptxas is not installed")
+def on_card(argument):
+    from numba.cuda.cudadrv import devicearray, driver
+
+    if isinstance(argument, tuple):
+        return type(argument)(*map(on_card, argument))
+    if not isinstance(argument, np.ndarray):
+        return argument
+    memory = driver.MemoryPointer(None, driver.binding.CUdeviceptr(256), argument.nbytes)
+    strides = np.empty(argument.shape, argument.dtype).strides
+    return devicearray.DeviceNDArray(argument.shape, strides, argument.dtype, gpu_data=memory)
+
+
 @pytest.mark.parametrize(
-    ("work", "lanes", "shared", "capability"),
+    ("name", "lanes", "shared"),
     [
-        (scoring, 32, True, 9),
-        (scoring, 128, True, 9),
-        (scoring, 128, False, 9),
-        (scoring, 384, False, 9),
-        (scanning, 128, True, 9),
-        (scanning, 128, False, 9),
-        (scanning, 128, True, 7),
+        ("score_jobs", 32, True),
+        ("score_jobs", 128, True),
+        ("score_jobs", 128, False),
+        ("score_jobs", 384, False),
+        ("screen_pairs", 128, True),
+        ("tabulate_pairs", 128, True),
+        ("screen_triples", 128, True),
     ],
 )
-def test_kernel_compiles(work, lanes, shared, capability, tmp_path, monkeypatch):
+@pytest.mark.parametrize("capability", CARDS, ids="sm_{0[0]}{0[1]}".format)
+def test_kernel_links_and_launches(card, capability, name, lanes, shared):
     from gpuga.kernels import warp
-    from gpuga.kernels.cuda_api import cuda
 
-    target = (9, 0) if capability == 9 else (7, 5)
-    monkeypatch.setattr(
-        cuda.dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=target)
-    )
-    with pytest.raises(LaunchError) as launch:
-        work()
-    kernel, arguments = launch.value.args
-    variant = warp.Variant(lanes, shared, capability >= 8)
-    ptx, _ = cuda.compile_ptx(
-        warp.bind_for_gpu(kernel, variant), tuple(map(numba.typeof, arguments)), cc=target
-    )
-    (tmp_path / "kernel.ptx").write_text(ptx)
-    flags = ["-v", "-arch=sm_{}{}".format(*target), f"-maxrregcount={variant.registers}"]
-    report = subprocess.run(
-        [PTXAS, *flags, "kernel.ptx"], cwd=tmp_path, capture_output=True, text=True, check=True
-    ).stderr
-    assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", report)) == {"0"}, report
+    card.compute_capability, (kernel, arguments) = capability, recorded(name)
+    variant = warp.Variant(lanes, shared, capability >= (8, 0))
+    function = warp.compile_for_gpu.__wrapped__(kernel, variant)
+    function[2, lanes, 0, warp.BOARD_BYTES](*map(on_card, arguments))
+
+    ((_, configuration, *_),), (report,) = card.launches, card.reports
+    (library,) = (each.library for each in function.overloads.values())
+    assert configuration.block == (lanes, 1, 1)
+    assert library._lto
+    assert "sm_{}{}".format(*capability) in report
+    assert int(re.search(r"(\d+) registers", report)[1]) <= variant.registers
+    assert max(map(int, re.findall(r"(\d+) (?:bytes )?stack", report))) <= MOST_STACK, report
+    ptx = library.get_lto_ptx()
     assert ".f64" not in ptx
-    assert ("mma.sync" in ptx) == (work is scanning and capability >= 8)
+    assert ("mma.sync" in ptx) == (name != "score_jobs" and variant.ampere)

@@ -1,12 +1,10 @@
 """Without a GPU: the launch code, and the cuML and cuDF paths, on stand-ins."""
 
 import ast
-import importlib
 import os
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,63 +12,22 @@ import pytest
 
 import gpuga
 from gpuga.data.planes import one_hot
-from gpuga.device import Resident
+from gpuga.device import Resident, import_rapids
 from gpuga.io import formats
+from gpuga.io.table import read_table
 from gpuga.models.backends import check_on_cpu, make_svm
 from gpuga.models.fused import FusedSvm
 from gpuga.models.svm import Batch
+from gpuga.scans.exhaustive import scan_sets
+from gpuga.scans.plan import NOUNS
 from gpuga.settings import Svm
-from tests import lanes, naive, parity, stand_ins
+from gpuga.work import Runner
+from tests import naive, parity, stand_ins
 
 QUICK = {
     "ga": {"population": 6, "patience": 1, "max_size": 2},
     "validation": {"folds": 2, "outer_folds": 0},
 }
-
-
-@pytest.fixture
-def device(monkeypatch):
-    """A GPU whose memory is NumPy's and whose blocks are Python threads."""
-    pytest.importorskip("numba_cuda", reason="numba-cuda is not installed")
-    from gpuga.kernels import cuda_api, warp
-
-    state = SimpleNamespace(free=2**30, launches=[])
-
-    def argument(value):
-        assert type(value) is not np.ndarray, "a host array reached a kernel"
-        return (
-            type(value)(*map(argument, value))
-            if isinstance(value, tuple)
-            else getattr(value, "memory", value)
-        )
-
-    class Kernel:
-        signatures = ()
-
-        def __init__(self, source, variant):
-            self.source, self.variant = source, variant
-
-        def __getitem__(self, configuration):
-            teams, threads, _, shared = configuration
-            assert threads == self.variant.lanes
-            assert shared <= 48 * 1024
-            state.launches.append((teams, self.variant))
-            return lambda *arguments: lanes.launch(
-                self.source, teams, list(map(argument, arguments))
-            )
-
-    def view(array, sync):
-        assert array.flags.c_contiguous
-        return SimpleNamespace(memory=array.view(np.ndarray))
-
-    state.cupy = stand_ins.install_cupy(monkeypatch, lambda: state.free)
-    monkeypatch.setattr(warp, "compile_for_gpu", Kernel)
-    monkeypatch.setattr(cuda_api.cuda, "as_cuda_array", view)
-    monkeypatch.setattr("gpuga.device.obstacle", lambda name: None)
-    monkeypatch.delitem(sys.modules, "gpuga.kernels.gpu", raising=False)
-    importlib.import_module("gpuga.kernels.gpu")
-    yield state
-    del sys.modules["gpuga.kernels.gpu"]
 
 
 def on_gpu(name):
@@ -88,11 +45,7 @@ def test_each_class_of_set_size_gets_its_own_team_and_memory(device):
     status = calls[0].astype(np.int8)
     counts = gpuga.score_sets(calls.T, status, [[0], range(9), range(7)], backend="cuda", folds=2)
     assert counts.tolist() == [[4500, 0, 4500, 0]] * 3
-    assert [variant[:2] for _, variant in device.launches] == [
-        (384, False),
-        (384, False),
-        (32, True),
-    ]
+    assert [each.variant[:2] for each in device.launches] == [(384, False)] * 2 + [(32, True)]
 
 
 def test_fewer_teams_run_when_memory_is_short(device):
@@ -102,14 +55,64 @@ def test_fewer_teams_run_when_memory_is_short(device):
     roomy = backend.counts(batch)
     device.free = 60_000
     np.testing.assert_array_equal(backend.counts(batch), roomy)
-    assert [teams for teams, _ in device.launches] == [6, 2]
+    assert [each.teams for each in device.launches] == [6, 2]
     device.free = 1000
     with pytest.raises(gpuga.ResourceError, match=r"GPU ran out of memory.*backend=cpu"):
         backend.counts(batch)
 
 
-def test_pair_scan_launches(device):
-    naive.check_pair_scan(lambda planes: Resident(planes, "cuda"), 0, 80, 34, 0, 1, "joint", 20)
+@pytest.mark.parametrize(("order", "variants"), [(2, 34), (3, 7)])
+def test_scans_launch_on_the_current_stream_and_pin_no_memory(device, monkeypatch, order, variants):
+    device.stream = 77
+    monkeypatch.delattr(device.cupy, "asarray")
+    naive.check_scan(lambda planes: Resident(planes, "cuda"), 0, order, 80, variants, "gain", 20)
+    on_gpu("cuda")(one_hot(parity.CASES[0].build(40)[0]), Svm())
+    assert {each.stream for each in device.launches} == {("external", 77)}
+
+
+@pytest.mark.parametrize(("capability", "speed"), [((7, 5), 6), ((8, 6), 60), ((12, 0), 6)])
+def test_limits_are_lower_without_a_native_bit_product(device, capability, speed):
+    device.capability = capability
+    assert Resident(one_hot(np.zeros((1, 1))), "cuda").processor.scan_speed == speed
+
+
+@pytest.mark.parametrize("order", [2, 3])
+def test_a_gpu_that_misses_sets_during_a_scan_stops_the_run(device, order):
+    def empty_products(step, values):
+        return [([0] * 4, (0, 0))] * 32 if step == "mma" else values
+
+    device.fault = empty_products
+    calls, _, plan = naive.random_plan(0, order, 80, 8, "gain", 3)
+    with pytest.raises(gpuga.BackendError, match=f"counts of some {NOUNS[order]}s differ"):
+        scan_sets(Resident(one_hot(calls), "cuda"), plan, Runner())
+
+
+@pytest.mark.parametrize("name", ["cuml", "cudf"])
+def test_importing_rapids_leaves_cupy_its_pool(device, monkeypatch, tmp_path, name):
+    swap = "import cupy; cupy.cuda.set_allocator('rmm'); swapped = cupy.cuda.get_allocator()"
+    (tmp_path / f"{name}.py").write_text(swap)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert (import_rapids(name).swapped, device.allocator) == ("rmm", "pool")
+    del sys.modules[name]
+
+
+def test_an_unclosed_quote_is_refused_with_cudf_too(monkeypatch, tmp_path):
+    stand_ins.install_cudf(monkeypatch)
+    (tmp_path / "cohort.csv").write_text('id,rs1\na,0\nb,1\n"c,2\nd,1\n')
+    with pytest.raises(gpuga.InputError, match="quotation mark that is not closed"):
+        read_table(tmp_path / "cohort.csv", frames=sys.modules["cudf"])
+
+
+def test_cuml_takes_residual_weights_and_the_signs_of_a_quantitative_trait(device, monkeypatch):
+    stand_ins.install_cuml(monkeypatch, device.cupy)
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, 0.4, (150, 4))
+    residuals = (calls[:, 0] == calls[:, 1]) - 0.4 + rng.standard_t(4, 150) / 2
+    job, weights = (calls, residuals > 0, [[0, 1], [2]]), abs(residuals) / abs(residuals).mean()
+    found, expected = (
+        gpuga.score_sets(*job, weights=weights, folds=3, backend=name) for name in ("cuml", "cpu")
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 def test_a_wrong_gpu_score_stops_the_run(device):
@@ -164,6 +167,9 @@ def test_rapids_gives_the_results_of_pandas_and_scikit_learn(device, monkeypatch
     assert on_device.markers == search.markers == table_with_gaps()[1].truth.markers
     assert on_device.search_score == search.search_score
     assert explained_on_device.held_out == explanation.held_out
+    pd.testing.assert_frame_equal(
+        explained_on_device.tables["contributions"], explanation.tables["contributions"]
+    )
 
 
 def test_calls_fit_the_real_packages(device, monkeypatch, tmp_path):
@@ -209,7 +215,7 @@ def test_the_api_takes_device_arrays_and_frames(device):
 def test_the_gpu_check_needs_no_reader_or_hydra():
     blocked = (
         "pandas hydra omegaconf rich yaml cyvcf2 pgenlib msgspec filelock backports matplotlib "
-        "jinja2 psutil proclimits"
+        "jinja2 psutil proclimits greenlet"
     )
     script = f"""
 import sys

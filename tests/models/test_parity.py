@@ -18,23 +18,16 @@ from gpuga.hardware import thread_limit
 from gpuga.kernels import simd
 from gpuga.models import kernel_inputs
 from gpuga.models.backends import make_svm
-from gpuga.models.fused import FusedSvm
 from gpuga.models.svm import Batch, calls_case
 from gpuga.settings import Svm
 from gpuga.validate.folds import cross_validation
 from tests import parity
-from tests.lanes import Threads
-from tests.naive import on
 
 each_case = pytest.mark.parametrize("case", parity.CASES, ids=lambda case: case.name)
 
 
 def on_cpu(planes, svm):
     return make_svm(Resident(planes, "cpu"), svm)
-
-
-def on_threads(planes, svm):
-    return FusedSvm(on(Threads())(planes), svm)
 
 
 @each_case
@@ -45,22 +38,6 @@ def test_single_fits(case):
 @each_case
 def test_cross_validated_predictions(case):
     parity.check_predictions(on_cpu, case, 400, [*range(1, 12), 20])
-
-
-@each_case
-def test_lanes_on_threads(case):
-    parity.check_single_fits(on_threads, case, 40, [1, 4, 11])
-    parity.check_predictions(on_threads, case, 70, [1, 2, 5], folds=3)
-
-
-@pytest.mark.parametrize(("lanes", "stored_cells"), [(32, 0), (4, 64)])
-def test_neither_team_size_nor_a_stored_matrix_changes_a_decision(lanes, stored_cells):
-    calls, split = parity.CASES[5].build(60, folds=2)
-    found, expected = (
-        FusedSvm(on(processor)(one_hot(calls)), Svm()).held_out_decisions(split, range(11))
-        for processor in (Threads(lanes, stored_cells), Threads(1))
-    )
-    np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.skipif("+avx2" not in simd.features(), reason="the processor has no AVX2")

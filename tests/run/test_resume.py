@@ -6,19 +6,23 @@ import random
 import subprocess
 import sys
 import time
+import tomllib
+import uuid
+from pathlib import Path
 
 import filelock
 import pandas as pd
 import psutil
 import pytest
+from packaging.requirements import Requirement
 
 import gpuga
 from gpuga.ifga import evolution
 from gpuga.run import cluster, folder
-from gpuga.scans import pairs
+from gpuga.scans import exhaustive
 from gpuga.schema import flatten
 from gpuga.validate import permutation
-from gpuga.work import Checkpoints
+from gpuga.work import Checkpoints, Shared
 from tests import stand_ins
 from tests.helpers import findings
 
@@ -32,10 +36,10 @@ import sys
 from gpuga.cli.main import main
 from gpuga.ifga import evolution
 from gpuga.run import folder
-from gpuga.scans import pairs
+from gpuga.scans import exhaustive
 from gpuga.validate import permutation
 evolution.SLICE_SECONDS = folder.CHECKPOINT_SECONDS = 0
-pairs.CPU_UNIT_WORK, permutation.CPU_WAVE = 3e7, 4
+exhaustive.UNIT_WORK, permutation.CPU_WAVE = 4e9, 4
 sys.exit(main())
 """
 
@@ -56,7 +60,7 @@ def undisturbed(tmp_path_factory):
 def small_steps(monkeypatch):
     monkeypatch.setattr(evolution, "SLICE_SECONDS", 0)
     monkeypatch.setattr(folder, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(pairs, "CPU_UNIT_WORK", 3e7)
+    monkeypatch.setattr(exhaustive, "UNIT_WORK", 4e9)
     monkeypatch.setattr(permutation, "CPU_WAVE", 4)
 
 
@@ -84,7 +88,7 @@ def test_a_run_that_fails_at_every_third_write_still_gets_there(
             stages |= {path.stem for path in tmp_path.rglob("*.npz")}
             assert not list(tmp_path.rglob("*.partial"))
     assert attempt > 8
-    assert stages >= {"pairs", "search", "permutations"}
+    assert stages >= {"pairs", "triples", "search", "permutations"}
     assert findings(result) == findings(gpuga.load(tmp_path)) == expected
 
 
@@ -197,7 +201,7 @@ def test_a_scan_through_a_schedulers_address(undisturbed, small_steps):
     )
 
 
-@pytest.mark.parametrize(("setting", "workers"), [("local", None), ("local:3", 3)])
+@pytest.mark.parametrize(("setting", "workers"), [("local", 4), ("local:3", 3), ("local:5", 4)])
 def test_dask_cuda_is_asked_for_gpu_workers_on_loopback(monkeypatch, setting, workers):
     import distributed
 
@@ -210,6 +214,7 @@ def test_dask_cuda_is_asked_for_gpu_workers_on_loopback(monkeypatch, setting, wo
 
         return start
 
+    monkeypatch.setattr("gpuga.device.gpu_count", lambda: 4)
     stand_ins.install(monkeypatch, "dask_cuda", LocalCUDACluster=recording("gpu"))
     monkeypatch.setattr(distributed, "LocalCluster", recording("cpu"))
     for on_gpu in True, False:
@@ -217,3 +222,46 @@ def test_dask_cuda_is_asked_for_gpu_workers_on_loopback(monkeypatch, setting, wo
             cluster.open_runner(setting, on_gpu, 0, Checkpoints()).__enter__()
     assert asked[0] == ("gpu", workers, "127.0.0.1", True)
     assert asked[1][0] == "cpu"
+
+
+class Counted(Shared):
+    """Shared data that knows which copy of it this is."""
+
+    def __setstate__(self, state):
+        self.copy = uuid.uuid4()
+
+
+def copy_in_use(data, unit):
+    time.sleep(0.05)
+    return data.copy
+
+
+def test_workers_keep_their_copy_and_late_ones_get_work():
+    import distributed
+
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=1, **options) as running,
+        running.get_client() as client,
+    ):
+        runner, data = cluster.ClusterRunner(client, 1, Checkpoints()), Counted()
+
+        def copies():
+            return set(runner.map(copy_in_use, (data,), range(6)))
+
+        assert len(copies()) == 1
+        running.scale(2)
+        client.wait_for_workers(2)
+        both = copies()
+        assert (len(both), runner.workers) == (2, 2)
+        client.amm.run_once()  # drops every copy that Dask takes to be spare
+        time.sleep(0.2)
+        assert copies() == both
+
+
+def test_the_rapids_extra_has_what_a_local_cluster_needs():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    included = Requirement(extras["rapids"][0]).extras
+    names = {Requirement(each).name for extra in included for each in extras[extra]}
+    assert {"cryptography", "dask", "numba-cuda"} <= names

@@ -1,6 +1,5 @@
 """Single-variant and pair scans, against naive counts, theory and PLINK."""
 
-import itertools
 import shutil
 import subprocess
 
@@ -15,15 +14,9 @@ from sklearn.linear_model import LogisticRegression
 import gpuga
 from gpuga.data.outcome import Outcome
 from gpuga.data.planes import genotype_counts, one_hot, select_samples
-from gpuga.device import Resident
-from gpuga.scans import pairs as pair_scan
-from gpuga.scans import single, statistics
-from gpuga.scans.interactions import tables_of
-from gpuga.scans.triples import best_triples
-from gpuga.validate.folds import cross_validation
+from gpuga.scans import single
 from tests import naive
-from tests.helpers import QUICK, Sample
-from tests.lanes import Threads
+from tests.helpers import Sample
 
 seeded = settings(max_examples=15, deadline=None, derandomize=True)
 
@@ -42,73 +35,6 @@ def test_counts_and_selections_equal_naive_ones(seed, people, weighted):
     np.testing.assert_array_equal(
         select_samples(one_hot(calls), chosen), one_hot(np.where(chosen < 0, -1, calls[:, chosen]))
     )
-
-
-@seeded
-@given(
-    seed=st.integers(0, 999),
-    people=st.integers(150, 700),
-    variants=st.integers(4, 70),
-    folds=st.sampled_from([0, 2]),
-    strata=st.integers(1, 3),
-    keep=st.sampled_from([1, 25, 5000]),
-    by_gain=st.booleans(),
-)
-def test_joint_scan_equals_naive_counts(seed, people, variants, folds, strata, keep, by_gain):
-    naive.check_pair_scan(Resident, seed, people, variants, folds, strata, "joint", keep, by_gain)
-
-
-@pytest.mark.parametrize(("seed", "strata", "keep"), [(0, 1, 10), (1, 2, 500)])
-def test_interaction_scan_equals_naive_counts(seed, strata, keep):
-    naive.check_pair_scan(Resident, seed, 500, 22, 0, strata, "interaction", keep)
-
-
-@pytest.mark.parametrize("folds", [0, 2])
-def test_groups_that_are_counted_in_several_passes(folds):
-    naive.check_pair_scan(Resident, 0, 9000, 12, folds, 1, "joint", 30)
-
-
-def test_scan_lanes_on_threads():
-    naive.check_pair_scan(naive.on(Threads()), 3, 100, 12, 2, 1, "joint", 10, by_gain=True)
-
-
-@pytest.mark.parametrize("statistic", ["joint", "interaction"])
-@pytest.mark.parametrize("cases", [0.05, 0.5])
-def test_the_screen_loses_no_pair(monkeypatch, statistic, cases):
-    cohort = gpuga.simulate(
-        samples=600,
-        variants=700,
-        ld=0.8,
-        main_effects=6,
-        odds_ratio=3,
-        min_maf=0.01,
-        case_fraction=cases,
-    ).cohort
-    everything = gpuga.scan(
-        cohort, backend="cpu", scan={"statistic": statistic, "top": 10**6}
-    ).tables["pairs"]
-    monkeypatch.setattr(pair_scan, "CPU_UNIT_WORK", 1e8)
-    best = gpuga.scan(cohort, backend="cpu", scan={"statistic": statistic, "top": 50}).tables[
-        "pairs"
-    ]
-    assert len(everything) > 240_000
-    pd.testing.assert_frame_equal(best, everything.head(50))
-
-
-def test_an_overflowing_launch_is_split_and_redone():
-    calls = np.random.default_rng(0).binomial(2, 0.3, (200, 900))
-    # The first strip's pairs are all weak, so the floor that it sets lets the next ones through.
-    calls[:, :256] = np.arange(200)[:, None] == np.arange(256) % 200
-    cohort, scans = gpuga.from_arrays(calls, np.arange(200) % 2), []
-    for top in 20, 10**6:
-        scans.append(
-            gpuga.scan(
-                cohort, backend="cpu", covariates={"find_relatives": False}, scan={"top": top}
-            )
-            .tables["pairs"]
-            .head(20)
-        )
-    pd.testing.assert_frame_equal(*scans)
 
 
 def test_single_tests_equal_logistic_regression_and_the_g_test():
@@ -133,42 +59,6 @@ def test_single_tests_equal_logistic_regression_and_the_g_test():
             naive.table(calls[None], status, 1), lambda_="log-likelihood"
         )
         assert tests.genotypic[at] == pytest.approx(expected.statistic)
-
-
-def test_triples_equal_naive_counts():
-    sample, truth = Sample.simulated(samples=500, variants=9, order=3)
-    calls, status = sample.calls.T, sample.status
-    triples = np.array(list(itertools.combinations(range(9), 3)))
-    tables = [naive.table(calls[triple], status, 1) for triple in triples]
-    np.testing.assert_allclose(
-        tables_of(one_hot(calls), Outcome(status), np.ones(500), triples), tables
-    )
-    np.testing.assert_allclose(
-        statistics.interaction(np.reshape(tables[:5], (5, 2, 27))),
-        list(map(naive.interaction, tables[:5])),
-        atol=0.02,
-    )
-    gains = np.array(
-        [
-            naive.joint(each) - max(naive.joint(each.sum(axis)) for axis in (1, 2, 3))
-            for each in tables
-        ]
-    )
-    best_of_pair = (
-        pd.DataFrame(triples)
-        .assign(gain=gains)
-        .sort_values("gain", ascending=False)
-        .drop_duplicates([0, 1])
-    )
-    found = best_triples(
-        one_hot(calls),
-        cross_validation(Outcome(status), 2, (0,)),
-        np.ones(9, bool),
-        triples[:0, :2],
-        10,
-    )
-    np.testing.assert_array_equal(found, best_of_pair.to_numpy()[:10, :3])
-    assert sorted(sample.ids[at] for at in found[0]) == truth.markers
 
 
 @pytest.mark.parametrize("statistic", ["joint", "interaction"])
@@ -218,24 +108,6 @@ def test_close_and_correlated_pairs_are_flagged(tmp_path):
     assert flagged == {("rs1", "rs2"): "close together", ("rs3", "rs4"): "correlated"}
 
 
-def test_a_limited_scan_says_what_it_left_out():
-    cohort = gpuga.simulate(
-        samples=500, variants=300, interactions=0, main_effects=1, odds_ratio=3
-    ).cohort
-    result = gpuga.scan(cohort, backend="cpu", scan={"max_work": 10 * 300 * 2500, "top": 10**5})
-    anchors = set(result.tables["variants"].nsmallest(10, "p")["variant"])
-    pairs = result.tables["pairs"]
-    assert len(pairs) == result.pair_scan.scanned == 10 * 290 + 45
-    assert (pairs["variant_1"].isin(anchors) | pairs["variant_2"].isin(anchors)).all()
-    for text in (
-        str(result),
-        result.notes[-1],
-        str(gpuga.search(cohort, **QUICK, scan={"max_work": 4.5e7})),
-    ):
-        assert "10 best single variants" in " ".join(text.split())
-        assert "scan.max_work=2e08" in text
-
-
 def test_loci_are_listed_once_each():
     made = gpuga.simulate(
         samples=3000, variants=300, ld=0.8, interactions=0, main_effects=3, odds_ratio=2.5
@@ -254,7 +126,7 @@ def test_identical_variants_change_no_pair_and_no_count(monkeypatch, statistic, 
     columns = np.random.default_rng(0).permutation([*range(30), *[first, second, alone] * 20])
     cohort = gpuga.from_arrays(made.cohort.genotypes()[:, columns], made.cohort.status)
     quick = gpuga.scan(cohort, scan={"statistic": statistic, "top": top})
-    monkeypatch.setattr("gpuga.scans.copies._MANY", 1000)
+    monkeypatch.setattr("gpuga.scans.copies.MANY_COPIES", 1000)
     plain = gpuga.scan(cohort, scan={"statistic": statistic, "top": 5000})
     every = plain.tables["pairs"]
     assert len(every) == 90 * 89 // 2

@@ -1,5 +1,6 @@
-"""Pairs under the null model: exact refits on the CPU, clumps, and what else may explain them."""
+"""Sets under the null model: exact refits on the CPU, clumps, and what else may explain them."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -17,28 +18,23 @@ from gpuga.scans.association import Association
 from gpuga.scans.interactions import tables_of
 from gpuga.scans.logistic import fit_binomial, newton
 from gpuga.scans.single import MOST_LOCI
-from gpuga.scans.statistics import PAIR_STATISTICS
+from gpuga.scans.statistics import STATISTICS, lower_terms
 
 CLOSE_BASES = 1_000_000
 """Variants this close may tag the same haplotype."""
-_FULL = np.eye(9)
-_MAIN_EFFECTS = np.c_[
-    np.ones(9), np.repeat(np.eye(3), 3, 0)[:, 1:], np.tile(np.eye(3), (3, 1))[:, 1:]
-]
-_SMALLER = {"interaction": _MAIN_EFFECTS, "joint": np.ones((9, 1))}
 _RIVALS, _MOST_CHALLENGED = 5, 50
 """So many nearby variants are tried as the explanation of each of so many clumps."""
 
 
-class PairNull(NamedTuple):
-    """What pairs are tested against."""
+class SetNull(NamedTuple):
+    """What pairs and triples are tested against."""
 
     tests: Association
     risks: Floats  # with the whole polygenic background, if there is one
     correction: float  # what statistics are divided by
 
     @classmethod
-    def of(cls, tests: Association) -> "PairNull":
+    def of(cls, tests: Association) -> "SetNull":
         """Return the risks that the single variants' null model gives."""
         null = tests.null
         if tests.background is None:
@@ -60,13 +56,16 @@ class PairNull(NamedTuple):
         return np.asarray((self.tests.null.outcome.status - self.risks) * self.tests.null.inside)
 
 
-def _deviance(planes: Array, pairs: Indices, odds: Floats, cases: Floats, design: Floats) -> Floats:
-    """Fit a [cell, column] design to each pair, with each person's odds as the offset."""
+def _misfit(planes: Array, sets: Indices, odds: Floats, cases: Floats, design: Floats) -> Floats:
+    """Fit a [cell, column] design to each set, with each person's odds as the offset.
+
+    Returns the deviances, less a constant, and then Pearson's statistics of the cells.
+    """
 
     def sums(active: Indices, logits: Floats) -> Floats:
         found, factors = np.empty((3, *logits.shape)), np.exp(logits.clip(-100, 100))
         run_on_rows(
-            sum_cell_risks, len(active), planes, pairs[active], odds, factors, found, least=32
+            sum_cell_risks, len(active), planes, sets[active], odds, factors, found, least=32
         )
         return found
 
@@ -74,56 +73,64 @@ def _deviance(planes: Array, pairs: Indices, odds: Floats, cases: Floats, design
         expected, variances, _ = sums(active, logits)
         return expected, variances
 
-    designs = np.broadcast_to(design, (len(pairs), *design.shape))
-    logits = newton(designs, cases, np.zeros((len(pairs), design.shape[1])), moments).logits
-    return np.asarray(2 * (sums(np.arange(len(pairs)), logits)[2] - cases * logits).sum(axis=1))
+    designs = np.broadcast_to(design, (len(sets), *design.shape))
+    logits = newton(designs, cases, np.zeros((len(sets), design.shape[1])), moments).logits
+    expected, variances, logs = sums(np.arange(len(sets)), logits)
+    terms = [2 * (logs - cases * logits), (cases - expected) ** 2 / (variances + 1e-9)]
+    return np.asarray(np.sum(terms, axis=2))
 
 
-def refit_pairs(features: Features, null: PairNull, pairs: Indices, statistic: str) -> Floats:
-    """Return the likelihood-ratio statistics of [pair, 2] variants, counted afresh."""
-    outcome, inside = null.tests.null.outcome, null.tests.null.inside
+def _designs(statistic: str, order: int) -> tuple[Floats, Floats]:
+    """Return the smaller and the full model that a statistic compares."""
+    cells = 3**order
+    return lower_terms(cells) if statistic == "interaction" else np.ones((cells, 1)), np.eye(cells)
+
+
+def refit_sets(features: Features, null: SetNull, sets: Indices, statistic: str) -> Floats:
+    """Return the `STATISTICS` of [set, member] variants, counted afresh."""
+    outcome, inside, order = null.tests.null.outcome, null.tests.null.inside, sets.shape[1]
     odds, words = null.risks / (1 - null.risks) * inside, wide(features.planes)
-    statistics = np.empty(len(pairs))
-    with progress.stage("Refitting pairs") as update:
-        for block in blocks(len(pairs), max(1000, features.samples // 4)):
-            some = np.ascontiguousarray(pairs[block], np.int64)
-            tables = tables_of(features.planes, outcome, inside.astype(float), some).reshape(
-                -1, 2, 9
-            )
+    statistics = np.empty(len(sets))
+    with progress.stage("Refitting the best") as update:
+        for block in blocks(len(sets), max(1000, features.samples // 4) * (order - 1) ** 2):
+            some = np.ascontiguousarray(sets[block], np.int64)
+            tables = tables_of(features.planes, outcome, inside.astype(float), some)
             if null.is_constant:
-                statistics[block] = PAIR_STATISTICS[statistic](tables)
+                statistics[block] = STATISTICS[statistic](tables)
             else:
-                smaller, full = (
-                    _deviance(words, some, odds, tables[:, 1], design)
-                    for design in (_SMALLER[statistic], _FULL)
+                (smaller, pearson), (full, _) = (
+                    _misfit(words, some, odds, tables[:, 1], design)
+                    for design in _designs(statistic, order)
                 )
-                statistics[block] = (smaller - full).clip(0)
-            update(block.stop, len(pairs))
+                statistics[block] = (smaller - full).clip(0, pearson if order == 3 else None)
+            update(block.stop, len(sets))
     return (statistics / null.correction).round(6)
 
 
-def clumps(features: Features, pairs: Indices) -> Indices:
-    """Number ranked pairs from 1. One in LD with both variants of a better pair takes its number.
+def clumps(features: Features, sets: Indices) -> Indices:
+    """Number ranked sets from 1. One in LD with each variant of a better set takes its number.
 
-    Past `MOST_LOCI` clumps, the pairs that are left get 0.
+    Past `MOST_LOCI` clumps, the sets that are left get 0.
     """
-    numbers, waiting = np.zeros(len(pairs), np.int64), np.arange(len(pairs))
-    variants, places = np.unique(pairs, return_inverse=True)
+    numbers, waiting = np.zeros(len(sets), np.int64), np.arange(len(sets))
+    variants, places = np.unique(sets, return_inverse=True)
+    members = range(sets.shape[1])
     for number in range(1, MOST_LOCI + 1):
         if not len(waiting):
             break
-        linked = (features.r2(variants, pairs[waiting[0]]) > PRUNED_R2)[places[waiting]]
-        joins = (linked[:, 0, 0] & linked[:, 1, 1]) | (linked[:, 0, 1] & linked[:, 1, 0])
+        linked = (features.r2(variants, sets[waiting[0]]) > PRUNED_R2)[places[waiting]]
+        turns = np.array(list(itertools.permutations(members)))
+        joins = np.asarray(np.any(linked[:, members, turns].all(axis=2), axis=1))
         joins[0] = True
         numbers[waiting[joins]], waiting = number, waiting[~joins]
     return numbers
 
 
-def _rivals(study: Study, tests: Association, pair: Indices, order: Indices) -> Indices:
-    """Return the variants near either of a pair that are most strongly associated alone."""
+def _rivals(study: Study, tests: Association, members: Indices, order: Indices) -> Indices:
+    """Return the variants near any of a set that are most strongly associated alone."""
     variants = study.cohort.variants
     near = np.zeros(len(variants), bool)
-    for member in pair:
+    for member in members:
         place = int(np.flatnonzero(order == member)[0])
         near[order[max(0, place - WINDOW) : place + WINDOW + 1]] = True
         if variants.positions[member] > 0:
@@ -131,28 +138,28 @@ def _rivals(study: Study, tests: Association, pair: Indices, order: Indices) -> 
                 abs(variants.positions - variants.positions[member]) <= CLOSE_BASES
             )
             near[close[variants.chromosomes[close] == variants.chromosomes[member]]] = True
-    near[pair] = False
+    near[members] = False
     candidates = np.flatnonzero(near & tests.usable)
     return candidates[np.argsort(-tests.trend[candidates], kind="stable")[:_RIVALS]]
 
 
-def explaining_variants(study: Study, null: PairNull, pairs: Indices) -> Indices:
-    """Return a nearby variant whose main effect takes most of each pair's interaction, or -1."""
+def explaining_variants(study: Study, null: SetNull, sets: Indices) -> Indices:
+    """Return a nearby variant whose main effect takes most of each set's interaction, or -1."""
     features, inside, order = (
         study.features,
         null.tests.null.inside,
         study.cohort.variants.genome_order(),
     )
     status, offsets = study.cohort.status[inside], special.logit(null.risks[inside])
-    found = np.full(len(pairs), -1)
-    for at, pair in enumerate(pairs[:_MOST_CHALLENGED]):
-        if not len(rivals := _rivals(study, null.tests, pair, order)):
+    found = np.full(len(sets), -1)
+    for at, members in enumerate(sets[:_MOST_CHALLENGED]):
+        if not len(rivals := _rivals(study, null.tests, members, order)):
             continue
-        cells = np.ravel_multi_index(tuple(features.calls(pair)[inside].T), (3, 3))
+        cells = np.ravel_multi_index(tuple(features.calls(members)[inside].T), [3] * len(members))
         # The first fit has a column of zeros in the place of a rival.
         extra = np.vstack([np.zeros(len(cells)), features.calls(rivals)[inside].T])
         deviances = []
-        for design in _MAIN_EFFECTS, _FULL:
+        for design in _designs("interaction", len(members)):
             designs = np.array([np.c_[design[cells], column] for column in extra])
             trials = np.ones(extra.shape)
             deviances.append(
