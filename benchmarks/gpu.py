@@ -1,14 +1,12 @@
 """The GPU's speed at scoring sets, scanning pairs and triples, and searching."""
 
 import math
-import time
 from functools import partial
 
 import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
-from benchmarks.stages import random_scan, screened
+from benchmarks.stages import random_scan, searched
 from gpuga.device import Resident, describe_gpu
-from gpuga.ifga.evolution import evolve
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Ga, Searching
 from gpuga.validate.self_test import resolve
@@ -55,7 +53,7 @@ def scanning():
 
 
 def searching():
-    """Time six searches that advance together, and the share of it spent waiting for the GPU."""
+    """Time six searches that advance together, from the null models on."""
     paper = Ga(
         1000,
         30,
@@ -67,32 +65,17 @@ def searching():
         seeds=False,
         racing=False,
     )
-    for people, name, ga in (
-        (503, "the paper's", paper),
-        (503, "default", Ga()),
-        (5000, "default", Ga()),
+    for people, name, predictor, ga in (
+        (503, "the paper's", "svm", paper),
+        (503, "default", "terms", Ga()),
+        (5000, "default", "terms", Ga()),
     ):
         cohort = gpuga.from_arrays(*random_cohort(people, 835, people))
-        settings, waits = Searching(ga=ga, backend="cuda"), []
-        genotypes, screenings = screened(cohort, settings)
-        problems = [screening.problem for screening in screenings.values()]
-
-        def to_host(array, waits=waits, fetch=genotypes.processor.to_host):
-            start = time.perf_counter()
-            fetched = fetch(array)
-            waits.append(time.perf_counter() - start)
-            return fetched
-
-        genotypes.processor.to_host = to_host
-        seconds, searches = timed(partial(evolve, genotypes, problems, settings, Runner()))
-        generations = max(len(search.history) for search in searches.values())
-        yield {
-            "people": people,
-            "settings": name,
-            "seconds": seconds,
-            "ms a generation": 1e3 * seconds / generations,
-            "GPU busy": f"{sum(waits) / seconds:.0%}",
-        }
+        seconds, found = timed(
+            partial(searched, cohort, Searching(ga=ga, backend="cuda", predictor=predictor))
+        )
+        generations = max(len(each.history) for each in found)
+        yield {"people": people, "settings": name, "seconds": seconds, "generations": generations}
 
 
 def main():

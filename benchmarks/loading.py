@@ -14,7 +14,8 @@ import pgenlib
 
 import gpuga
 from benchmarks.common import command, options, report, timed
-from gpuga.scans.single import assess_variants
+from gpuga.prepare.confounders import Confounders
+from gpuga.prepare.null_model import NullModel
 
 
 def bare_vcf(path):
@@ -81,12 +82,8 @@ def main():
                 partial(command, *plink, "--make-bed"),
             )
             cohort = gpuga.read(made.bed)
-            tests = timed(
-                lambda c=cohort: assess_variants(
-                    c.planes, c.outcome, np.ones(given.people), np.ones(len(c.planes), bool)
-                ),
-                3,
-            )[0]
+            null = NullModel.fit(Confounders(cohort.families), cohort.outcome)
+            tests = timed(partial(null.scores, cohort.planes, null.residuals), 3)[0]
             growth.append(
                 {"variants": variants, "load, s": rows[-1]["gpuga, s"], "single tests, s": tests}
             )

@@ -35,6 +35,12 @@ def cline(rng, variants):
     )
 
 
+def skewed_trait(rng, variants):
+    """Return variants of which many are rare, and a log-normal trait with one wild value."""
+    genotypes = rng.binomial(2, 0.5 * rng.beta(0.8, 2, variants) + 0.002, (PEOPLE, variants))
+    return genotypes, np.r_[1e4, rng.lognormal(0, 1, PEOPLE - 1)]
+
+
 def herd(rng, people=PEOPLE, sibships=40, chromosomes=19, each=100):
     """Return genotypes and sibships, 40 generations from eight founders, a Morgan a chromosome."""
     variants = chromosomes * each

@@ -54,6 +54,7 @@ KINDS = {
     "cline": of_arrays(made.cline, 200),
     "20 sites": of_arrays(made.populations, 20, 800),
     "real LD": of_arrays(made.real_ld, 400),
+    "skewed trait": of_arrays(made.skewed_trait, 200),
     "herd": partial(herd, declared=True),
     "undeclared herd": partial(herd, declared=False),
 }

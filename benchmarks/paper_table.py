@@ -54,10 +54,12 @@ def tree_accuracy(study, forest, shuffled):
         Imputation(cohort.planes, cohort.variants, len(status)).planes, len(status)
     ).T
     weights = Outcome(status).balanced(np.ones(len(status)))
-    calls = calls[:, most_important(forest, size, calls, status, weights, 0)]
+    calls = calls[:, most_important(forest, size, calls, Outcome(status), weights, 0)]
     right = 0
     for held in cross_validation(Outcome(status), 10, (0, 0)).fold == np.arange(10)[:, None]:
-        decisions = trees(forest, size, calls[~held], status[~held], weights[~held], calls[held], 0)
+        decisions = trees(
+            forest, size, calls[~held], Outcome(status[~held]), weights[~held], calls[held], 0
+        )
         right += ((decisions >= 0) == status[held]).sum()
     return right / len(status)
 

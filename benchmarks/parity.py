@@ -12,11 +12,10 @@ import numpy as np
 
 import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
-from benchmarks.stages import random_scan, screened
+from benchmarks.stages import random_scan, searched
 from gpuga.data.outcome import Outcome
 from gpuga.data.planes import one_hot
 from gpuga.device import GPU_BACKENDS, Resident, obstacle
-from gpuga.ifga.evolution import evolve
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch, calls_case
 from gpuga.scans.exhaustive import scan_sets
@@ -70,14 +69,9 @@ def searches(names):
     cohort, winners = gpuga.from_arrays(np.vstack(list(made.calls())).T, made.status), {}
     for name in names:
         ga, validation = Ga(population=20, patience=2, max_size=4), Validation(folds=3)
-        settings = Searching(ga=ga, validation=validation, backend=name)
-
-        def search(settings=settings):
-            genotypes, screenings = screened(cohort, settings)
-            problems = [each.problem for each in screenings.values()]
-            return [each.best for each in evolve(genotypes, problems, settings, Runner()).values()]
-
-        seconds, winners[name] = timed(search)
+        settings = Searching(ga=ga, validation=validation, backend=name, predictor="svm")
+        seconds, found = timed(partial(searched, cohort, settings))
+        winners[name] = [each.learner.markers for each in found]
         same = sum(map(list.__eq__, winners[name], winners["reference"]))
         yield {"backend": name, "same winners": f"{same} of 6", "seconds": seconds}
 

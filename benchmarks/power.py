@@ -56,7 +56,7 @@ def with_plink(genotypes, status, size, seed):
             files = [
                 stack.enter_context(open(f"{prefix}.{end}", "wb")) for end in ("bed", "bim", "fam")
             ]
-            write_bed(files, people, status, variants, [genotypes.T.copy()])
+            write_bed(files, people, status + 1, variants, [genotypes.T.copy()])
         flags = "--fast-epistasis boost --epi1 0.2 --allow-no-sex --threads 1 --silent".split()
         subprocess.run(["plink1.9", "--bfile", prefix, "--out", prefix, *flags], check=True)
         pairs = pd.read_csv(f"{prefix}.epi.cc", sep=r"\s+").sort_values("P")

@@ -1,4 +1,4 @@
-"""A search's stages up to screening, without the readers and reports that a GPU machine lacks."""
+"""A search's stages, without the readers and reports that a GPU machine lacks."""
 
 import numpy as np
 
@@ -7,26 +7,23 @@ from gpuga.data.notes import Notes
 from gpuga.data.outcome import Outcome
 from gpuga.data.planes import pack
 from gpuga.device import Resident
-from gpuga.ifga.screening import screen_each
 from gpuga.prepare.confounders import Confounders
-from gpuga.prepare.study import prepare_study
+from gpuga.prepare.study import Adjusted, prepare_study
 from gpuga.scans.plan import Plan, Scope
 from gpuga.scans.weighting import Weighting
-from gpuga.validate.folds import training_split
+from gpuga.validate.discovery import Training, discover
 from gpuga.work import Runner
 
 
-def screened(cohort, settings):
-    """Return the resident genotypes, and the screening of five outer splits and of everyone."""
-    study = prepare_study(cohort, Confounders(cohort.families), settings.covariates, Notes())
+def searched(cohort, settings):
+    """Return what a search finds in five outer training sets and in everyone."""
+    study = prepare_study(
+        Adjusted(cohort, Confounders(cohort.families), {}, [], {}), settings.covariates, Notes()
+    )
     folds = np.arange(len(cohort.status)) % 5
-    trainings = [folds != fold for fold in range(6)]
-    splits = [
-        training_split(study, cohort.outcome, training, settings.validation, (0, number))
-        for number, training in enumerate(trainings)
-    ]
+    trainings = [Training(cohort.response, folds != fold, (0, fold)) for fold in range(6)]
     genotypes = Resident(study.features.planes, settings.backend)
-    return genotypes, screen_each(study, genotypes, splits, settings, Runner())
+    return discover(study, genotypes, trainings, settings, Runner())
 
 
 def random_features(people, variants):

@@ -5,6 +5,7 @@ from .commands.evaluate import evaluate as evaluate
 from .commands.explain import explain as explain
 from .commands.predict import predict as predict
 from .commands.read import read as read
+from .commands.replicate import replicate as replicate
 from .commands.scan import scan as scan
 from .commands.score_sets import score_sets as score_sets
 from .commands.search import search as search
@@ -20,6 +21,8 @@ from .errors import SettingsError as SettingsError
 from .estimators import BoostModeSVC as BoostModeSVC
 from .estimators import MarkerSelector as MarkerSelector
 from .estimators import SubgroupSVC as SubgroupSVC
+from .estimators import TermClassifier as TermClassifier
+from .estimators import TermRegressor as TermRegressor
 from .prepare.arrays import from_arrays as from_arrays
 from .results.loading import load as load
 from .results.result import Result as Result

@@ -68,15 +68,18 @@ def refuse_to_overwrite(folder: Path, names: Iterable[str], but_own: bool = Fals
 
 
 @contextmanager
-def replacing(path: Path, scratch: bool = False) -> Iterator[IO[bytes]]:
+def replacing(path: Path, scratch: bool = False, private: bool = False) -> Iterator[IO[bytes]]:
     """Write under a temporary name, and take the real one only when the file is complete.
 
     Unless it is a `scratch` file, this replaces only a file that is gpuga's own or the same.
+    Only its owner can read a `private` one.
     """
     partial = path.with_name(f".{path.name}.partial")
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            partial.unlink(missing_ok=True)
+            partial.touch(0o600 if private else 0o666)
             with partial.open("wb") as stream:
                 yield stream
                 stream.flush()

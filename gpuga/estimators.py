@@ -1,10 +1,11 @@
 """scikit-learn estimators, over the same code as the verbs."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from scipy import special
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import ClassifierTags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -22,8 +23,11 @@ from gpuga.models.backends import make_svm
 from gpuga.models.svm import TIE
 from gpuga.prepare.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_planes
 from gpuga.prepare.imputation import Imputation, impute
+from gpuga.results.applying import table_scores, variant_levels
+from gpuga.results.model import StoredModel
+from gpuga.results.term_model import TermModel
 from gpuga.schema import build
-from gpuga.settings import MAX_SET_SIZE, Explaining, SetScoring
+from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Explaining, Folds, SetScoring, Svm
 from gpuga.subgroups.columns import CATEGORY, Column, measurement_column, text_column
 from gpuga.subgroups.hyperplane import Solver
 from gpuga.subgroups.model import UserScoring, fit_subgroups
@@ -36,23 +40,13 @@ def _seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-class _TwoClasses(BaseEstimator):
-    """Checks input. The second of the two sorted labels stands for the cases."""
+class _Checking(BaseEstimator):
+    """Checks input."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.target_tags.required = True
-        tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
-
-    def _for_fit(self, X: Any, y: Any, dtype: Any = "numeric") -> tuple[NDArray[Any], Status]:
-        X, y = validate_data(self, on_host(X), on_host(y), dtype=dtype, ensure_all_finite=False)
-        check_classification_targets(y)
-        self.classes_, status = np.unique(y, return_inverse=True)
-        if len(self.classes_) != 2:
-            found = "one class" if len(self.classes_) == 1 else f"{len(self.classes_)} classes"
-            raise InputError(f"Only binary classification is supported. y has {found}.")
-        return X, status.astype(np.int8)
 
     def _for_prediction(self, X: Any, dtype: Any = "numeric") -> NDArray[Any]:
         check_is_fitted(self)
@@ -64,6 +58,24 @@ class _TwoClasses(BaseEstimator):
         return list(
             getattr(self, "feature_names_in_", [f"x{at}" for at in range(self.n_features_in_)])
         )
+
+
+class _TwoClasses(_Checking):
+    """The second of the two sorted labels stands for the cases."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags
+
+    def _for_fit(self, X: Any, y: Any, dtype: Any = "numeric") -> tuple[NDArray[Any], Status]:
+        X, y = validate_data(self, on_host(X), on_host(y), dtype=dtype, ensure_all_finite=False)
+        check_classification_targets(y)
+        self.classes_, status = np.unique(y, return_inverse=True)
+        if len(self.classes_) != 2:
+            found = "one class" if len(self.classes_) == 1 else f"{len(self.classes_)} classes"
+            raise InputError(f"Only binary classification is supported. y has {found}.")
+        return X, status.astype(np.int8)
 
 
 class _Classifier(ClassifierMixin, _TwoClasses):
@@ -93,6 +105,7 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
     Args:
         min_size: the fewest markers.
         max_size: the most markers.
+        predictor: `terms` or `svm`. The default is `terms`, unless `gamma` or `C` is changed.
         gamma: the RBF kernel's width.
         C: the cost of a margin violation.
         population: marker sets in a generation.
@@ -119,6 +132,7 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
         *,
         min_size: int = 1,
         max_size: int = 10,
+        predictor: str | None = None,
         gamma: float = 0.5,
         C: float = 1.0,
         population: int = 300,
@@ -131,6 +145,7 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
     ) -> None:
         self.min_size = min_size
         self.max_size = max_size
+        self.predictor = predictor
         self.gamma = gamma
         self.C = C
         self.population = population
@@ -145,10 +160,16 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
         """Search (people, variants) genotypes; `groups` are families, which stay in one fold."""
         X, status = self._for_fit(X, y)
         of_ga = "min_size", "max_size", "population", "patience"
+        svm = {
+            name: getattr(self, name)
+            for name in ("gamma", "C")
+            if getattr(self, name) != getattr(Svm, name)
+        }
         self.result_ = search(
             from_arrays(X, status, groups=groups, markers=self._names()),
             ga={name: getattr(self, name) for name in of_ga},
-            svm={"gamma": self.gamma, "C": self.C},
+            predictor=self.predictor,
+            svm=svm,
             validation={"folds": self.folds, "outer_folds": self.outer_folds},
             backend=self.backend,
             threads=self.threads,
@@ -160,6 +181,106 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
     def _get_support_mask(self) -> Flags:
         check_is_fitted(self)
         return self.support_
+
+
+class _Terms(_Checking):
+    """The search and its predictor, for either kind of outcome."""
+
+    def __init__(
+        self,
+        *,
+        max_markers: int = MAX_MARKERS,
+        max_order: int = 6,
+        outer_folds: int = 0,
+        backend: str = "auto",
+        threads: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.max_markers = max_markers
+        self.max_order = max_order
+        self.outer_folds = outer_folds
+        self.backend = backend
+        self.threads = threads
+        self.random_state = random_state
+
+    def _search(self, X: Any, y: Any, groups: Any, kind: str) -> Self:
+        cohort = from_arrays(X, y, groups=groups, markers=self._names(), pheno={"type": kind})
+        folds = int(
+            np.clip(min(cohort.outcome.cases, cohort.outcome.controls) // 2, 2, Folds.folds)
+        )
+        self.result_ = search(
+            cohort,
+            terms={"max_markers": self.max_markers, "max_order": self.max_order},
+            validation={"folds": folds, "outer_folds": self.outer_folds},
+            backend=self.backend,
+            threads=self.threads,
+            seed=_seed(self.random_state),
+        )
+        self.terms_, self.model_ = self.result_.terms, cast(StoredModel, self.result_.model)
+        return self
+
+    def _scores(self, X: Any) -> Floats:
+        X, model = self._for_prediction(X), self.model_
+        columns = Variants.of(self._names()).find([each.id for each in model.variants])
+        planes = to_planes(as_matrix(X), np.array(columns), missing_allowed=True)
+        flipped = [each.flipped for each in model.variants]
+        planes[flipped] = planes[flipped, ::-1]
+        return (
+            table_scores(model, variant_levels(model, planes, len(X)))
+            + cast(TermModel, model.terms).intercept
+        )
+
+
+class TermClassifier(_Terms, _Classifier):
+    """Main effects and interactions that `gpuga.search` finds, as a logistic model.
+
+    Genotypes are 0, 1 or 2, with NaN for a missing call. `predict` takes the likelier class.
+
+    Args:
+        max_markers: the most variants in all terms.
+        max_order: the most members of one term.
+        outer_folds: folds that repeat the search, for a held-out figure; 0 skips them.
+        backend: `auto`, `cpu`, `cuda`, `reference` or `cuml`.
+        threads: CPU threads; 0 uses every core.
+        random_state: an integer, a `RandomState` or None.
+
+    Attributes:
+        terms_: each term, with its test and effects.
+        model_: what `gpuga.predict` takes.
+        result_: the search's `Result`.
+
+    Example:
+        >>> X = np.random.default_rng(0).integers(3, size=(300, 12))
+        >>> y = (X[:, 2] == 1) ^ (X[:, 7] == 1)
+        >>> TermClassifier(random_state=0).fit(X, y).terms_[0].members
+        ['x2', 'x7']
+    """
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search (people, variants) genotypes; `groups` are families."""
+        return self._search(*self._for_fit(X, y), groups, "binary")
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the log odds of `classes_[1]`."""
+        return self._scores(X) + (cast(TermModel, self.model_.terms).training_log_odds or 0)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return (people, 2) probabilities, for the classes' shares in training."""
+        return np.asarray(special.expit(self.decision_function(X)[:, None] * [-1, 1]))
+
+
+class TermRegressor(RegressorMixin, _Terms):
+    """What `TermClassifier` is, for a quantitative trait, with the same arguments."""
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search (people, variants) genotypes; `groups` are families."""
+        checks = {"ensure_all_finite": False, "y_numeric": True, "ensure_min_samples": 4}
+        X, y = validate_data(self, on_host(X), on_host(y), **checks)
+        return self._search(X, y, groups, "quantitative")
+
+    def predict(self, X: Any) -> Floats:
+        """Return each person's predicted value."""
+        return self._scores(X)
 
 
 class BoostModeSVC(_Classifier):

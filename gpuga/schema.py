@@ -143,6 +143,7 @@ def build(schema: type[Schema], values: Mapping[str, Any]) -> Schema:
         import yaml
 
         flat = flatten(yaml.safe_load(preset_file(flat["preset"]).read_bytes())) | flat
+    flat = getattr(schema, "implied", lambda given: {})(flat) | flat
     return typing.cast(Schema, _assemble(schema, flat, ""))
 
 

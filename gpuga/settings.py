@@ -1,12 +1,15 @@
 """Every setting, with its default, its limits and its help text."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from gpuga.errors import SettingsError
 from gpuga.schema import setting
 
 MAX_SET_SIZE = 20
+MAX_MARKERS = 100
 MAX_SAMPLES = 500_000
 MAX_VARIANTS = 20_000_000
 MAX_ROWS = 10_000_000
@@ -22,6 +25,17 @@ class Pheno:
     column: str | None = setting(None, "the status column; found by its name if not given")
     case: str | None = setting(None, "the value that marks a case")
     control: str | None = setting(None, "the value that marks a control")
+    type: str = setting(
+        "auto",
+        "auto takes numbers with over ten values as quantitative",
+        choices=("auto", "binary", "quantitative"),
+    )
+    transform: str = setting(
+        "auto",
+        "of a quantitative trait; auto pulls in outliers, and tests ranks if it is not normal",
+        choices=("auto", "none", "rank_normal"),
+    )
+    missing: list[str] = setting([], "further codes for a missing value, such as -9 or 999")
 
 
 @dataclass
@@ -51,6 +65,18 @@ class Ga:
     size_cost: float = setting(1.0, "multiplier of the charge for larger sets", (0, 10))
     seeds: bool = setting(True, "start from the best single variants and pairs")
     racing: bool = setting(True, "drop a set that is far behind the best after a few folds")
+
+
+@dataclass
+class Terms:
+    """The model of main effects and interactions."""
+
+    max_markers: int = setting(
+        MAX_MARKERS, "most markers in all terms; ga.max_size, if that is given", (1, MAX_MARKERS)
+    )
+    max_order: int = setting(6, "most members of one term", (1, 6))
+    support: bool = setting(True, "let variants short of significance support the predictions")
+    ifga: bool = setting(True, "let the genetic algorithm propose terms")
 
 
 @dataclass
@@ -205,6 +231,42 @@ class Analysis(Scoring, Reading):
 
 
 @dataclass
+class Exposed(Analysis):
+    """An analysis in which columns can interact with variants."""
+
+    exposures: list[str] = setting([], "columns, such as smoking, that may interact with variants")
+
+
+@dataclass
+class Modelling(Exposed):
+    """An analysis that fits a predictor."""
+
+    predictor: str = setting(
+        "terms",
+        "likelihood-tested terms, or one BoostMode-SVM; naming an svm.* setting chooses that",
+        choices=("terms", "svm"),
+    )
+    include: list[str] = setting([], "variants or columns that the model must hold")
+    terms: Terms = field(default_factory=Terms)
+    svm: Svm = field(default_factory=Svm)
+
+    @staticmethod
+    def implied(given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the defaults that follow from naming other settings."""
+        implied = {"predictor": "svm"} if any(name.startswith("svm.") for name in given) else {}
+        return implied | (
+            {"terms.max_markers": given["ga.max_size"]} if "ga.max_size" in given else {}
+        )
+
+    def __post_init__(self) -> None:
+        if self.predictor == "svm" and (self.include or self.exposures):
+            raise SettingsError(
+                "include and exposures need predictor=terms. With the SVM, adjust for them with "
+                "covariates.columns."
+            )
+
+
+@dataclass
 class Distributed(Analysis):
     """An analysis that can be spread over a cluster."""
 
@@ -214,32 +276,31 @@ class Distributed(Analysis):
 
 
 @dataclass
-class Evaluating(Analysis):
+class Evaluating(Modelling):
     """What `evaluate` takes."""
 
     markers: list[str] = setting([], "ids of the variants to cross-validate")
-    svm: Svm = field(default_factory=Svm)
     validation: Folds = field(default_factory=Folds)
 
 
 @dataclass
-class Scanning(Distributed):
+class Scanning(Distributed, Exposed):
     """What `scan` takes."""
 
     scan: ListedScans = field(default_factory=ListedScans)
 
 
 @dataclass
-class Searching(Distributed):
+class Searching(Distributed, Modelling):
     """What `search` takes."""
 
     preset: str = setting("default", "named settings: paper_crohn or paper_thalassemia")
     ga: Ga = field(default_factory=Ga)
-    svm: Svm = field(default_factory=Svm)
     validation: Validation = field(default_factory=Validation)
     scan: Scans = field(default_factory=Scans)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.ga.min_size > self.ga.max_size:
             raise SettingsError(
                 f"ga.min_size={self.ga.min_size} is above ga.max_size={self.ga.max_size}. "
@@ -248,21 +309,43 @@ class Searching(Distributed):
 
 
 @dataclass
-class Predicting(Sourcing):
-    """What `predict` takes."""
+class Applying(Sourcing):
+    """How a stored model meets new people."""
 
     model: str | None = setting(None, "model.json, or the folder that holds it")
     clinical: str | None = setting(
         None, "table of the further columns that the model needs, by sample id"
     )
-    out: str | None = setting(None, "folder for the results", shapes_result=False)
-    threads: int = setting(0, "CPU threads; 0 uses every core", (0, 4096), shapes_result=False)
     absent: str = setting("stop", "what to do if a marker is absent", choices=("stop", "fill"))
     ambiguous: str = setting(
         "stop",
         "what to do if a marker's alleles cannot be matched for certain",
         choices=("stop", "as_written", "fill"),
     )
+
+
+@dataclass
+class Predicting(Applying):
+    """What `predict` takes."""
+
+    prevalence: float | None = setting(
+        None,
+        "share of cases that probabilities assume; default: that in training",
+        (1e-9, 1 - 1e-9),
+    )
+    out: str | None = setting(None, "folder for the results", shapes_result=False)
+    threads: int = setting(0, "CPU threads; 0 uses every core", (0, 4096), shapes_result=False)
+
+
+@dataclass
+class Replicating(Applying, Reading):
+    """What `replicate` takes."""
+
+    covariates: Covariates = field(default_factory=Covariates)
+    out: str | None = setting(None, "folder for the results", shapes_result=False)
+    threads: int = setting(0, "CPU threads; 0 uses every core", (0, 4096), shapes_result=False)
+    least_families = Folds.folds
+    """With fewer in a class, families are taken for sites, as in the other commands."""
 
 
 @dataclass
@@ -329,6 +412,7 @@ class Simulating:
     seed: int = setting(0, "seed of every random choice", (0, 2**32 - 1))
     samples: int = setting(2000, "people", (4, MAX_SAMPLES))
     variants: int = setting(1000, "variants", (1, MAX_VARIANTS))
+    trait: str = setting("binary", "the kind of trait", choices=("binary", "quantitative"))
     case_fraction: float = setting(0.5, "share of people who are cases", (0.001, 0.999))
     min_maf: float = setting(0.05, "lowest allele frequency; the highest is 0.5", (0.001, 0.5))
     interactions: int = setting(1, "pure interactions; each person follows one of them", (0, 10))
@@ -336,6 +420,9 @@ class Simulating:
     heritability: float = setting(0.2, "variance in risk that an interaction explains", (0, 1))
     main_effects: int = setting(0, "variants that act alone", (0, 1000))
     odds_ratio: float = setting(1.5, "a main effect's odds ratio for each allele", (0.01, 100))
+    effect: float = setting(
+        0.2, "a main effect on a quantitative trait, in standard deviations an allele", (-10, 10)
+    )
     causal_maf: float = setting(0.4, "allele frequency of the causal variants", (0.001, 0.5))
     ld: float = setting(0.0, "correlation between the variants of a block", (0, 1))
     block: int = setting(10, "variants in a block", (1, 1000))

@@ -1,6 +1,7 @@
 """Simulated cohorts with known answers.
 
-Status is fixed first, and the causal genotypes are drawn given it. Variants come in blocks: each
+A status is fixed first, and the causal genotypes are drawn given it; a quantitative trait is drawn
+given the genotypes. Variants come in blocks: each
 haplotype carries a block's founder allele, which every variant copies with some chance.
 """
 
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from gpuga.data.arrays import Flags, Floats, Indices, Status, texts
 from gpuga.data.genotypes import MISSING, Samples, Variants
 from gpuga.data.planes import blocks
+from gpuga.data.trait import Trait
 from gpuga.errors import SettingsError
 from gpuga.settings import Simulating
 
@@ -37,6 +39,12 @@ def _genotype_shares(frequency: float) -> Floats:
     return np.array([(1 - frequency) ** 2, 2 * frequency * (1 - frequency), frequency**2])
 
 
+def _contrast(frequency: float) -> Floats:
+    """Return each genotype's standardised indicator of being heterozygous."""
+    share = _genotype_shares(frequency)[1]
+    return np.asarray((np.eye(3)[1] - share) / np.sqrt(share * (1 - share)))
+
+
 def _pure_interaction(settings: Simulating) -> tuple[Indices, Floats]:
     """Return every genotype combination, and its chance in controls and in cases.
 
@@ -44,9 +52,8 @@ def _pure_interaction(settings: Simulating) -> tuple[Indices, Floats]:
     variants has any effect.
     """
     shares = _genotype_shares(settings.causal_maf)
-    contrast = (np.eye(3)[1] - shares[1]) / np.sqrt(shares[1] * (1 - shares[1]))
     combinations = np.array(list(itertools.product(range(3), repeat=settings.order)))
-    shape = contrast[combinations].prod(axis=1)
+    shape = _contrast(settings.causal_maf)[combinations].prod(axis=1)
     if settings.heritability > (most := 1 / (shape**2).max()) + 1e-9:
         raise SettingsError(
             f"With causal_maf={settings.causal_maf} and order={settings.order}, heritability can "
@@ -87,10 +94,11 @@ class Simulation:
             texts(f"p{sample + 1}" for sample in range(settings.samples)),
         )
         self._causal: dict[int, Indices] = {}
+        self.trait: Floats | None = None
         self.truth = self._plant(rng)
 
     def _plant(self, rng: np.random.Generator) -> Truth:
-        settings, status = self.settings, self.status
+        settings = self.settings
         interacting = settings.interactions * settings.order
         needed, room = interacting + settings.main_effects, settings.variants // self._block
         if needed > room:
@@ -102,24 +110,63 @@ class Simulation:
             self._block, size=needed
         )
 
+        sets = loci[:interacting].reshape(-1, settings.order)
+        if settings.trait == "quantitative":
+            self._draw_trait(rng, sets, loci[interacting:])
+        else:
+            self._draw_given_status(rng, sets, loci[interacting:])
+        ids = self.variants.ids
+        main_effects = ids[np.sort(loci[interacting:])].tolist()
+        return Truth([ids[np.sort(each)].tolist() for each in sets], main_effects)
+
+    def _draw_given_status(self, rng: np.random.Generator, sets: Indices, alone: Indices) -> None:
+        settings, status = self.settings, self.status
+
         def draw(chances: Floats) -> Indices:
             cumulative = np.cumsum(chances, axis=1) / chances.sum(axis=1, keepdims=True)
             return np.asarray((rng.random((len(status), 1)) > cumulative[status, :-1]).sum(axis=1))
 
         follows = rng.integers(max(settings.interactions, 1), size=len(status))
-        sets = loci[:interacting].reshape(-1, settings.order)
         for number, members in enumerate(sets):
             combinations, chances = _pure_interaction(settings)
             drawn = np.where(
                 follows == number, draw(chances), draw(chances.mean(axis=0) * [[1], [1]])
             )
             self._causal.update(zip(members.tolist(), combinations[drawn].T, strict=True))
-        for locus in loci[interacting:].tolist():
+        for locus in alone.tolist():
             odds = np.array([[1.0], [settings.odds_ratio]]) ** np.arange(3)
             self._causal[locus] = draw(_genotype_shares(settings.causal_maf) * odds)
-        ids = self.variants.ids
-        main_effects = ids[np.sort(loci[interacting:])].tolist()
-        return Truth([ids[np.sort(each)].tolist() for each in sets], main_effects)
+
+    def _draw_trait(self, rng: np.random.Generator, sets: Indices, alone: Indices) -> None:
+        """Add up the effects, with noise that brings their variance to 1.
+
+        Siblings share half of the noise, and two populations differ by one standard deviation.
+        """
+        settings, maf, samples = self.settings, self.settings.causal_maf, self.settings.samples
+        explained = (
+            len(sets) * settings.heritability
+            + len(alone) * 2 * maf * (1 - maf) * settings.effect**2
+        )
+        if explained > 1:
+            raise SettingsError(
+                f"The effects would explain {explained:.0%} of the trait's variance. Lower "
+                "heritability or effect."
+            )
+        self._causal = {
+            locus: rng.binomial(2, maf, samples)
+            for locus in [*sets.ravel().tolist(), *alone.tolist()]
+        }
+        noise = rng.normal(size=samples) + rng.normal(size=samples)[self._family]
+        trait = (
+            np.sqrt((1 - explained) / 2) * noise
+            + bool(settings.fst) * self._population[self._family]
+        )
+        for members in sets.tolist():
+            shape = _contrast(maf)[[self._causal[each] for each in members]].prod(axis=0)
+            trait += np.sqrt(settings.heritability) * shape
+        trait += sum(settings.effect * (self._causal[each] - 2 * maf) for each in alone.tolist())
+        self.trait = trait.round(6)
+        self.status = Trait(self.trait).halves().status
 
     def _haplotypes(
         self, rng: np.random.Generator, founders: Flags, shares: Floats

@@ -16,6 +16,7 @@ QUICK = {
     "backend": "cpu",
     "ga": {"population": 60, "patience": 5},
     "validation": {"folds": 5, "baselines": False},
+    "scan": {"max_work": 2e10},
 }
 QUICK_WORDS = [
     "backend=cpu",
@@ -23,6 +24,7 @@ QUICK_WORDS = [
     "ga.patience=5",
     "validation.folds=5",
     "validation.baselines=false",
+    "scan.max_work=2e10",
 ]
 
 

@@ -131,7 +131,7 @@ def test_settings_are_checked():
 
 def test_estimators_in_a_pipeline_with_frames_gaps_and_words():
     sample, truth = Sample.simulated(
-        samples=400, variants=15, heritability=0.6, missing=0.03, case_fraction=0.35
+        samples=400, variants=15, heritability=0.6, missing=0.03, case_fraction=0.35, seed=1
     )
     frame, labels = sample.frame()[sample.ids], np.where(sample.status, "ill", "well")
     selector = MarkerSelector(max_size=3, population=40, patience=3, folds=4, random_state=0)
@@ -190,6 +190,8 @@ def failures(estimator):
 GENOTYPE_ESTIMATORS = [
     BoostModeSVC(backend="cpu"),
     MarkerSelector(backend="cpu", population=6, patience=1, folds=2),
+    gpuga.TermClassifier(backend="cpu", max_order=1),
+    gpuga.TermRegressor(backend="cpu", max_order=1),
 ]
 
 
@@ -212,9 +214,11 @@ def test_check_estimator_fails_only_for_want_of_genotypes(estimator):
             {"check_sample_weight_equivalence_on_dense_data": "30 columns are too many"},
         ),
         (GENOTYPE_ESTIMATORS[1], {}),
+        (GENOTYPE_ESTIMATORS[2], {}),
+        (GENOTYPE_ESTIMATORS[3], {"check_regressors_train": "three levels cannot fit its line"}),
         (SubgroupSVC(), {"check_sample_weight_equivalence_on_dense_data": COPIES}),
     ],
-    ids=["BoostModeSVC", "MarkerSelector", "SubgroupSVC"],
+    ids=["BoostModeSVC", "MarkerSelector", "TermClassifier", "TermRegressor", "SubgroupSVC"],
 )
 def test_check_estimator_passes_once_its_numbers_are_made_genotypes(
     estimator, expected, monkeypatch

@@ -1,6 +1,7 @@
 # @package _global_
 # The search of Anekboon et al. (2010), with the rates of their thalassaemia study. Nesting stays on.
 preset: paper_thalassemia
+predictor: svm
 ga:
   population: 1000
   patience: 300

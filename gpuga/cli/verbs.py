@@ -24,10 +24,13 @@ VERBS = {
     "demo": Verb(
         settings.Demonstrating, "simulate a cohort with a planted interaction, and find it"
     ),
-    "search": Verb(settings.Searching, "find the SNPs that predict status, and test them honestly"),
+    "search": Verb(
+        settings.Searching, "find the SNPs that predict a trait, and test them honestly"
+    ),
     "evaluate": Verb(settings.Evaluating, "cross-validate markers that were chosen elsewhere"),
-    "scan": Verb(settings.Scanning, "test every variant and every pair"),
+    "scan": Verb(settings.Scanning, "test every variant, and every pair or triple"),
     "predict": Verb(settings.Predicting, "apply a model to new people"),
+    "replicate": Verb(settings.Replicating, "test a model's terms in a second cohort"),
     "explain": Verb(settings.Explaining, "weigh each marker, and find subgroups of people"),
     "simulate": Verb(settings.Simulating, "write a cohort with a known answer"),
     "doctor": Verb(_NoSettings, "show versions and devices, and check each backend"),
@@ -37,6 +40,7 @@ _EXAMPLES = {
     "evaluate": "input=cohort.bed markers=[rs1,rs2]",
     "scan": "input=cohort.bed scan.top=1000",
     "predict": "model=runs/a/model.json input=new.vcf.gz",
+    "replicate": "model=runs/a input=second_cohort.bed",
     "explain": "input=records.csv pheno.column=num pheno.control=0",
     "simulate": "out=sim samples=2000 variants=50000",
 }
@@ -46,7 +50,7 @@ def overview() -> str:
     """Return the text of `gpuga --help`."""
     verbs = "\n".join(f"  {name:<10}{verb.purpose}" for name, verb in VERBS.items())
     return f"""\
-gpuga finds the few SNPs that together predict disease, and says whether they predict anything.
+gpuga finds the few SNPs that together predict a trait, and says whether they predict anything.
 
 Usage: gpuga <verb> [setting=value ...]
 

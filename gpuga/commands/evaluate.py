@@ -3,30 +3,35 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from gpuga import progress
 from gpuga.commands.arguments import Section, parse_arguments
+from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
+from gpuga.data.arrays import Floats
 from gpuga.data.notes import Notes, abridged
+from gpuga.data.split import Split
 from gpuga.device import Resident
 from gpuga.errors import InputError, SettingsError
 from gpuga.models.backends import check_on_cpu, make_svm
 from gpuga.models.svm import Batch
 from gpuga.prepare.cohort import read_cohort
-from gpuga.prepare.covariates import read_covariates
-from gpuga.prepare.study import cohort_weights, prepare_study
+from gpuga.prepare.null_model import NullModel
+from gpuga.prepare.study import Study, cohort_null, prepare_study
 from gpuga.results import evidence
 from gpuga.results.evaluate import EvaluateResult
-from gpuga.results.model import store_svm
 from gpuga.results.sentences import CHOSEN_ELSEWHERE
 from gpuga.results.tables import ancestry_tables
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
 from gpuga.scans.single import usable_variants
-from gpuga.settings import MAX_SET_SIZE, Evaluating, Scoring
+from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Evaluating, Scoring
+from gpuga.validate.added import evaluator_of, pooled_figures
+from gpuga.validate.discovery import fit_given
 from gpuga.validate.folds import cross_validation
-from gpuga.validate.held_out import Evaluator
+from gpuga.validate.learners import Learner, SvmLearner
 from gpuga.validate.self_test import resolve
 
 
@@ -34,6 +39,10 @@ def evaluate(
     data: Any = None,
     markers: Iterable[str] = (),
     *,
+    predictor: str | None = None,
+    include: Iterable[str] = (),
+    exposures: Iterable[str] = (),
+    terms: Section = None,
     svm: Section = None,
     validation: Section = None,
     pheno: Section = None,
@@ -49,15 +58,16 @@ def evaluate(
     out: str | Path | None = None,
     **more: Any,
 ) -> EvaluateResult:
-    """Cross-validate BoostMode-SVM on `markers`, which is fair only if they were chosen elsewhere.
+    """Cross-validate a model of `markers`, which is fair only if they were chosen elsewhere.
 
-    `data` is a cohort, or whatever `gpuga.read` takes, and `markers` are 1 to 20 variant ids. The
+    `data` is a cohort, or whatever `gpuga.read` takes, and `markers` are variant ids. The
     keywords are the settings that `gpuga evaluate --help` lists, nested at the dot.
     """
     data, settings = parse_arguments(Evaluating, locals())
-    if not 0 < len(set(settings.markers)) == len(settings.markers) <= MAX_SET_SIZE:
+    most = MAX_SET_SIZE if settings.predictor == "svm" else MAX_MARKERS
+    if not 0 < len(set(settings.markers)) == len(settings.markers) <= most:
         raise SettingsError(
-            f"markers takes 1 to {MAX_SET_SIZE} different variant ids, as in markers=[rs1,rs2]; "
+            f"markers takes 1 to {most} different variant ids, as in markers=[rs1,rs2]; "
             f"received {settings.markers}."
         )
     settings = replace(settings, backend=resolve(settings.backend))
@@ -66,14 +76,13 @@ def evaluate(
             return cast(EvaluateResult, run.earlier_result)
         cohort = read_cohort(data, settings)
         notes = Notes(cohort.notes)
-        cohort, confounders = read_covariates(cohort, settings, notes)
-        study = prepare_study(cohort, confounders, settings.covariates, notes)
-        outcome, families, ids = cohort.outcome, study.confounders.families, cohort.variants.ids
-        chosen = sorted(cohort.variants.find(settings.markers))
-        weights = cohort_weights(study, notes)
+        study = prepare_study(modelled_cohort(cohort, settings, notes), settings.covariates, notes)
+        families, ids = study.confounders.families, study.cohort.variants.ids
+        chosen = sorted(study.cohort.variants.find(settings.markers))
+        null = cohort_null(study, notes)
         evidence.note_imputation(study, notes)
 
-        usable = usable_variants(study, outcome, weights, settings.covariates)
+        usable = usable_variants(study, null, settings.covariates)
         if unsound := [ids[marker] for marker in chosen if not usable[marker]]:
             raise InputError(
                 "The share of missing calls differs between cases and controls at "
@@ -82,20 +91,19 @@ def evaluate(
             )
 
         folds, key = settings.validation.folds, (settings.seed, 0)
-        split = cross_validation(outcome, folds, key, families=families, weights=weights)
-        genotypes = Resident(study.features.planes, settings.backend)
-        model = make_svm(genotypes, settings.svm)
-        decisions = model.held_out_decisions(split, chosen)
-        evaluator = Evaluator(outcome, weights, families, split.fold)
-        held_out = evaluator.figures(decisions)
-        claimed = np.array([held_out.balanced_accuracy])
-        check_on_cpu(genotypes, settings.svm, Batch.of(split, [chosen]), claimed)
+        split = cross_validation(null.labels, folds, key, families=families, weights=null.weights)
+        method = _by_svm if settings.predictor == "svm" else _by_terms
+        learnt_on, learner, decisions, costs = method(study, null, split, chosen, settings)
+        evaluator = evaluator_of(null, families, split.fold)
+        held_out = held_out_figures(null, evaluator, decisions, learner)
 
-        tests = associate(study, weights, usable, markers=chosen, markers_only=True)
-        by_marker = evidence.marker_evidence(study, tests, model, split, chosen, [])
+        tests = associate(study, null, usable, markers=chosen, markers_only=True)
+        by_marker = evidence.marker_evidence(study, tests, chosen, costs, [])
+        records, model = described_model(study, learnt_on, learner, [], held_out)
         result = EvaluateResult(
             markers=ids[chosen].tolist(),
-            model=store_svm(study, chosen, model.fit(split, chosen), held_out),
+            terms=records,
+            model=model,
             marker_evidence=by_marker,
             risk_grid=evidence.risk_grid(study, chosen, by_marker),
             signal=held_out.signal,
@@ -103,10 +111,46 @@ def evaluate(
             roc=evaluator.roc(decisions),
             tables=ancestry_tables(study),
             caution=CHOSEN_ELSEWHERE,
-            data=evidence.describe_data(study, weights, len(ids)),
+            data=evidence.describe_data(study, null, len(ids)),
             ancestry_map=evidence.ancestry_map(study),
             backend=settings.backend,
             notes=notes,
             provenance=run.provenance(),
         )
         return run.finish(result)
+
+
+class _Assessed(NamedTuple):
+    """A predictor of everyone, and the decision values of those without each fold."""
+
+    learnt_on: Study
+    learner: Learner
+    decisions: Floats
+    costs_of_dropping: Floats
+
+
+def _by_svm(
+    study: Study, null: NullModel, split: Split, markers: list[int], settings: Evaluating
+) -> _Assessed:
+    genotypes = Resident(study.features.planes, settings.backend)
+    learner = SvmLearner(make_svm(genotypes, settings.svm), study.features, split, markers)
+    decisions = learner.svm.held_out_decisions(split, markers)
+    claimed = np.array([pooled_figures(null, decisions).value])
+    check_on_cpu(genotypes, settings.svm, Batch.of(split, [markers]), claimed)
+    return _Assessed(study, learner, decisions, learner.costs_of_dropping())
+
+
+def _by_terms(
+    study: Study, null: NullModel, split: Split, markers: list[int], settings: Evaluating
+) -> _Assessed:
+    rows = sorted({*markers, *study.included})
+    few, by_fold = study.narrowed(rows), list[Floats]()
+    with progress.stage("Cross-validating") as update:
+        for fold in range(split.folds):
+            update(fold, split.folds)
+            trained = NullModel.fit(study.confounders, study.cohort.response, split.fold != fold)
+            by_fold.append(fit_given(few, trained, split, settings).decisions())
+    learner = fit_given(few, null, split, settings)
+    costs = dict(zip(learner.markers, learner.costs_of_dropping(), strict=True))
+    own = np.array([costs.get(rows.index(each), 0.0) for each in markers])
+    return _Assessed(few, learner, by_fold_of(split.fold, by_fold), own)

@@ -19,7 +19,7 @@ from gpuga.io.loading import request_for
 from gpuga.io.request import Request
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
-from gpuga.prepare.study import cohort_weights, prepare_study
+from gpuga.prepare.study import cohort_null, prepare_study
 from gpuga.results.evidence import ancestry_map, describe_data
 from gpuga.results.explain import ExplainResult
 from gpuga.results.files import by_sample
@@ -74,7 +74,7 @@ def explain(
     """
     data, settings, in_memory = parse_with_model(Explaining, locals())
     searched = in_memory or (load_model(settings.model) if settings.model else None)
-    if searched and searched.svm is None:
+    if searched and searched.explainer:
         raise SettingsError(
             "model= takes the model of a search, and this one is an explanation's. Use markers= "
             "instead."
@@ -87,11 +87,10 @@ def explain(
             return cast(ExplainResult, run.earlier_result)
         cohort = read_cohort(data, settings, _request(settings))
         notes = Notes(cohort.notes)
-        cohort, confounders = read_covariates(cohort, settings, notes)
-        study = prepare_study(cohort, confounders, settings.covariates, notes)
-        outcome, confounders = cohort.outcome, study.confounders
-
-        weights = cohort_weights(study, notes)
+        adjusted = read_covariates(cohort.as_binary("explain", notes), settings, notes)
+        study = prepare_study(adjusted, settings.covariates, notes)
+        cohort, confounders, null = study.cohort, study.confounders, cohort_null(study, notes)
+        outcome, weights = cohort.outcome, null.weights
         wanted = list(dict.fromkeys([*(searched.markers if searched else []), *settings.markers]))
         columns, snps = chosen_markers(
             cohort, weights, wanted, _is_table(data, settings), settings, notes
@@ -120,7 +119,7 @@ def explain(
                 "No hyperplane separates the classes, so the margin is soft wherever none does."
             )
 
-        correction = confounders.design_effect(outcome, weights)
+        correction = confounders.design_effect(null.residuals)
         result = ExplainResult(
             markers=names,
             model=StoredModel(MODEL_FORMAT, names, stored, explainer=final, held_out=held_out),
@@ -134,7 +133,7 @@ def explain(
             subgroups_held_out=evaluator.figures(found.subgroup_decisions),
             hidden_interactions=hidden_interactions(columns, outcome, weights, correction),
             tables=_tables(cohort.samples, found.final, columns, vectors),
-            data=describe_data(study, weights, len(columns)),
+            data=describe_data(study, null, len(columns)),
             ancestry_map=ancestry_map(study),
             backend=settings.backend,
             notes=notes,

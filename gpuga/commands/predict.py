@@ -5,33 +5,38 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from scipy import special
 
 from gpuga.commands.arguments import Section, parse_with_model
-from gpuga.data.arrays import Floats, Indices, Status
+from gpuga.data.arrays import Floats, Indices, Texts
 from gpuga.data.cohort import Cohort
-from gpuga.data.genotypes import MISSING, Genotypes
+from gpuga.data.genotypes import Genotypes
 from gpuga.data.notes import Notes, abridged
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import allele_counts, calls_of
+from gpuga.data.planes import allele_counts
+from gpuga.data.trait import Trait, rank_normal
 from gpuga.errors import InputError, SettingsError
-from gpuga.io.status import with_status
+from gpuga.io.status import read_phenotypes
 from gpuga.models.svm import calls_case
 from gpuga.prepare.cohort import declared_families
-from gpuga.prepare.harmonisation import Panel, harmonise, read_panel
-from gpuga.prepare.imputation import impute
+from gpuga.prepare.confounders import Confounders
+from gpuga.prepare.harmonisation import Panel, read_panel
+from gpuga.prepare.null_model import NullModel
 from gpuga.progress import log
+from gpuga.results.applying import model_inputs, table_scores
 from gpuga.results.files import by_sample
-from gpuga.results.model import CellSvm, StoredModel, load_model, svm_model
+from gpuga.results.model import StoredModel, load_model, svm_model
 from gpuga.results.predict import PredictResult
 from gpuga.results.records import Data
 from gpuga.results.result import Result
+from gpuga.results.term_model import BINARY, RANK_NORMAL
 from gpuga.run.run import open_run
 from gpuga.settings import Pheno, Predicting
 from gpuga.subgroups.columns import with_labels_of
 from gpuga.subgroups.description import leading_contributions
 from gpuga.subgroups.markers import clinical_columns, columns_like
 from gpuga.subgroups.model import SubgroupModel
-from gpuga.validate.held_out import Evaluator
+from gpuga.validate.added import calibrated_figures, evaluator_of
 
 
 class _Predictions(NamedTuple):
@@ -47,6 +52,7 @@ def predict(
     data: Any = None,
     *,
     clinical: str | Path | None = None,
+    prevalence: float | None = None,
     absent: str = Predicting.absent,
     ambiguous: str = Predicting.ambiguous,
     pheno: Section = None,
@@ -58,10 +64,10 @@ def predict(
     out: str | Path | None = None,
     **more: Any,
 ) -> PredictResult:
-    """Predict each person's status; the predictions are in `tables["predictions"]`.
+    """Predict each person's status or trait; the predictions are in `tables["predictions"]`.
 
     `model` is a result that has a model, or the path of `model.json` or its folder. `data` is
-    whatever `gpuga.read` takes or returns; if it has a status, that is scored against. The
+    whatever `gpuga.read` takes or returns; if it has an outcome, that is scored against. The
     keywords are the settings that `gpuga predict --help` lists, nested at the dot.
     """
     data, settings, in_memory = parse_with_model(Predicting, locals())
@@ -71,16 +77,20 @@ def predict(
             "explanation."
         )
     stored = in_memory or load_model(settings.model or "")
+    if settings.prevalence and not (stored.terms and stored.terms.trait == BINARY):
+        raise SettingsError("prevalence moves probabilities, which only terms for a status give.")
     with open_run("predict", settings, input=data, model=in_memory) as run:
         if run.earlier_result:
             return cast(PredictResult, run.earlier_result)
         notes, panel = Notes(), stored.panel()
-        genotypes = read_panel(data, settings, panel, stored.markers[panel.markers :], notes)
+        others = stored.markers[panel.markers :] + [coding.name for coding in stored.codings]
+        genotypes = read_panel(data, settings, panel, others, notes)
+        cells = genotypes.samples.columns | clinical_columns(settings, genotypes.samples, notes)
 
-        if stored.svm:
-            found = _by_svm(stored, stored.svm, genotypes, settings, notes)
-        elif stored.explainer:
-            found = _by_subgroups(stored.explainer, panel, genotypes, settings, notes)
+        if stored.explainer:
+            found = _by_subgroups(stored.explainer, panel, genotypes, cells, settings, notes)
+        else:
+            found = _by_markers(stored, genotypes, cells, settings, notes)
         if not np.isfinite(found.scores).all():
             raise InputError(
                 "The model gives scores that are not numbers. Use one that gpuga wrote."
@@ -90,20 +100,29 @@ def predict(
                 f"Filled {found.missing.sum():,} missing values of the markers, in "
                 f"{np.count_nonzero(found.missing):,} people."
             )
-        columns = {"score": found.scores, "prediction": calls_case(found.scores).astype(np.int64)}
+        quantitative = stored.terms is not None and stored.terms.trait != BINARY
+        columns: dict[str, Any] = {"score": found.scores}
+        if not quantitative:
+            columns["prediction"] = calls_case(found.scores).astype(np.int64)
         columns |= found.more_columns | {"markers_missing": found.missing}
 
-        status, families = _status_and_families(genotypes, settings, notes)
-        known = status != MISSING
-        outcome, held_out, roc = Outcome(status[known]), None, None
-        counts = Data(len(status), 0, 0, len(stored.markers))
-        if outcome.cases and outcome.controls:
-            ones, scores = np.ones(len(outcome)), found.scores[known]
-            evaluator = Evaluator(
-                outcome, ones, families[known], np.zeros_like(ones, int), widening=1
+        values, families = _outcome_and_families(genotypes, quantitative, settings, notes)
+        known = ~np.isnan(values)
+        held_out = roc = None
+        counts = Data(len(values), None, None, len(stored.markers))
+        if not quantitative:
+            counts = replace(counts, cases=0, controls=0)
+        if len(np.unique(values[known])) > (2 if quantitative else 1):
+            null = _null_of(stored, values[known], settings)
+            evaluator = evaluator_of(null, families[known], np.zeros(known.sum(), int), widening=1)
+            scores, roc = found.scores[known], evaluator.roc(found.scores[known])
+            held_out = (
+                calibrated_figures(null, evaluator, scores)
+                if stored.terms
+                else evaluator.figures(scores)
             )
-            held_out, roc = evaluator.figures(scores), evaluator.roc(scores)
-            counts = replace(counts, cases=outcome.cases, controls=outcome.controls)
+            if not quantitative:
+                counts = replace(counts, cases=null.labels.cases, controls=null.labels.controls)
 
         result = PredictResult(
             markers=stored.markers,
@@ -119,21 +138,55 @@ def predict(
         return run.finish(result)
 
 
-def _by_svm(
-    stored: StoredModel, svm: CellSvm, genotypes: Genotypes, settings: Predicting, notes: Notes
+def _base_log_odds(stored: StoredModel, settings: Predicting) -> float:
+    trained = stored.terms and stored.terms.training_log_odds
+    return float(special.logit(settings.prevalence) if settings.prevalence else trained or 0)
+
+
+def _by_markers(
+    stored: StoredModel,
+    genotypes: Genotypes,
+    cells: dict[str, Texts],
+    settings: Predicting,
+    notes: Notes,
 ) -> _Predictions:
-    panel, samples = stored.panel(), len(genotypes.samples)
-    planes, unchecked = harmonise(panel, genotypes, settings.absent, settings.ambiguous, notes)
-    calls = allele_counts(impute(planes, samples, stored.rules()), samples).T
-    scores = svm_model(svm, panel.markers).decision_function(calls)
-    missing = (calls_of(planes[: panel.markers], samples) < 0).sum(axis=0)
-    return _Predictions(scores, {}, missing, unchecked, stored.was_trained_on(planes, samples))
+    inputs, samples, more = (
+        model_inputs(stored, genotypes, cells, settings, notes),
+        len(genotypes.samples),
+        {},
+    )
+    if stored.terms:
+        scores = table_scores(stored, inputs.levels) + stored.terms.by_columns(inputs.values)
+        if stored.terms.trait == BINARY:
+            more["probability"] = special.expit(scores + _base_log_odds(stored, settings))
+    else:
+        assert stored.svm
+        calls = allele_counts(inputs.markers, samples).T
+        scores = svm_model(stored.svm, len(stored.markers)).decision_function(calls)
+    same_samples = stored.was_trained_on(inputs.called, samples)
+    return _Predictions(scores, more, inputs.missing, inputs.unchecked, same_samples)
+
+
+def _null_of(stored: StoredModel, values: Floats, settings: Predicting) -> NullModel:
+    """Return what the predictions are scored against: the model's base rate, or the mean."""
+    people = len(values)
+    if stored.terms and stored.terms.trait != BINARY:
+        trait = Trait(rank_normal(values) if stored.terms.trait == RANK_NORMAL else values, "auto")
+        return NullModel.fit(Confounders(np.arange(people)), trait)
+    base = np.array([_base_log_odds(stored, settings)])
+    return NullModel(
+        Outcome(values.astype(np.int8)), np.ones(people, bool), np.ones((people, 1)), base
+    )
 
 
 def _by_subgroups(
-    model: SubgroupModel, panel: Panel, genotypes: Genotypes, settings: Predicting, notes: Notes
+    model: SubgroupModel,
+    panel: Panel,
+    genotypes: Genotypes,
+    cells: dict[str, Texts],
+    settings: Predicting,
+    notes: Notes,
 ) -> _Predictions:
-    cells = genotypes.samples.columns | clinical_columns(settings, genotypes.samples, notes)
     kinds = {each.name: each.kind for each in model.scorers}
     choices = settings.absent, settings.ambiguous
     columns, unchecked = columns_like(genotypes, cells, panel, kinds, choices, notes)
@@ -157,21 +210,31 @@ def _by_subgroups(
     return _Predictions(model.decision_function(vectors), more, missing, unchecked)
 
 
-def _status_and_families(
-    genotypes: Genotypes, settings: Predicting, notes: Notes
-) -> tuple[Status, Indices]:
-    if isinstance(genotypes, Cohort):
-        return genotypes.status, genotypes.families
+def _outcome_and_families(
+    genotypes: Genotypes, quantitative: bool, settings: Predicting, notes: Notes
+) -> tuple[Floats, Indices]:
+    """Return the outcome to score against, with NaN wherever there is none of the model's kind."""
+    samples = len(genotypes.samples)
     try:
-        samples, status, _ = with_status(genotypes, settings, notes)
+        if isinstance(genotypes, Cohort):
+            values, families = np.asarray(genotypes.response.values, np.float64), genotypes.families
+            is_trait = genotypes.trait is not None
+        else:
+            people, values, is_trait, _ = read_phenotypes(genotypes, settings, notes)
+            families = declared_families(people, settings.groups, genotypes.label, notes)
+        if is_trait != quantitative:
+            kinds = ["a quantitative trait", "a status"][:: 1 if quantitative else -1]
+            raise InputError(
+                f"The model predicts {kinds[0]}, and the input has {kinds[1]}. Check pheno.column."
+            )
     except InputError as error:
         if settings.pheno != Pheno():
             raise
         # The error may quote people's ids and labels, which a shared file must not.
         notes.add("The predictions are not scored, as the input gives no usable status.")
         log.info(error)
-        return np.full(len(genotypes.samples), MISSING, np.int8), np.zeros(0, int)
-    return status, declared_families(samples, settings.groups, genotypes.label, notes)
+        return np.full(samples, np.nan), np.arange(samples)
+    return values, families
 
 
 def _caution(found: _Predictions, scored: bool) -> str | None:

@@ -1,5 +1,6 @@
 """`scan`: test every variant, every pair and, if asked, every triple."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -13,7 +14,7 @@ from gpuga.device import Resident
 from gpuga.io.selection import listed_variants
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
-from gpuga.prepare.study import cohort_weights, prepare_study
+from gpuga.prepare.study import cohort_null, prepare_study
 from gpuga.results import evidence
 from gpuga.results.scan import ScanResult
 from gpuga.results.tables import ancestry_tables, set_table, variant_table
@@ -22,7 +23,6 @@ from gpuga.scans.association import associate
 from gpuga.scans.budget import LEADING_PAIRS
 from gpuga.scans.findings import find_sets
 from gpuga.scans.plan import NOUNS, Scope
-from gpuga.scans.refit import SetNull
 from gpuga.scans.single import usable_variants
 from gpuga.settings import Scanning, Scoring
 from gpuga.validate.self_test import resolve
@@ -32,6 +32,7 @@ def scan(
     data: Any = None,
     *,
     scan: Section = None,
+    exposures: Iterable[str] = (),
     pheno: Section = None,
     groups: str | None = None,
     select: Section = None,
@@ -60,24 +61,26 @@ def scan(
             return cast(ScanResult, run.earlier_result)
         cohort = read_cohort(data, settings)
         notes = Notes(cohort.notes)
-        cohort, confounders = read_covariates(cohort, settings, notes)
-        first = listed_variants(cohort.variants, settings.scan.first, "scan.first", notes)
-        second = listed_variants(cohort.variants, settings.scan.second, "scan.second", notes)
-        study = prepare_study(cohort, confounders, settings.covariates, notes)
-        weights = cohort_weights(study, notes)
+        adjusted = read_covariates(cohort, settings, notes, exposures=settings.exposures)
+        study = prepare_study(adjusted, settings.covariates, notes)
+        first = listed_variants(study.sites, settings.scan.first, "scan.first", notes)
+        second = listed_variants(study.sites, settings.scan.second, "scan.second", notes)
+        null = cohort_null(study, notes)
         evidence.note_imputation(study, notes)
 
-        usable = usable_variants(study, cohort.outcome, weights, settings.covariates)
-        tests = associate(study, weights, usable, settings.scan.test)
+        tests = associate(
+            study, null, usable_variants(study, null, settings.covariates), settings.scan.test
+        )
         single_scan = evidence.describe_single_scan(study, tests, notes)
         loci = evidence.significant_loci(study, tests)
         tables, scans = {"variants": variant_table(study, tests)} | ancestry_tables(study), {}
 
-        genotypes, null = Resident(study.features.planes, settings.backend), SetNull.of(tests)
+        genotypes = Resident(study.members.planes, settings.backend)
+        usable = study.for_members(tests.usable)
         leaders: Indices = np.zeros(0, np.int64)
         for order in range(2, settings.scan.order + 1) if settings.scan.top else ():
             asked = Scope.between(order, first & usable, second & usable)
-            found = find_sets(study, genotypes, null, asked, leaders, settings.scan, run.runner)
+            found = find_sets(study, genotypes, tests, asked, leaders, settings.scan, run.runner)
             scans[order], tables[f"{NOUNS[order]}s"] = (
                 evidence.describe_scan(found),
                 set_table(study, found),
@@ -92,7 +95,7 @@ def scan(
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),
             tables=tables,
-            data=evidence.describe_data(study, weights, int(tests.usable.sum())),
+            data=evidence.describe_data(study, null, int(tests.usable.sum())),
             ancestry_map=evidence.ancestry_map(study),
             backend=settings.backend,
             notes=notes,

@@ -1,5 +1,6 @@
-"""`search`: find the marker set that best predicts status, and test it honestly."""
+"""`search`: find the markers that predict the outcome, and test them honestly."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -7,28 +8,26 @@ from typing import Any, cast
 import numpy as np
 
 from gpuga.commands.arguments import Section, parse_arguments
+from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
 from gpuga.data.notes import Notes
 from gpuga.device import Resident
 from gpuga.errors import SettingsError
-from gpuga.ifga.evolution import evolve
-from gpuga.ifga.screening import screen_each
 from gpuga.models.backends import make_svm
-from gpuga.models.svm import Batch
 from gpuga.prepare.cohort import read_cohort
-from gpuga.prepare.covariates import read_covariates
-from gpuga.prepare.study import cohort_weights, prepare_study
+from gpuga.prepare.study import cohort_null, prepare_study
 from gpuga.results import evidence
-from gpuga.results.model import store_svm
 from gpuga.results.records import SetScan
 from gpuga.results.search import Fold, SearchResult
 from gpuga.results.tables import ancestry_tables, variant_table
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
 from gpuga.settings import Scoring, Searching
+from gpuga.validate.added import evaluator_of
 from gpuga.validate.baselines import ADDITIVE, baseline_decisions
-from gpuga.validate.folds import outer_folds, training_split
-from gpuga.validate.held_out import SHARED_SEARCH, Evaluator, Figures
-from gpuga.validate.permutation import permutation_test, statistic
+from gpuga.validate.discovery import Training, discover
+from gpuga.validate.folds import outer_folds
+from gpuga.validate.held_out import SHARED_SEARCH
+from gpuga.validate.permutation import permutation_test
 from gpuga.validate.self_test import resolve
 
 
@@ -36,6 +35,10 @@ def search(
     data: Any = None,
     *,
     preset: str = Searching.preset,
+    predictor: str | None = None,
+    include: Iterable[str] = (),
+    exposures: Iterable[str] = (),
+    terms: Section = None,
     ga: Section = None,
     svm: Section = None,
     validation: Section = None,
@@ -54,14 +57,14 @@ def search(
     cluster: str | None = None,
     **more: Any,
 ) -> SearchResult:
-    """Find the marker set that best predicts status, and measure how well it does on new people.
+    """Find the markers that predict a status or trait, and measure how well they do on new people.
 
     `data` is a cohort, or whatever `gpuga.read` takes. The keywords are the settings that
     `gpuga search --help` lists, nested at the dot: `ga={"max_size": 5}`. With `out`, the run is
     saved there, and resumed if it was interrupted.
 
-    In the result, `signal` is the verdict and `held_out` the figure to quote. The `markers` are a
-    finding only if `signal` is true.
+    In the result, `terms` say what is associated, `signal` whether that predicts, and `held_out`
+    how well.
     """
     return run_search(*parse_arguments(Searching, locals()))
 
@@ -77,87 +80,95 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
         # 1. Read the cohort, apply quality control, and join the covariates.
         cohort = read_cohort(data, settings)
         notes = Notes(cohort.notes)
-        cohort, confounders = read_covariates(cohort, settings, notes)
-        if settings.ga.min_size > len(cohort.variants):
+        adjusted = modelled_cohort(cohort, settings, notes)
+        if settings.ga.min_size > len(adjusted.cohort.variants):
             raise SettingsError(
-                f"ga.min_size={settings.ga.min_size} is more than the {len(cohort.variants)} "
-                "variants. Lower it."
+                f"ga.min_size={settings.ga.min_size} is more than the "
+                f"{len(adjusted.cohort.variants)} variants. Lower it."
             )
 
-        # 2. Impute missing calls, and find relatives and ancestry. None of this reads the status.
-        study = prepare_study(cohort, confounders, settings.covariates, notes)
-        outcome, features, ids = cohort.outcome, study.features, cohort.variants.ids
-        weights, families = cohort_weights(study, notes), study.confounders.families
+        # 2. Impute missing calls, and find relatives and ancestry. None of this reads the outcome.
+        study = prepare_study(adjusted, settings.covariates, notes)
+        null, ids, count = (
+            cohort_null(study, notes),
+            study.cohort.variants.ids,
+            validation.outer_folds,
+        )
         evidence.note_imputation(study, notes)
 
         # 3. Split: a training set without each outer fold, and one of everyone.
-        folds = np.zeros(len(outcome), np.int64)
-        if validation.outer_folds:
-            folds[:] = outer_folds(
-                study, weights, validation.outer_folds, seed, "validation.outer_folds"
-            )
-        outer = [
-            training_split(study, outcome, folds != fold, validation, (seed, 1 + fold))
-            for fold in range(validation.outer_folds)
-        ]
-        all_samples = np.ones(len(outcome), bool)
-        everyone = training_split(study, outcome, all_samples, validation, (seed, 0))
-        splits = [*outer, everyone]
+        response, everyone = study.cohort.response, np.ones(len(null.inside), bool)
+        folds = (
+            outer_folds(study, null.weights, count, seed, "validation.outer_folds")
+            if count
+            else everyone * 0
+        )
+        trainings = [Training(response, folds != fold, (seed, 1 + fold)) for fold in range(count)]
+        trainings.append(Training(response, everyone, (seed, 0)))
 
-        # 4. Screen single variants, pairs and triples within each training set.
-        genotypes = Resident(features.planes, settings.backend)
-        screenings = screen_each(study, genotypes, splits, settings, run.runner)
-        coverage = screenings[everyone].coverage
-        scans = {order: SetScan.of("joint", covered) for order, covered in coverage.items()}
+        # 4. Search each training set: its null model, scans, terms and genetic algorithm.
+        genotypes = Resident(study.members.planes, settings.backend)
+        *outer, final = discover(study, genotypes, trainings, settings, run.runner)
+        learner, learners = final.learner, [each.learner for each in outer]
+        scans = {
+            order: SetScan.of("joint", each) for order, each in final.screening.coverage.items()
+        }
         evidence.note_coverage(scans.get(2), scans.get(3), notes)
 
-        # 5. Evolve marker sets in each training set, scored by BoostMode-SVM.
-        problems = [screening.problem for screening in screenings.values()]
-        searches = evolve(genotypes, problems, settings, run.runner)
-        winners, markers = {split: searches[split].best for split in outer}, searches[everyone].best
-
-        # 6. Validate: each outer winner predicts the people whom its search never saw.
-        svm = make_svm(genotypes, settings.svm)
+        # 5. Validate: each outer fold's model predicts the people whom its search never saw.
         held_out = roc = by_fold = baselines = gain = None
         if outer:
-            evaluator = Evaluator(outcome, weights, families, folds, SHARED_SEARCH)
-            decisions, by_fold = np.full(len(outcome), np.nan), []
-            for split, winner in winners.items():
-                held = ~split.training
-                fitted = svm.fit(split, winner)
-                decisions[held] = fitted.decision_function(features.calls(winner)[held])
-                score = float(svm.scores(Batch.of(split, [winner])).values[0])
-                by_fold.append(Fold(ids[winner].tolist(), score, evaluator.score(decisions, held)))
-            held_out, roc = evaluator.figures(decisions), evaluator.roc(decisions)
+            evaluator = evaluator_of(null, study.confounders.families, folds, SHARED_SEARCH)
+            decisions = by_fold_of(folds, [each.decisions() for each in learners])
+            held_out, roc = (
+                held_out_figures(null, evaluator, decisions, learner),
+                evaluator.roc(decisions),
+            )
+            by_fold = [
+                Fold(
+                    ids[each.markers].tolist(),
+                    each.search_score().value,
+                    evaluator.score(decisions, folds == fold),
+                )
+                for fold, each in enumerate(learners)
+            ]
 
-            # 7. Compare with simpler methods on the same folds.
+            # 6. Compare with simpler methods on the same folds.
             if validation.baselines:
-                others = baseline_decisions(features, screenings, winners)
+                others = baseline_decisions(
+                    study.features, make_svm(genotypes, settings.svm), outer
+                )
                 baselines = {name: evaluator.figures(values) for name, values in others.items()}
-                gain = evaluator.gain(decisions, others[ADDITIVE])
+                if any(each.has_interactions for each in learners):
+                    gain = evaluator.gain(decisions, others[ADDITIVE])
 
-        # 8. Repeat stages 4 and 5 on shuffled labels.
+        # 7. Repeat stage 4 on outcomes that no variant affects.
         permutations = None
         if validation.permutations:
-            observed = statistic(everyone, searches[everyone])
-            permutations = permutation_test(study, genotypes, observed, settings, run.runner)
+            permutations = permutation_test(
+                study, genotypes, null, final.statistic, settings, run.runner
+            )
 
-        # 9. Test each variant under the null model, for the association table and the loci.
-        usable = screenings[everyone].tests.usable
-        tests = associate(study, weights, usable, settings.scan.test, markers)
+        # 8. Test each variant under the null model, for the association table and the loci.
+        markers, usable = learner.markers, final.screening.tests.usable
+        tests = associate(study, null, usable, settings.scan.test, markers)
         single_scan = evidence.describe_single_scan(study, tests, notes)
         loci = evidence.significant_loci(study, tests)
 
-        # 10. Fit the final model on everyone, and save the result.
-        chosen = list(winners.values())
-        by_marker = evidence.marker_evidence(study, tests, svm, everyone, markers, chosen)
+        # 9. Describe the model of everyone, and save the result.
+        terms, model = described_model(study, study, learner, learners, held_out)
+        chosen = [each.markers for each in learners]
+        by_marker = evidence.marker_evidence(
+            study, tests, markers, learner.costs_of_dropping(), chosen
+        )
         result = SearchResult(
             markers=ids[markers].tolist(),
-            model=store_svm(study, markers, svm.fit(everyone, markers), held_out),
+            terms=terms,
+            model=model,
             marker_evidence=by_marker,
             risk_grid=evidence.risk_grid(study, markers, by_marker),
-            search_score=Figures.of_counts(svm.counts(Batch.of(everyone, [markers]))[0]),
-            history=searches[everyone].history.tolist(),
+            search_score=learner.search_score(),
+            history=final.history.tolist(),
             signal=held_out.signal if held_out else None,
             held_out=held_out,
             roc=roc,
@@ -172,7 +183,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),
             planted=planted,
-            data=evidence.describe_data(study, weights, int(tests.usable.sum())),
+            data=evidence.describe_data(study, null, int(tests.usable.sum())),
             ancestry_map=evidence.ancestry_map(study),
             backend=settings.backend,
             notes=notes,

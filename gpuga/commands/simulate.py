@@ -18,10 +18,11 @@ from gpuga.data.arrays import numbered
 from gpuga.data.cohort import Cohort
 from gpuga.data.notes import Notes, abridged
 from gpuga.data.planes import one_hot
+from gpuga.data.trait import Trait
 from gpuga.io.plink import write_bed
 from gpuga.io.request import empty_planes
 from gpuga.prepare.qc import clean_variants
-from gpuga.settings import Qc, Simulating
+from gpuga.settings import Pheno, Qc, Simulating
 from gpuga.simulation import Simulation, Truth
 
 _FILES = ("cohort.bed", "cohort.bim", "cohort.fam", "truth.json")
@@ -47,14 +48,20 @@ class Simulated:
         planes = np.concatenate([one_hot(calls) for calls in made.calls()], out=room)
         planes, variants = clean_variants(planes, made.variants, samples, Qc(), Notes())
         families = numbered(made.samples.fids)
-        return Cohort(made.samples, variants, planes, status=made.status, families=families)
+        trait = None if made.trait is None else Trait.read(made.trait, Pheno.transform, Notes())
+        return Cohort(
+            made.samples, variants, planes, status=made.status, families=families, trait=trait
+        )
 
     def __repr__(self) -> str:
         settings, truth = self.simulation.settings, self.truth
         cases = int(self.simulation.status.sum())
         interactions = [" x ".join(each) for each in truth.interactions]
+        people = f"{cases:,} cases and {settings.samples - cases:,} controls"
+        if self.simulation.trait is not None:
+            people = f"{settings.samples:,} people with a quantitative trait"
         return (
-            f"Simulated {cases:,} cases and {settings.samples - cases:,} controls at "
+            f"Simulated {people} at "
             f"{settings.variants:,} variants{f', in {self.bed}' if self.bed else ''}.\n"
             f"Interactions: {abridged(interactions, 10) or 'none'}\n"
             f"Main effects: {abridged(truth.main_effects, 20) or 'none'}"
@@ -80,7 +87,8 @@ def _write(simulation: Simulation, folder: Path) -> None:
     with ExitStack() as stack:
         streams = [stack.enter_context(replacing(folder / name)) for name in _FILES[:3]]
         samples, variants = simulation.samples, simulation.variants
-        write_bed(streams, samples, simulation.status, variants, _shown(simulation))
+        phenotypes = simulation.status + 1 if simulation.trait is None else simulation.trait
+        write_bed(streams, samples, phenotypes, variants, _shown(simulation))
 
 
 def simulate(
@@ -88,6 +96,7 @@ def simulate(
     seed: int = Simulating.seed,
     samples: int = Simulating.samples,
     variants: int = Simulating.variants,
+    trait: str = Simulating.trait,
     case_fraction: float = Simulating.case_fraction,
     min_maf: float = Simulating.min_maf,
     interactions: int = Simulating.interactions,
@@ -95,6 +104,7 @@ def simulate(
     heritability: float = Simulating.heritability,
     main_effects: int = Simulating.main_effects,
     odds_ratio: float = Simulating.odds_ratio,
+    effect: float = Simulating.effect,
     causal_maf: float = Simulating.causal_maf,
     ld: float = Simulating.ld,
     block: int = Simulating.block,

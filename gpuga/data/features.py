@@ -31,7 +31,7 @@ class Features:
 
     def __init__(self, planes: Bits, samples: int) -> None:
         self.planes, self.samples = planes, samples
-        shares = genotype_totals(planes, samples) / samples
+        self.shares = shares = genotype_totals(planes, samples) / samples
         self.means: Floats = shares[:, 1] + 2 * shares[:, 2]
         self.variances: Floats = (shares[:, 1] + 4 * shares[:, 2] - self.means**2).clip(0)
 
@@ -53,6 +53,21 @@ class Features:
         many = zip(starts[sizes >= MANY_COPIES], sizes[sizes >= MANY_COPIES], strict=True)
         groups = (order[start : start + size] for start, size in many)
         return [each[(rows[each] == rows[each[0]]).all(axis=1)] for each in groups]
+
+    def cells(self, sets: Indices) -> Indices:
+        """Return [set, sample] numbers of genotype cells, with the first member's the top digit."""
+        cells = np.zeros((len(sets), self.samples), np.int16)
+        for members in sets.T:
+            cells = 3 * cells + allele_counts(self.planes[members], self.samples)
+        return cells
+
+    def cell_sums(self, sets: Indices, *values: Floats) -> Floats:
+        """Return [value, set, cell] sums of people's values."""
+        sums = np.empty((len(values), len(sets), 3 ** sets.shape[1]))
+        for block in blocks(len(sets), self.samples):
+            for at, cells in enumerate(self.cells(sets[block]).astype(np.intp), block.start):
+                sums[:, at] = [np.bincount(cells, each, sums.shape[2]) for each in values]
+        return sums
 
     def correlated(self, r2: Floats) -> Flags:
         """Flag the squared correlations that are beyond chance."""

@@ -73,6 +73,10 @@ class Variants:
         """Return the variants' order by position, or the file's where positions are unknown."""
         return np.lexsort((self.positions, self.chromosome_numbers()))
 
+    def named(self, name: str) -> Flags:
+        """Flag the variant with an id, or each allele of the multi-allelic marker of that name."""
+        return np.asarray((self.ids == name) | (self.ids == name + ":" + self.counted))
+
     def find(self, ids: Sequence[str]) -> list[int]:
         """Return the indices of variants, given their ids."""
         index = {name: at for at, name in enumerate(self.ids)}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import special
 
 from gpuga.data.arrays import Flags, Floats, Indices, Status
 from gpuga.errors import InputError
@@ -35,6 +36,7 @@ class Outcome:
     """A binary trait. Whatever is given by class has the controls first."""
 
     status: Status
+    binary: ClassVar[bool] = True
     chance: ClassVar[float] = 0.5
     """The balanced accuracy of predictions that know nothing."""
 
@@ -63,6 +65,39 @@ class Outcome:
     def signs(self) -> Floats:
         """1 for each case and -1 for each control."""
         return 2.0 * self.status - 1
+
+    @property
+    def values(self) -> Status:
+        """What a regression fits."""
+        return self.status
+
+    @staticmethod
+    def link(means: Floats) -> Floats:
+        """Return the linear predictor that gives these means."""
+        return np.asarray(special.logit(means))
+
+    @staticmethod
+    def moments(predictor: Floats) -> tuple[Floats, Floats]:
+        """Return the means and the variances that a linear predictor gives."""
+        risks = special.expit(predictor).clip(1e-12, 1 - 1e-12)
+        return risks, risks * (1 - risks)
+
+    def deviances(self, predictor: Floats) -> Floats:
+        """Return each person's share of the deviance."""
+        softplus = np.maximum(predictor, 0) + np.log1p(np.exp(-abs(predictor)))
+        return np.asarray(2 * (softplus - self.status * predictor))
+
+    @staticmethod
+    def likelihood_ratio(
+        smaller: Any, larger: Any, people: Any, columns: int, added: int
+    ) -> Floats:
+        """Return the statistic from two deviances, for `added` columns beside so many others.
+
+        Each covariate makes the plain difference liberal, by about one part in the people.
+        """
+        return np.asarray(
+            np.maximum(smaller - larger, 0) * (1 - (columns - 1) / np.maximum(people, columns))
+        )
 
     def check_varies(self, label: str) -> None:
         """Refuse an outcome that lacks cases or controls."""

@@ -11,12 +11,11 @@ from gpuga.data.arrays import Flags, Floats, Indices
 from gpuga.data.scores import Scores
 from gpuga.data.split import Split, Stream, generator
 from gpuga.ifga import operators
-from gpuga.ifga.evidence import Evidence
 from gpuga.ifga.operators import Sets, sizes_of
 from gpuga.ifga.seeds import Seeds, unions
 from gpuga.ifga.size_cost import size_costs
 from gpuga.models.svm import NO_MARKER
-from gpuga.settings import Ga
+from gpuga.settings import MAX_SET_SIZE, Ga
 from gpuga.work import State
 
 _TOP_UP_ROUNDS = 8
@@ -36,13 +35,11 @@ class Problem:
     Attributes:
         split: the people and folds that score a set.
         usable: the variants that it may use.
-        evidence: the terms that likelihood tests support.
         seeds: promising variants and pairs, if any.
     """
 
     split: Split
     usable: Indices
-    evidence: Evidence
     seeds: Seeds | None
 
 
@@ -56,17 +53,25 @@ class SearchState:
     best_score: float
     history: Floats  # the best fitness after each generation
     stale: int
+    best_by_size: Sets  # row k has k + 1 markers, or none yet
+    scores_by_size: Floats
 
     @classmethod
     def start(cls, problem: Problem) -> "SearchState":
         """Return the state before the first generation."""
         rng = generator(Stream.SEARCH, *problem.split.key)
-        return cls(rng, np.zeros((0, 0), np.int32), np.zeros(0), 0.0, np.zeros(0), 0)
+        by_size = np.full((MAX_SET_SIZE,) * 2, NO_MARKER, np.int32), np.full(MAX_SET_SIZE, -np.inf)
+        return cls(rng, np.zeros((0, 0), np.int32), np.zeros(0), 0.0, np.zeros(0), 0, *by_size)
 
     @property
     def best(self) -> list[int]:
         """The best set so far."""
         return [marker for marker in self.population[0].tolist() if marker != NO_MARKER]
+
+    def champions(self) -> list[list[int]]:
+        """Return the best set of each size that was scored on every fold."""
+        sizes = np.flatnonzero(self.scores_by_size > -np.inf) + 1
+        return [self.best_by_size[size - 1, :size].tolist() for size in sizes]
 
     def saved(self) -> State:
         """Return this state as arrays."""
@@ -78,7 +83,10 @@ class SearchState:
         """Undo `saved`."""
         rng = np.random.default_rng(0)
         rng.bit_generator.state = json.loads(str(state["rng"]))
-        arrays = {name: state[name] for name in ("population", "fitness", "history")}
+        arrays = {
+            name: state[name]
+            for name in ("population", "fitness", "history", "best_by_size", "scores_by_size")
+        }
         return cls(rng, best_score=float(state["best_score"]), stale=int(state["stale"]), **arrays)
 
 
@@ -103,10 +111,7 @@ class Search:
 
     def fitness(self, sets: Sets, scores: Scores) -> Floats:
         """Return the fitness of sets with these scores."""
-        evidence = self.problem.evidence
-        held, sizes = evidence.held_by(sets), sizes_of(sets)
-        priced = self._costs[sizes - held @ evidence.new] + (held * evidence.prices).sum(axis=1)
-        costs = self.ga.size_cost * self._error * np.minimum(priced, self._costs[sizes])
+        costs = self.ga.size_cost * self._error * self._costs[sizes_of(sets)]
         return np.asarray(scores.values - costs)
 
     def ask(self, state: SearchState) -> Sets:
@@ -157,6 +162,11 @@ class Search:
         state.population, state.fitness = sets[order], fitness[order]
         state.best_score = float(scores.values[order[0]])
         state.history = np.append(state.history, fitness[order[0]])
+        in_full = order[scores.standard_errors[order] <= self._error]
+        for size, first in zip(*np.unique(sizes_of(sets[in_full]), return_index=True), strict=True):
+            if scores.values[at := in_full[first]] > state.scores_by_size[size - 1]:
+                state.best_by_size[size - 1, :size] = sets[at, :size]
+                state.scores_by_size[size - 1] = scores.values[at]
 
     def _draw(self, rng: Generator) -> operators.Draw:
         return lambda count: self.problem.usable[rng.integers(len(self.problem.usable), size=count)]
@@ -170,15 +180,9 @@ class Search:
         return operators.repaired(sets, self._draw(rng))
 
     def _founders(self, rng: Generator) -> Sets:
-        """Return the unions of the strongest one, two, three... terms, the terms, and the seeds."""
-        if self.problem.seeds is None:
+        if (seeds := self.problem.seeds) is None:
             return np.zeros((0, self.width), np.int32)
-        terms = self.problem.evidence.terms
-        leading = np.where(np.tri(len(terms), dtype=bool)[:, :, None], terms, NO_MARKER).reshape(
-            len(terms), terms.size
-        )
-        parts = leading, terms, self.problem.seeds.units
-        return np.vstack([self._fitted(rng, unions(part)) for part in parts])
+        return np.vstack([self._fitted(rng, part) for part in (seeds.founders, seeds.units)])
 
     def _bred(self, state: SearchState) -> Sets:
         rng = state.rng

@@ -9,10 +9,11 @@ from numpy.random import Generator
 from gpuga.data.arrays import Indices
 from gpuga.data.features import SAME_LOCUS_R2, Features
 from gpuga.ifga.operators import Sets, repeats
-from gpuga.models.svm import NO_MARKER
+from gpuga.models.svm import NO_MARKER, padded_sets
+from gpuga.settings import MAX_SET_SIZE
 
-SINGLES, PAIRS = 50, 100
-PAIRS_SCANNED, TRIPLES_SCANNED = 2000, 200
+SINGLES, PAIRS, TRIPLES = 50, 100, 20
+_LEADING = 3
 PER_LOCUS = 3
 
 
@@ -32,18 +33,38 @@ def capped(units: Indices, features: Features, most: int) -> Indices:
 
 @dataclass(frozen=True)
 class Seeds:
-    """The best single variants and the best pairs, each best first, as rows of two markers."""
+    """The best single variants and pairs, each best first, as rows of two markers.
+
+    `founders` are further sets for the first generation.
+    """
 
     singles: Sets
     pairs: Sets
+    founders: Sets
 
     @classmethod
-    def of(cls, best_singles: Indices, pairs: Indices, features: Features) -> "Seeds":
-        """Choose from ranked lists, so that no locus fills them."""
-        singles = capped(best_singles[:, None], features, SINGLES)
-        best_pairs = capped(pairs, features, PAIRS)
-        padded = np.c_[singles, np.full(len(singles), NO_MARKER)]
-        return cls(padded.astype(np.int32), best_pairs.astype(np.int32))
+    def of(
+        cls, singles: Indices, scanned: dict[int, Indices], leads: Indices, features: Features
+    ) -> "Seeds":
+        """Take ranked variants, the scans' best sets by order, and the leads of significant loci.
+
+        The founders are the triples, and the first so many leads, alone and with the best sets.
+        """
+        best = [*scanned[2][:_LEADING].tolist(), *scanned[3][:_LEADING].tolist()]
+        loci = [leads[:count].tolist() for count in range(min(len(leads), MAX_SET_SIZE) + 1)]
+        joined = [{*some, *more} for some in loci for more in [list[int](), *best]]
+        joined += [{*scanned[2][:count].ravel().tolist()} for count in range(2, _LEADING + 1)]
+        founders = [each for each in [*joined, *scanned[3].tolist()] if each]
+        sizes, markers = (
+            np.array(list(map(len, founders)), int),
+            [at for each in founders for at in each],
+        )
+        alone = capped(singles[:, None], features, SINGLES)
+        return cls(
+            np.c_[alone, np.full(len(alone), NO_MARKER)].astype(np.int32),
+            scanned[2].astype(np.int32),
+            padded_sets(sizes, markers, sizes.max(initial=1)),
+        )
 
     @cached_property
     def units(self) -> Sets:

@@ -17,7 +17,7 @@ from gpuga.io.request import Request
 from gpuga.io.selection import chosen_samples, variant_filters
 from gpuga.io.table import table_of_frame
 from gpuga.progress import log
-from gpuga.settings import Analysis, Sourcing
+from gpuga.settings import Analysis, Exposed, Sourcing
 
 
 def _frame_library(settings: Sourcing) -> ModuleType:
@@ -33,6 +33,7 @@ def _frame_library(settings: Sourcing) -> ModuleType:
 def request_for(settings: Sourcing) -> Request:
     """Return what `settings` ask of a reader."""
     roles = [settings.groups, settings.pheno.column, *settings.select.ignore_columns]
+    roles += settings.exposures if isinstance(settings, Exposed) else []
     request = Request(table=settings.table, autosomes=settings.autosome_count)
     request.not_genotypes, request.frames = frozenset(filter(None, roles)), _frame_library(settings)
     request.variant_filters = variant_filters(settings.select, request)

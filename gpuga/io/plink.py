@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Indices, Status
+from gpuga.data.arrays import Floats, Indices, Status
 from gpuga.data.genotypes import Genotypes, Samples, Variants
 from gpuga.data.planes import BLOCK_CALLS, blocks, one_hot, pack, select_samples
 from gpuga.errors import InputError
@@ -265,13 +265,13 @@ def read_pgen(files: list[Path], request: Request) -> Genotypes:
 def write_bed(
     streams: Sequence[IO[bytes]],
     samples: Samples,
-    status: Status,
+    phenotypes: Status | Floats,
     variants: Variants,
     calls: Iterable[NDArray[np.int8]],
 ) -> None:
     """Write bed/bim/fam from blocks of (variants, people) allele counts, with -1 for missing."""
     fids = samples.iids if samples.fids is None else samples.fids
-    fam = [fids, samples.iids, 0, 0, 0, status + 1]
+    fam = [fids, samples.iids, 0, 0, 0, phenotypes]
     alleles = variants.counted, variants.other
     bim = [variants.chromosomes, variants.ids, 0, variants.positions, *alleles]
     bed_stream, bim_stream, fam_stream = streams

@@ -1,17 +1,20 @@
-"""Find the status column, and read its labels as cases and controls."""
+"""Find the status column, and read its labels as cases and controls, or as a trait."""
 
+import re
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Status, Texts, texts
+from gpuga.data.arrays import Floats, Texts, texts
 from gpuga.data.genotypes import MISSING, Genotypes, Samples
 from gpuga.data.notes import Notes, abridged, shareable_labels
-from gpuga.errors import InputError
+from gpuga.data.trait import MOST_CATEGORIES
+from gpuga.errors import InputError, SettingsError
 from gpuga.io import names
-from gpuga.io.cells import as_labels, as_numbers, find_label
+from gpuga.io.cells import as_labels, as_measurements, as_numbers, find_label, is_missing
 from gpuga.io.ids import is_row_numbers
 from gpuga.io.joining import PLINK_SAMPLE_FILES, joined_columns
 from gpuga.io.table import find_column
@@ -21,6 +24,7 @@ from gpuga.settings import Pheno, Sourcing
 _CASES = {"case", "cases", "yes", "y", "true", "t", "affected"}
 _CONTROLS = {"control", "controls", "no", "n", "false", "f", "unaffected"}
 _MOST_LABELS = 12
+_MINUS_NINE = re.compile(r"-9([.,]0*)?")
 
 
 class NoStatusError(InputError):
@@ -67,7 +71,7 @@ def _default_cases(present: set[str], where: str, listed: str) -> set[str]:
     raise InputError(
         f"{where} holds {listed}. Say which marks a case with pheno.case= and which a control "
         "with pheno.control=; people with any other value are left out. With only one of the two, "
-        "every other value is the other class."
+        "every other value is the other class. If they are amounts, set pheno.type=quantitative."
     )
 
 
@@ -95,17 +99,17 @@ def read_status(
     listed = abridged(
         [f"{label!r} ({count:,})" for label, count in counts.most_common()], _MOST_LABELS
     )
-    numbers = as_numbers(texts(counts))
-    named = case is not None and control is not None
+    numbers, named = as_numbers(texts(counts)), (case is not None) + (control is not None)
     if (
-        not named
+        named == 1
+        and pheno.type == "auto"
+        and len(counts) > _MOST_LABELS
         and not np.isnan(numbers).any()
-        and (len(counts) > _MOST_LABELS or (len(counts) > 2 and (numbers % 1).any()))
     ):
         raise InputError(
-            f"{where} is a quantitative trait, with {len(counts):,} values from {numbers.min():g} "
-            f"to {numbers.max():g}. gpuga compares cases with controls: give those with "
-            "pheno.file= or pheno.column=."
+            f"{where} looks quantitative, with {len(counts):,} values from {numbers.min():g} to "
+            f"{numbers.max():g}. To analyse it so, leave out pheno.case and pheno.control; to "
+            "compare one value with the rest, add pheno.type=binary."
         )
     if case is not None and case == control:
         raise InputError(f"pheno.case and pheno.control are both {case!r}. They must differ.")
@@ -131,19 +135,83 @@ def read_status(
     return status
 
 
-def with_status(
-    genotypes: Genotypes, settings: Sourcing, notes: Notes
-) -> tuple[Samples, Status, str]:
-    """Return the people with any further columns of `pheno.file`, their status, and its column."""
+def _is_quantitative(cells: Texts, pheno: Pheno) -> bool:
+    labelled = pheno.case is not None or pheno.control is not None
+    if pheno.type == "quantitative" and labelled:
+        raise SettingsError("pheno.case and pheno.control do not go with pheno.type=quantitative.")
+    if pheno.type != "auto" or labelled:
+        return pheno.type == "quantitative"
+    numbers = as_measurements("of the trait", cells)
+    known = numbers[~np.isnan(numbers)]
+    return len(np.unique(known)) > MOST_CATEGORIES and 2 * len(known) > (~is_missing(cells)).sum()
+
+
+def read_trait(cells: Texts, name: str, where: str, nines: str, notes: Notes) -> Floats:
+    """Return a trait's values, with NaN for the unknown.
+
+    `nines` says what -9 is: `missing`, as in a .fam file; or a value, unless it lies far below all
+    others, where it is `maybe missing` in a table for PLINK, and else `unexpected`.
+    """
+    values = as_measurements(name, cells)
+    is_nine = np.array([bool(_MINUS_NINE.fullmatch(cell)) for cell in cells])
+    for at in np.flatnonzero(np.isnan(values) & ~is_missing(cells) & ~is_nine)[:1]:
+        raise InputError(
+            f"{where} is read as a quantitative trait, but person {at + 1} has {cells[at]!r}. "
+            "Correct it, or list it in pheno.missing."
+        )
+    if np.isnan(values).all():
+        raise NoStatusError(f"{where} gives no one a value. Give a table of them with pheno.file=.")
+    low, high = np.nanmin(values), np.nanmax(values)
+    if nines != "missing" and low < 0 and low - (high - low) / 4 <= -9:
+        values[is_nine] = -9
+    elif nines == "unexpected" and is_nine.any():
+        raise InputError(
+            f"{where} holds -9, far below its other values ({low:g} to {high:g}). If that marks a "
+            "missing value, add pheno.missing=[-9]; if it is a value, shift the trait."
+        )
+    unknown = np.isnan(values)
+    notes.add(
+        f"Quantitative trait from {where}: {(~unknown).sum():,} values, with a median of "
+        f"{np.nanmedian(values):.4g}; {unknown.sum():,} unknown"
+        f"{', counting -9' if (is_nine & unknown).any() else ''}."
+    )
+    return values
+
+
+class Phenotypes(NamedTuple):
+    """What is to be predicted."""
+
+    samples: Samples  # with any further columns of `pheno.file`
+    values: Floats  # 1 for a case and 0 for a control, or the trait; NaN if unknown
+    quantitative: bool
+    column: str
+
+
+def read_phenotypes(genotypes: Genotypes, settings: Sourcing, notes: Notes) -> Phenotypes:
+    """Find the status or trait, in the input or in `pheno.file`."""
     samples, pheno, from_plink = genotypes.samples, settings.pheno, genotypes.from_plink
-    columns, label = samples.columns, genotypes.label
+    columns, label, nines = samples.columns, genotypes.label, "unexpected"
     if pheno.file:
         path = existing(pheno.file, "pheno.file")
         columns = joined_columns(path, samples, settings.table.id, notes)[0]
         label = str(path)
         from_plink = path.suffix.lower() in PLINK_SAMPLE_FILES
+        if path.suffix.lower().startswith(".phe") or "fid" in map(names.key, columns):
+            nines = "maybe missing"
     name = status_column(columns, pheno, label)
-    status = read_status(columns[name], pheno, from_plink, f"column {name} of {label}", notes)
+    cells, where = columns[name], f"column {name} of {label}"
+    if pheno.missing:
+        codes = texts(code.lower() for code in pheno.missing)
+        coded = np.isin([cell.lower() for cell in cells], codes) | np.isin(
+            as_numbers(cells), as_numbers(codes)
+        )
+        coded |= np.array([bool(_MINUS_NINE.fullmatch(cell)) for cell in cells]) & ("-9" in codes)
+        cells = np.where(coded, "", cells)
+    if quantitative := _is_quantitative(cells, pheno):
+        values = read_trait(cells, name, where, "missing" if from_plink else nines, notes)
+    else:
+        status = read_status(cells, pheno, from_plink, where, notes)
+        values = np.where(status == MISSING, np.nan, status).astype(np.float64)
     merged = samples.columns | columns
     others = {each: cells for each, cells in merged.items() if each.lower() != name.lower()}
-    return replace(samples, columns=others), status, name
+    return Phenotypes(replace(samples, columns=others), values, quantitative, name)

@@ -88,12 +88,16 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads)
 
 
-def _call_all(kernel: Function, calls: list[tuple[Any, ...]]) -> None:
+def _call_all(kernel: Function, calls: list[tuple[Any, ...]], at_once: bool = False) -> None:
+    """Make the calls on the threads or, `at_once`, make one that is too short to hand over."""
     function = compile_for_cpu(kernel)
     if not function.signatures:
         with progress.compiling("CPU"):
             function.compile(tuple(map(numba.typeof, calls[0])))
-    list(_pool(thread_count(), os.getpid()).map(lambda call: function(*call), calls))
+    if at_once:
+        function(*calls[0])
+    else:
+        list(_pool(thread_count(), os.getpid()).map(lambda call: function(*call), calls))
 
 
 class Cpu(Processor):
@@ -147,4 +151,4 @@ def run_on_rows(
         for start in range(0, rows, step)
     ]
     if calls:
-        _call_all(kernel, calls)
+        _call_all(kernel, calls, at_once=len(calls) == 1)

@@ -43,6 +43,11 @@ class Components(NamedTuple):
     scores: Floats  # [person, component], each with variance 1
     strengths: Floats  # each eigenvalue over the largest that noise would give
 
+    @property
+    def names(self) -> list[str]:
+        """What they are called among the covariates."""
+        return [f"ancestry PC{number + 1}" for number in range(len(self.strengths))]
+
 
 def principal_components(features: Features, variants: Indices, count: int) -> Components:
     """Find the leading components by subspace iteration (Halko et al. 2011), a block at a time."""

@@ -1,6 +1,6 @@
 """Check arrays and frames that are already in memory, and make a cohort of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,11 @@ from gpuga.data.genotypes import MISSING, Samples, Variants
 from gpuga.data.notes import Notes
 from gpuga.data.outcome import Outcome
 from gpuga.data.planes import blocks, one_hot, word_count
+from gpuga.data.trait import MOST_CATEGORIES, Trait
 from gpuga.errors import InputError
 from gpuga.prepare.qc import clean_variants
-from gpuga.settings import MAX_SAMPLES, Qc
+from gpuga.schema import build
+from gpuga.settings import MAX_SAMPLES, Pheno, Qc, Sourcing
 
 _NULLS = ("nan", "None", "<NA>")
 
@@ -96,6 +98,18 @@ def as_outcome(status: Any, samples: int) -> Outcome:
     return outcome
 
 
+def _as_trait(status: Any, samples: int, pheno: Pheno, notes: Notes) -> Trait | None:
+    """Return a quantitative trait, if that is what `status` holds."""
+    values = _per_sample(status, samples, "status")
+    many = values.dtype.kind in "iuf" and len(np.unique(values)) > MOST_CATEGORIES
+    if not (many if pheno.type == "auto" else pheno.type == "quantitative"):
+        return None
+    if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+        raise InputError("A quantitative trait takes a finite number for each person.")
+    Trait(values.astype(np.float64)).check_varies("status")
+    return Trait.read(values.astype(np.float64), pheno.transform, notes)
+
+
 def as_families(groups: Any, samples: int) -> Indices:
     """Number families. A person whose family is NaN or None is alone."""
     if groups is None:
@@ -123,15 +137,17 @@ def from_arrays(
     groups: Any = None,
     markers: Sequence[str] | None = None,
     columns: Any = None,
+    pheno: Mapping[str, Any] | None = None,
 ) -> Cohort:
     """Make a cohort from arrays or frames, on the host or on a GPU.
 
     Args:
         genotypes: (people, variants) allele counts, with NaN or -1 for a missing call.
-        status: 1 for each case and 0 for each control.
+        status: 1 for each case and 0 for each control, or a quantitative trait.
         groups: each person's family.
         markers: the variants' names. The default is a frame's column names, or x0, x1 and so on.
         columns: a frame or dict of other values by person, which `covariates.columns` can name.
+        pheno: the settings `type` and `transform`.
     """
     matrix, notes = as_matrix(genotypes), Notes()
     samples, variants = matrix.shape
@@ -139,7 +155,8 @@ def from_arrays(
     ids = texts(default if markers is None else markers)
     if len(set(ids)) != variants or len(ids) != variants:
         raise InputError(f"markers takes {variants:,} different names; received {len(set(ids)):,}.")
-    outcome = as_outcome(status, samples)
+    trait = _as_trait(status, samples, build(Sourcing, {"pheno": pheno or {}}).pheno, notes)
+    outcome = as_outcome(status, samples) if trait is None else trait.halves()
     others = {
         str(name): as_cells(_per_sample(values, samples, str(name)))
         for name, values in ({} if columns is None else on_host(columns)).items()
@@ -149,5 +166,11 @@ def from_arrays(
     numbered_samples = Samples(None, texts(range(1, samples + 1)), others, None)
     families = as_families(groups, samples)
     return Cohort(
-        numbered_samples, kept, planes, status=outcome.status, families=families, notes=tuple(notes)
+        numbered_samples,
+        kept,
+        planes,
+        status=outcome.status,
+        families=families,
+        trait=trait,
+        notes=tuple(notes),
     )

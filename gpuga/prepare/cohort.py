@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpuga.data.arrays import Flags, Indices, Status, Texts, numbered, texts
+from gpuga.data.arrays import Flags, Indices, Texts, numbered, texts
 from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes, Samples
 from gpuga.data.notes import Notes, abridged
 from gpuga.data.outcome import Outcome
+from gpuga.data.trait import Trait
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.cells import as_labels, is_missing
 from gpuga.io.chromosomes import ALL_NUMBERS, HUMAN_AUTOSOMES, plain_chromosomes
 from gpuga.io.loading import read_genotypes, request_for
 from gpuga.io.request import Request
-from gpuga.io.status import with_status
+from gpuga.io.status import read_phenotypes
 from gpuga.io.table import find_column
 from gpuga.prepare.qc import clean_variants, missing_by_sample
 from gpuga.prepare.sex_linkage import sex_linkage
@@ -84,11 +85,11 @@ def _note_chromosomes(
         )
 
 
-def _passing_samples(genotypes: Genotypes, status: Status, qc: Qc, notes: Notes) -> Flags:
-    keep = np.ones(len(status), bool)
-    failures = {"No status": status < 0}
+def _passing_samples(genotypes: Genotypes, known: Flags, qc: Qc, notes: Notes) -> Flags:
+    keep = np.ones(len(known), bool)
+    failures = {"No status": ~known}
     if qc.mind < 1:
-        missing = missing_by_sample(genotypes.planes, len(status))
+        missing = missing_by_sample(genotypes.planes, len(known))
         failures[f"qc.mind={qc.mind}"] = missing > qc.mind + 1e-12
     for reason, fails in failures.items():
         if dropped := np.count_nonzero(keep & fails):
@@ -100,16 +101,20 @@ def _passing_samples(genotypes: Genotypes, status: Status, qc: Qc, notes: Notes)
 def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
     """Join the status, and drop the people and variants that fail. This reuses the planes."""
     notes, label, qc = Notes(genotypes.notes), genotypes.label, settings.qc
-    samples, status, column = with_status(genotypes, settings, notes)
+    samples, values, quantitative, column = read_phenotypes(genotypes, settings, notes)
     # A table may hold the column that pheno.file supplies, and its numbers pass for genotypes.
     if (repeated := genotypes.variants.ids == column).any():
         notes.add(f"{column} is the status, and is not searched.")
         genotypes = genotypes.with_variants(~repeated)
-    keep = _passing_samples(genotypes, status, qc, notes)
-    Outcome(status[keep]).check_varies(label)
+    keep = _passing_samples(genotypes, ~np.isnan(values), qc, notes)
+    outcome, trait = Outcome((values[keep] > 0).astype(np.int8)), None
+    if quantitative:
+        Trait(values[keep]).check_varies(label)
+        trait = Trait.read(values[keep], settings.pheno.transform, notes)
+        outcome = trait.halves()
+    outcome.check_varies(label)
     if not keep.all():
-        genotypes = genotypes.with_samples(np.flatnonzero(keep))
-        samples, status = samples[keep], status[keep]
+        genotypes, samples = genotypes.with_samples(np.flatnonzero(keep)), samples[keep]
     planes, variants, whole_file = genotypes.planes, genotypes.variants, genotypes.whole_file
 
     sex = _sexes(samples)
@@ -126,7 +131,8 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
         samples,
         variants,
         planes,
-        status=status,
+        status=outcome.status,
+        trait=trait,
         families=declared_families(samples, settings.groups, label, notes),
         required_covariates=(sex[0],) if sex and not qc.autosomes else (),
         status_column=column,

@@ -1,11 +1,14 @@
 """Covariates, from a file of their own or from the input's columns."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gpuga.data.arrays import Floats, Indices, Texts, texts
 from gpuga.data.cohort import Cohort
+from gpuga.data.genotypes import Variants
 from gpuga.data.notes import Notes, abridged
 from gpuga.data.outcome import Outcome
 from gpuga.errors import InputError
@@ -15,8 +18,10 @@ from gpuga.io.ids import is_row_numbers
 from gpuga.io.joining import joined_columns
 from gpuga.io.table import find_column
 from gpuga.io.text import existing
+from gpuga.prepare.coding import Coding
 from gpuga.prepare.confounders import Confounders
-from gpuga.settings import Analysis, Covariates
+from gpuga.prepare.study import Adjusted
+from gpuga.settings import Analysis, Covariates, Replicating
 
 MOST_LEVELS = 200
 _NEVER_COVARIATES = frozenset(("", *names.PERSON, *names.FAMILY, *names.PARENTS, *names.STATUS))
@@ -29,13 +34,13 @@ def is_status(name: str, cohort: Cohort) -> bool:
 
 
 def _covariate_columns(
-    cohort: Cohort, settings: Analysis, notes: Notes
+    cohort: Cohort, settings: Analysis | Replicating, modelled: list[str], notes: Notes
 ) -> tuple[dict[str, Texts], Indices]:
     """Return the covariates' texts, and the people to analyse: those whom their file lists."""
     samples, covariates = cohort.samples, settings.covariates
     available = samples.columns
     wanted = [*covariates.columns, *covariates.categorical]
-    for name in wanted:
+    for name in *wanted, *modelled:
         if is_status(name, cohort):
             raise InputError(f"{name} is the status, so it cannot be a covariate. Leave it out.")
     where = "the input"
@@ -58,6 +63,9 @@ def _covariate_columns(
             ]
     asked = *wanted, *cohort.required_covariates
     chosen = [find_column(name, list(available), "covariates.columns", where) for name in asked]
+    chosen += [
+        find_column(name, list(available), "include or exposures", where) for name in modelled
+    ]
     return {name: available[name][present] for name in chosen}, present
 
 
@@ -138,14 +146,14 @@ def _with_usable_families(
 
 def _with_variants_as_columns(cohort: Cohort, wanted: list[str], notes: Notes) -> Cohort:
     """Turn the variants that are named as covariates into columns."""
-    moved = np.isin(cohort.variants.ids, wanted) if wanted else np.zeros(1, bool)
+    moved = np.any([cohort.variants.named(name) for name in wanted], axis=0)
     if not moved.any():
         return cohort
     ids = cohort.variants.ids[moved].tolist()
     if moved.all():
         raise InputError("covariates.columns names every variant, so none is left to analyse.")
     notes.add(f"Adjusted for, and not searched: {', '.join(ids)}.")
-    calls = cohort.genotypes(ids).T
+    calls = cohort.with_variants(moved).as_in_file().genotypes().T
     columns = {
         name: np.where(row < 0, "", texts(row)) for name, row in zip(ids, calls, strict=True)
     }
@@ -153,15 +161,48 @@ def _with_variants_as_columns(cohort: Cohort, wanted: list[str], notes: Notes) -
     return replace(cohort.with_variants(~moved), samples=samples)
 
 
-def read_covariates(cohort: Cohort, settings: Analysis, notes: Notes) -> tuple[Cohort, Confounders]:
+def _in_full(names: list[str], variants: Variants) -> list[str]:
+    """Replace the plain name of a multi-allelic marker by the ids of its alleles."""
+    return [
+        each for name in names for each in variants.ids[variants.named(name)].tolist() or [name]
+    ]
+
+
+def read_covariates(
+    cohort: Cohort,
+    settings: Analysis | Replicating,
+    notes: Notes,
+    include: Sequence[str] = (),
+    exposures: Sequence[str] = (),
+) -> Adjusted:
     """Return the cohort of the people who have covariates, and those with their families."""
     wanted = settings.covariates
-    cohort = _with_variants_as_columns(cohort, [*wanted.columns, *wanted.categorical], notes)
-    columns, present = _covariate_columns(cohort, settings, notes)
+    wanted = replace(wanted, columns=_in_full(wanted.columns, cohort.variants))
+    include = _in_full(list(include), cohort.variants)
+    cohort = _with_variants_as_columns(
+        cohort, [*wanted.columns, *wanted.categorical, *exposures], notes
+    )
+    included = np.isin(include, cohort.variants.ids).tolist() if include else []
+    variants = cohort.variants.find(list(dict.fromkeys(itertools.compress(include, included))))
+    modelled = [
+        *exposures,
+        *(name for name, is_variant in zip(include, included, strict=True) if not is_variant),
+    ]
+    columns, present = _covariate_columns(
+        cohort, replace(settings, covariates=wanted), modelled, notes
+    )
     if len(present) < len(cohort.samples):
-        cohort.outcome[present].check_varies(f"The part of the cohort in {wanted.file}")
+        cohort.response[present].check_varies(f"The part of the cohort in {wanted.file}")
         cohort = cohort.with_samples(present)
     confounders = _to_confounders(columns, cohort.families, wanted, notes)
-    return cohort, _with_usable_families(
-        confounders, cohort.outcome, settings.least_families, notes
-    )
+    confounders = _with_usable_families(confounders, cohort.outcome, settings.least_families, notes)
+
+    coded, exposed = {}, {name.strip().lower() for name in exposures}
+    for name in dict.fromkeys(
+        find_column(each, list(columns), "include", "the input") for each in modelled
+    ):
+        amounts = as_measurements(name, columns[name]) if name in confounders.numeric else None
+        coding = Coding.of(name, columns[name], amounts, name.lower() in exposed)
+        coded[coding] = coding.values(columns[name])
+    levels = {each.name: each.levels(values) for each, values in coded.items() if each.exposure}
+    return Adjusted(cohort, replace(confounders, exposures=levels), coded, variants, columns)

@@ -5,7 +5,7 @@ also share what no variant explains, so the leading axes of kinship may have fur
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -68,7 +68,7 @@ class Ridge:
     null: NullModel
     calls: NDArray[np.float32]  # [variant, sample], adjusted for the covariates
     inverse: Floats  # of their penalised cross products; zero for a variant that is left out
-    residuals: Floats  # standardised, as the null model's are in `Background.standardised`
+    residuals: Floats  # standardised, as the null model's are in `NullModel.standardised`
     variance: float  # of what the background leaves
 
     def scores(self, planes: Bits) -> tuple[Floats, Floats]:
@@ -91,7 +91,6 @@ class Background:
     variants: Variants
     calls: NDArray[np.float32]  # the variants and then any axes, scaled to their variances
     inverse: Floats
-    standardised: Floats  # the null model's residuals over their standard deviations
 
     @classmethod
     def fit(cls, null: NullModel, unlinked: Unlinked) -> "Background | None":
@@ -107,7 +106,7 @@ class Background:
         lengths = np.sqrt(np.einsum("vs,vs->v", calls, calls))
         calls *= (np.sqrt(freedom / count) / lengths.clip(1e-3))[:, None]
 
-        standardised = null.residuals / null.deviations.clip(1e-300)
+        standardised = null.standardised
         values, vectors = np.linalg.eigh((calls @ calls.T).astype(np.float64))
         real = np.flatnonzero(values > 1e-4)[::-1]
         values, vectors = values[real], vectors[:, real] / np.sqrt(values[real])
@@ -121,16 +120,16 @@ class Background:
         calls *= np.float32(np.sqrt(ratio))
         calls = np.vstack([calls, leading])
         inverse = np.linalg.inv(calls @ calls.T + np.eye(len(calls)))
-        return cls(null, unlinked.variants[rows], calls, inverse, standardised)
+        return cls(null, unlinked.variants[rows], calls, inverse)
 
     def without(self, left_out: Indices) -> Ridge:
         """Return the fit without some of its variants."""
         own = self.inverse[left_out]
         inverse = self.inverse - own.T @ np.linalg.solve(own[:, left_out], own)
-        effects = inverse @ (self.calls @ self.standardised.astype(np.float32))
-        residuals = self.standardised - effects.astype(np.float32) @ self.calls
+        effects = inverse @ (self.calls @ self.null.standardised.astype(np.float32))
+        residuals = self.null.standardised - effects.astype(np.float32) @ self.calls
         freedom = self.null.inside.sum() - self.null.design.shape[1]
-        variance = float(residuals @ self.standardised / freedom)
+        variance = float(residuals @ self.null.standardised / freedom)
         return Ridge(self.null, self.calls, inverse, residuals, variance)
 
     def segments(self, tested: Variants) -> list[tuple[Indices, Indices]]:
@@ -142,8 +141,10 @@ class Background:
         ]
 
     @cached_property
-    def risks(self) -> Floats:
-        """Each person's risk, given the covariates and the whole background."""
+    def whole(self) -> NullModel:
+        """The null model, with the whole background as its offset."""
         null, residuals = self.null, self.without(np.zeros(0, np.int64)).residuals
-        risks = null.risks + null.deviations * (self.standardised - residuals)
-        return np.asarray(np.clip(risks, null.risks / 10, 1 - (1 - null.risks) / 10))
+        means = null.means + null.deviations * (null.standardised - residuals)
+        if null.outcome.binary:
+            means = np.clip(means, null.means / 10, 1 - (1 - null.means) / 10)
+        return replace(null, offset=null.outcome.link(means) - null.predictor)

@@ -1,27 +1,42 @@
 """A cohort made ready for analysis, by steps that never look at status."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Bits, Flags, Floats, Indices
+from gpuga.data.arrays import Bits, Flags, Floats, Indices, Texts
 from gpuga.data.cohort import Cohort
 from gpuga.data.features import NEAR_DUPLICATE_R2, Features
 from gpuga.data.genotypes import Genotypes, Variants
 from gpuga.data.notes import Notes, shareable_labels
+from gpuga.data.planes import one_hot
 from gpuga.prepare import ancestry
 from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.duplicates import duplicate_pairs
 from gpuga.prepare.imputation import Imputation
 from gpuga.prepare.kinship import joined_families, with_relatives
+from gpuga.prepare.null_model import NullModel
 from gpuga.settings import Covariates
+
+if TYPE_CHECKING:
+    from gpuga.prepare.coding import Coding  # it needs pandas, which the GPU check does without
 
 _STANDS_OUT = 1.3
 """A component is structure if its eigenvalue is this many times the largest of noise."""
+
+
+class Adjusted(NamedTuple):
+    """A cohort, with what its analysis adjusts for and what its model must hold."""
+
+    cohort: Cohort
+    confounders: Confounders
+    columns: dict["Coding", Floats]  # included columns and exposures, with their values
+    included: list[int]  # variants
+    cells: dict[str, Texts]  # of every covariate, as written
 
 
 class Unlinked(NamedTuple):
@@ -37,10 +52,13 @@ class Study:
 
     cohort: Cohort
     imputation: Imputation
+    features: Features  # the variants, with no call missing
     confounders: Confounders
     unlinked: Unlinked
     components: ancestry.Components | None = None
     ancestry_measured: bool = False  # whether structure, if there is any, is adjusted for
+    columns: dict["Coding", Floats] = field(default_factory=dict)  # included, or exposures
+    included: list[int] = field(default_factory=list)  # variants that the model must hold
 
     @property
     def genome_wide(self) -> bool:
@@ -50,16 +68,43 @@ class Study:
         )
 
     @property
-    def features(self) -> Features:
-        """The variants, with no call missing."""
-        return self.imputation.features
+    def exposures(self) -> list["Coding"]:
+        """The columns that can be members of terms."""
+        return [coding for coding in self.columns if coding.exposure]
+
+    @cached_property
+    def members(self) -> Features:
+        """What a term can hold: the variants, and after them the exposures."""
+        if not self.exposures:
+            return self.features
+        levels = one_hot(np.array(list(self.confounders.exposures.values())))
+        return Features(np.concatenate([self.features.planes, levels]), self.features.samples)
+
+    @cached_property
+    def sites(self) -> Variants:
+        """The members' names and positions."""
+        return Variants.joined(
+            [self.cohort.variants, Variants.of([each.name for each in self.exposures])]
+        )
+
+    def for_members(self, flags: Flags) -> Flags:
+        """Extend the variants' flags with a true one for each exposure."""
+        return np.r_[flags, np.ones(len(self.exposures), bool)]
+
+    def narrowed(self, rows: list[int]) -> "Study":
+        """Return the study of some variants, which must hold the included ones."""
+        features = Features(self.features.planes[rows], self.features.samples)
+        included = [rows.index(row) for row in self.included]
+        return replace(
+            self, cohort=self.cohort.with_variants(rows), features=features, included=included
+        )
 
     @cached_property
     def distinct(self) -> Flags:
-        """The variants that are no near-duplicate of an earlier one in the genome."""
+        """The members that are no near-duplicate of an earlier one in the genome."""
         with progress.stage("Finding near-duplicate variants"):
             kept = self.features.prune(self.cohort.variants.genome_order(), NEAR_DUPLICATE_R2)
-        return np.isin(np.arange(len(self.features)), kept)
+        return self.for_members(np.isin(np.arange(len(self.features)), kept))
 
 
 def _with_duplicates(
@@ -99,7 +144,7 @@ def _with_relatives(
 
 
 def _with_components(confounders: Confounders, components: ancestry.Components) -> Confounders:
-    names = [f"ancestry PC{number + 1}" for number in range(len(components.strengths))]
+    names = components.names
     return replace(
         confounders,
         numeric=confounders.numeric | dict(zip(names, components.scores.T, strict=True)),
@@ -120,14 +165,26 @@ def _ancestry_note(components: ancestry.Components | None, unlinked: int, asked:
     return f"Ancestry is not adjusted for: it cannot be measured from {variants}."
 
 
-def prepare_study(
-    cohort: Cohort, confounders: Confounders, settings: Covariates, notes: Notes
-) -> Study:
+def prepare_study(adjusted: Adjusted, settings: Covariates, notes: Notes) -> Study:
     """Impute missing calls, and add undeclared relatives and ancestry to the confounders."""
+    cohort, confounders, columns, included, _ = adjusted
     samples, genome = len(cohort.samples), cohort.whole_file or cohort
     imputation = Imputation(cohort.planes, cohort.variants, samples)
+    dosages = zip(
+        cohort.variants.ids[included], 1.0 * imputation.features.calls(included).T, strict=True
+    )
+    confounders = replace(confounders, numeric=confounders.numeric | dict(dosages))
+    study = Study(
+        cohort,
+        imputation,
+        imputation.features,
+        confounders,
+        Unlinked(genome.variants, genome.planes),
+        columns=columns,
+        included=included,
+    )
     if not len(genome.variants):
-        return Study(cohort, imputation, confounders, Unlinked(genome.variants, genome.planes))
+        return study
     with progress.stage("Measuring ancestry and kinship"):
         features = imputation.features
         if cohort.whole_file:
@@ -145,23 +202,35 @@ def prepare_study(
     notes.add(_ancestry_note(components, len(rows), settings.pcs))
     unlinked = Unlinked(genome.variants[rows], features.planes[rows])
     measured = settings.pcs > 0 and len(rows) >= ancestry.LEAST_TO_MEASURE
-    return Study(cohort, imputation, confounders, unlinked, components, measured)
+    return replace(
+        study,
+        confounders=confounders,
+        unlinked=unlinked,
+        components=components,
+        ancestry_measured=measured,
+    )
 
 
-def cohort_weights(study: Study, notes: Notes) -> Floats:
-    """Return everyone's weights, and note whom the covariates leave without any."""
-    confounders, outcome = study.confounders, study.cohort.outcome
-    weights = confounders.weights(outcome)
+def cohort_null(study: Study, notes: Notes) -> NullModel:
+    """Return the null model of everyone, and note whom the covariates leave without any weight."""
+    confounders = study.confounders
+    null = NullModel.fit(confounders, study.cohort.response)
     for name, labels in confounders.categorical.items():
-        if levels := Counter(labels[~np.isin(labels, list(set(labels[weights > 0])))]):
+        if levels := Counter(labels[~np.isin(labels, list(set(labels[null.inside])))]):
             notes.add(
                 f"{name}: {shareable_labels(levels)} {'has' if len(levels) == 1 else 'have'} only "
                 f"cases or only controls, so {levels.total():,} people carry no weight."
             )
-    if confounders.names:
-        controls, cases = outcome.effective_sizes(weights)
+    if confounders.names and null.outcome.binary:
+        controls, cases = null.labels.effective_sizes(null.weights)
         notes.add(
             f"After weighting, the effective sample is {cases:,.0f} cases and {controls:,.0f} "
             "controls."
         )
-    return weights
+    if null.on_own_scale:
+        why = "may spread differently in the exposed" if study.exposures else "is not normal"
+        notes.add(
+            f"The trait {why}, so tests use the ranks of its residuals, and an interaction must "
+            "show on both scales. Effects and predictions are in the trait's own units."
+        )
+    return null

@@ -1,5 +1,6 @@
 """From a study and its tests to the parts of a result."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,39 +8,49 @@ import numpy as np
 from gpuga.data.arrays import Floats
 from gpuga.data.features import SAME_LOCUS_R2
 from gpuga.data.notes import SMALLEST_GROUP, Notes, abridged
-from gpuga.data.split import Split
-from gpuga.models.svm import Batch, BoostModeSvm
+from gpuga.prepare.confounders import Confounders
+from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.results.sentences import not_covered
-from gpuga.results.tables import odds_ratios
-from gpuga.scans.association import Association, conditional_loci
+from gpuga.results.tables import reported_effects
+from gpuga.scans.association import conditional_loci
 from gpuga.scans.findings import Findings
-from gpuga.scans.single import assess_variants
+from gpuga.scans.scores import ADDITIVE, from_scores, inflation
+from gpuga.scans.single import SingleTests
+from gpuga.terms.effects import estimates
+from gpuga.terms.forms import Term
+from gpuga.validate.learners import TermLearner
 
 _PROXY_R2, _MOST_PROXIES = 0.8, 10
 """The data can hardly tell a marker from a variant with this r2."""
 
 
-def describe_data(study: Study, weights: Floats, variants: int) -> records.Data:
+def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
     """Return the counts of a cohort as it is analysed."""
-    outcome, confounders = study.cohort.outcome, study.confounders
-    effective_controls, effective_cases = outcome.effective_sizes(weights)
+    outcome, confounders, binary = study.cohort.outcome, study.confounders, null.outcome.binary
+    effective = outcome.effective_sizes(null.weights) if binary else [None, None]
     return records.Data(
         samples=len(outcome),
-        cases=outcome.cases,
-        controls=outcome.controls,
+        cases=outcome.cases if binary else None,
+        controls=outcome.controls if binary else None,
         variants=variants,
         families=int(np.count_nonzero(np.bincount(confounders.families) > 1)),
-        effective_cases=effective_cases,
-        effective_controls=effective_controls,
+        effective_cases=effective[1],
+        effective_controls=effective[0],
         covariates=confounders.names,
         ancestry_adjusted=study.components is not None,
         ancestry_measured=study.ancestry_measured if len(study.features) else None,
     )
 
 
-def _sites(study: Study, tests: Association, rows: Any) -> list[records.Site]:
+def _effect(study: Study, label: str, beta: Any, se: Any) -> records.Effect:
+    binary = study.cohort.trait is None
+    ratio, *ci = reported_effects(beta, se, binary).tolist()
+    return records.Effect(label, beta, ratio if binary else None, ci)
+
+
+def _sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
     """Describe some variants."""
     each = study.cohort.variants[rows]
     where = each.ids, each.chromosomes, each.positions, each.counted, each.other
@@ -52,9 +63,9 @@ def _sites(study: Study, tests: Association, rows: Any) -> list[records.Site]:
     )
     sites = []
     for *site, beta, se, p in zip(*(column.tolist() for column in columns), strict=True):
-        ratio, *ci = odds_ratios(beta, se).tolist()
-        effect = (None, p, None) if np.isnan(beta) else (ratio, p, ci)
-        sites.append(records.Site(*[*site, *effect]))
+        effect = _effect(study, "", beta, se)
+        figures = (None, p) if np.isnan(beta) else (effect.odds_ratio, p, effect.ci, beta)
+        sites.append(records.Site(*[*site, *figures]))
     return sites
 
 
@@ -99,7 +110,7 @@ def note_coverage(
         notes.add(f"{heading}: {text}.")
 
 
-def describe_single_scan(study: Study, tests: Association, notes: Notes) -> records.SingleScan:
+def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> records.SingleScan:
     """Return, and note, what the single-variant tests excluded and how inflated they were."""
     if excluded := int(np.count_nonzero(~tests.usable)):
         notes.add(
@@ -109,47 +120,72 @@ def describe_single_scan(study: Study, tests: Association, notes: Notes) -> reco
         )
     before = after = None
     if study.genome_wide:
-        planes, outcome = study.features.planes, study.cohort.outcome
-        unadjusted = assess_variants(planes, outcome, np.ones(len(outcome)), tests.usable)
-        before, after = unadjusted.inflation, tests.inflation
+        alone = NullModel.fit(Confounders(study.confounders.families), study.cohort.response)
+        scores = alone.scores(study.features.planes, alone.residuals)
+        before, after = (
+            inflation(from_scores(*scores, ADDITIVE).trend[tests.usable]),
+            tests.inflation,
+        )
         notes.add(f"Genomic inflation is {before:.2f} before adjustment and {after:.2f} after.")
-    polygenic = len(tests.background.variants) if tests.background else None
+    background = tests.adjustment.background
+    polygenic = len(background.variants) if background else None
     scan = records.SingleScan(
-        tests.threshold, excluded, before, after, tests.correction, tests.test, polygenic
+        tests.threshold, excluded, before, after, tests.adjustment.correction, tests.test, polygenic
     )
     if polygenic:
         notes.add(f"Tests allow for a polygenic background of {polygenic:,} variants.")
     if scan.is_corrected:
-        notes.add(f"Statistics are divided by {tests.correction:.2f}, for relatives.")
+        notes.add(f"Statistics are divided by {scan.correction:.2f}, for relatives.")
     return scan
 
 
-def significant_loci(study: Study, tests: Association) -> list[records.Site]:
+def significant_loci(study: Study, tests: SingleTests) -> list[records.Site]:
     """Describe the lead variant of each significant locus."""
     return _sites(study, tests, conditional_loci(study, tests))
 
 
+def term_records(
+    study: Study, learner: TermLearner, folds: list[TermLearner]
+) -> list[records.TermRecord]:
+    """Describe a learner's terms, given the learners of the outer folds."""
+
+    def is_like(term: Term, other: Term) -> bool:
+        r2 = study.members.r2(np.array(term.members), np.array(other.members))
+        return term.order == other.order and bool((r2.max(axis=1) >= SAME_LOCUS_R2).all())
+
+    terms, described = [each.term for each in learner.terms], []
+    for tested in learner.terms:
+        term = tested.term
+        found = estimates(learner.growth.tester, term, [each for each in terms if each != term])
+        chosen = sum(any(is_like(term, each.term) for each in fold.terms) for fold in folds)
+        record = records.TermRecord(
+            members=study.sites.ids[list(term.members)].tolist(),
+            form=term.form,
+            statistic=round(tested.statistic, 6),
+            degrees_of_freedom=tested.freedom,
+            p=max(1e-300, math.exp(tested.log_p)),
+            threshold=math.exp(tested.log_threshold),
+            significant=tested.significant,
+            effects=[_effect(study, *each) for each in found],
+            folds_chosen=chosen if folds else None,
+        )
+        described.append(record)
+    return described
+
+
 def marker_evidence(
-    study: Study,
-    tests: Association,
-    svm: BoostModeSvm,
-    split: Split,
-    markers: list[int],
-    winners: list[list[int]],
+    study: Study, tests: SingleTests, markers: list[int], costs: Floats, winners: list[list[int]]
 ) -> list[records.MarkerEvidence]:
-    """Say how each marker fares, given the sets that won the outer folds."""
+    """Say how each marker fares, given the costs of dropping them and the outer folds' markers."""
     ids, features = study.cohort.variants.ids, study.features
-    without = [[other for other in markers if other != own] for own in markers if len(markers) > 1]
-    scores = svm.scores(Batch.of(split, [markers, *without])).values
-    costs = scores[0] - (scores[1:] if without else np.array([split.outcome.chance]))
     sites = _sites(study, tests, markers)
-    r2_by_marker = features.r2(np.arange(len(features)), np.array(markers)).T
+    r2_by_marker = features.r2(np.arange(len(features)), np.array(markers, np.int64)).T
     evidence = []
     for marker, site, cost, r2 in zip(markers, sites, costs.tolist(), r2_by_marker, strict=True):
         r2[marker] = 1
         close = [at for at in np.flatnonzero(r2 >= _PROXY_R2) if at != marker]
         closest = sorted(close, key=lambda at: -r2[at])[:_MOST_PROXIES]
-        chosen = sum(bool(r2[winner].max() >= SAME_LOCUS_R2) for winner in winners)
+        chosen = sum(bool(r2[winner].max(initial=0) >= SAME_LOCUS_R2) for winner in winners)
         proxies = {ids[at]: float(r2[at]) for at in closest}
         evidence.append(records.MarkerEvidence(site, chosen if winners else None, proxies, cost))
     return evidence
@@ -162,12 +198,16 @@ def risk_grid(
     order = np.argsort([-each.cost_of_dropping for each in evidence], kind="stable")
     leading = [markers[at] for at in order[:3]]
     shape = [3] * len(leading)
-    counts = study.cohort.outcome.tally(
-        study.features.calls(leading) @ 3 ** np.arange(len(shape))[::-1]
+    cell_of, trait = (
+        study.features.cells(np.array([leading], np.int64))[0].astype(np.int64),
+        study.cohort.trait,
     )
-    cells = [
-        records.RiskCell(list(genotypes), int(cases), int(controls))
-        for genotypes, (controls, cases) in zip(np.ndindex(*shape), counts, strict=False)
-        if cases + controls >= SMALLEST_GROUP
-    ]
+    cells = []
+    for number, (controls, cases) in enumerate(
+        study.cohort.outcome.tally(cell_of).astype(int).tolist()
+    ):
+        if cases + controls >= SMALLEST_GROUP:
+            mean = None if trait is None else float(trait.values[cell_of == number].mean())
+            genotypes = [int(each) for each in np.unravel_index(number, shape)]
+            cells.append(records.RiskCell(genotypes, cases, controls, mean))
     return records.RiskGrid(study.cohort.variants.ids[leading].tolist(), cells)

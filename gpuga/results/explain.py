@@ -21,7 +21,7 @@ class ExplainResult(Result):
     markers: list[str]
     signal: bool
     held_out: Figures
-    roc: list[float]
+    roc: list[float] | None
     caution: str | None
     contributions: list[Contribution]
     subgroups: list[Subgroup]

@@ -21,10 +21,10 @@ _CELLS_AT_A_TIME = 200_000
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!(?:\d+\.?\d*|\.\d+)?(?:[eE][+-]?\d+)?$))")
 
 
-def write_json(path: Path, value: Any) -> None:
-    """Write dataclasses and plain values as JSON."""
+def write_json(path: Path, value: Any, private: bool = False) -> None:
+    """Write dataclasses and plain values as JSON, if `private` for its owner alone."""
     encoded = msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
-    with replacing(path) as stream:
+    with replacing(path, private=private) as stream:
         stream.write(msgspec.json.format(encoded) + b"\n")
 
 

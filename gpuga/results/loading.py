@@ -12,11 +12,19 @@ from gpuga.results.evaluate import EvaluateResult
 from gpuga.results.explain import ExplainResult
 from gpuga.results.model import load_model
 from gpuga.results.predict import PredictResult
+from gpuga.results.replicate import ReplicateResult
 from gpuga.results.result import RESULT_FILE, RESULT_FORMAT, Result, Stored, read_stored
 from gpuga.results.scan import ScanResult
 from gpuga.results.search import SearchResult
 
-_KINDS: Any = SearchResult, ScanResult, EvaluateResult, ExplainResult, PredictResult
+_KINDS: Any = (
+    SearchResult,
+    ScanResult,
+    EvaluateResult,
+    ExplainResult,
+    PredictResult,
+    ReplicateResult,
+)
 _CLASSES = {kind.verb: kind for kind in _KINDS}
 
 

@@ -1,8 +1,10 @@
 """`model.json`: all that prediction needs, and no one's id."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +15,17 @@ from gpuga.data.planes import genotype_totals
 from gpuga.io.request import with_names
 from gpuga.io.text import existing
 from gpuga.models.svm import FittedSvm
+from gpuga.prepare.coding import Coding
 from gpuga.prepare.harmonisation import Panel, strand_witnesses
 from gpuga.prepare.imputation import PROXIES, ImputationRules
 from gpuga.prepare.study import Study
 from gpuga.results.files import read_versioned
+from gpuga.results.term_model import TermModel
 from gpuga.settings import MAX_SET_SIZE
 from gpuga.subgroups.model import SubgroupModel
 from gpuga.validate.held_out import Figures
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -84,10 +88,10 @@ class CellSvm:
 
 @dataclass(frozen=True)
 class StoredModel:
-    """A fitted model: a search's SVM, or an explanation's hyperplanes.
+    """A fitted model: terms, an SVM, or an explanation's hyperplanes.
 
     `variants` starts with the markers that are variants. After them come those that fill their
-    missing calls, and some that show which strand a file is on.
+    missing calls, those that support the terms, and some that show which strand a file is on.
     """
 
     format: int
@@ -97,6 +101,7 @@ class StoredModel:
     svm: CellSvm | None = None
     explainer: SubgroupModel | None = None
     held_out: Figures | None = None  # of the run that fitted it
+    terms: TermModel | None = None
 
     def __post_init__(self) -> None:
         rules = self.filling or []
@@ -106,18 +111,24 @@ class StoredModel:
             stored = {each.id for each in self.variants}
             leading = [each.name for each in scorers if each.name in stored]
             same_names = [each.name for each in scorers] == self.markers
-            whole = self.svm is None and self.explainer.is_whole() and same_names
+            whole = self.explainer.is_whole() and same_names
         else:
-            whole = (
-                self.svm is not None
-                and 0 < len(rules) == len(self.markers) <= MAX_SET_SIZE
-                and {len(cell) for cell in self.svm.cells} <= {len(self.markers)}
-                and [rule.variants[:1] for rule in rules] == [[at] for at in range(len(rules))]
-            )
+            whole = 0 < len(rules) == len(self.markers) <= (MAX_SET_SIZE if self.svm else math.inf)
+            whole &= [rule.variants[:1] for rule in rules] == [[at] for at in range(len(rules))]
+        whole &= sum(each is not None for each in (self.svm, self.explainer, self.terms)) == 1
+        if self.svm:
+            whole &= {len(cell) for cell in self.svm.cells} <= {len(self.markers)}
+        if self.terms:
+            whole &= self.terms.fits(self.markers, [each.id for each in self.variants])
         whole &= all(rule.fits(len(self.variants)) for rule in rules)
         whole &= [each.id for each in self.variants[: len(leading)]] == leading
         if not whole:
             raise ValueError("its parts do not fit together")
+
+    @property
+    def codings(self) -> list[Coding]:
+        """The columns that its terms read besides variants."""
+        return [each.coding for each in self.terms.columns] if self.terms else []
 
     def was_trained_on(self, planes: Bits, samples: int) -> bool:
         """Say whether planes that start with the markers have the training cohort's counts."""
@@ -171,22 +182,35 @@ def stored_variants(genotypes: Genotypes, rows: list[int]) -> list[StoredVariant
     return [StoredVariant(*row) for row in zip(*columns, strict=True)]
 
 
-def store_svm(
-    study: Study, markers: list[int], model: FittedSvm, held_out: Figures | None
-) -> StoredModel:
-    """Return the stored form of an SVM on the ascending `markers`."""
-    cohort = study.cohort
-    rules = study.imputation.rules_for(np.array(markers))
-    rows = list(dict.fromkeys([*markers, *rules.variants[rules.variants >= 0].tolist()]))
+def _stored(study: Study, markers: list[int], support: list[int], **parts: Any) -> StoredModel:
+    """Return a model with its markers, the rules that fill them, and any supporting variants."""
+    cohort, rules = study.cohort, study.imputation.rules_for(np.array(markers))
+    rows = list(dict.fromkeys([*markers, *rules.variants[rules.variants >= 0].tolist(), *support]))
     place = {-1: -1} | {row: at for at, row in enumerate(rows)}
     filling = [
         StoredRule([place[row] for row in variants], *statistics)
         for variants, *statistics in zip(*(part.tolist() for part in rules), strict=True)
     ]
+    ids, variants = cohort.variants.ids[markers].tolist(), stored_variants(cohort, rows)
+    return StoredModel(MODEL_FORMAT, ids, variants, filling, **parts)
+
+
+def store_svm(
+    study: Study, markers: list[int], model: FittedSvm, held_out: Figures | None
+) -> StoredModel:
+    """Return the stored form of an SVM on the ascending `markers`."""
     cells = ["".join(map(str, cell)) for cell in model.cells.tolist()]
     svm = CellSvm(model.gamma, model.bias, cells, model.coefficients.tolist())
-    ids, variants = cohort.variants.ids[markers].tolist(), stored_variants(cohort, rows)
-    return StoredModel(MODEL_FORMAT, ids, variants, filling, svm, held_out=held_out)
+    return _stored(study, markers, [], svm=svm, held_out=held_out)
+
+
+def store_terms(study: Study, model: TermModel, held_out: Figures | None) -> StoredModel:
+    """Return the stored form of terms. Their variants and the included ones are its markers."""
+    variants, exposures = study.cohort.variants, {each.name for each in study.exposures}
+    needed = {name for each in model.terms for name in each.members} - exposures
+    markers = sorted(variants.find([*needed.union(model.included)]))
+    support = variants.find([each.members[0] for each in model.tables if len(each.members) == 1])
+    return _stored(study, markers, support, terms=model, held_out=held_out)
 
 
 def svm_model(svm: CellSvm, markers: int) -> FittedSvm:

@@ -64,13 +64,13 @@ def _comparison(figure: Figure, result: Result) -> str | None:
     for place, figures in enumerate(rows.values()):
         colour = GREY if place else BLUE
         axes.plot(figures.ci or [], [place] * len(figures.ci or []), color=colour)
-        axes.plot(figures.balanced_accuracy, place, "o", color=colour)
-    axes.axvline(Outcome.chance, color="black", linestyle="--", linewidth=0.8)
+        axes.plot(figures.value, place, "o", color=colour)
+    axes.axvline(result.held_out.chance, color="black", linestyle="--", linewidth=0.8)
     labels = [
         name.replace(" added", "\nadded").replace(" regression", "\nregression") for name in rows
     ]
     axes.set_yticks(range(len(rows)), labels)
-    axes.set(xlabel="Balanced accuracy", ylim=(len(rows) - 0.5, -0.5))
+    axes.set(xlabel=result.held_out.metric.capitalize(), ylim=(len(rows) - 0.5, -0.5))
     return "Held-out figures with 95% intervals, on the same folds. The dashed line is chance."
 
 
@@ -80,22 +80,21 @@ def _permutations(figure: Figure, result: Result) -> str | None:
     axes = figure.subplots()
     axes.hist(test.shuffled, bins=20, color="#BBBBBB", label="shuffled labels")
     axes.axvline(test.observed, color=ORANGE, label="real labels")
-    axes.set(xlabel=f"Best fitness, in standard errors above {Outcome.chance}", ylabel="Searches")
+    statistic = "-log10 of the best term's p over its threshold"
+    if result.terms is None:
+        statistic = f"Best fitness, in standard errors above {Outcome.chance}"
+    axes.set(xlabel=statistic, ylabel="Searches")
     axes.legend()
     return f"The whole search, repeated on shuffled labels: p = {test.p:.3g}."
 
 
 def _progress(figure: Figure, result: Result) -> str | None:
+    if result.terms is not None or len(set(result.history)) < 2:
+        return None
     axes = figure.subplots()
     axes.step(range(1, len(result.history) + 1), result.history, where="post", color=BLUE)
     axes.set(xlabel="Generation", ylabel="Best fitness")
-    flat = ""
-    if len(set(result.history)) == 1:
-        flat = " It is flat because the first generation already held the winner."
-    return (
-        "The search on everyone. Fitness is the search score, less a charge for size or plus a "
-        "bonus for significance." + flat
-    )
+    return "The search on everyone. Fitness is the search score, less any charge for size."
 
 
 def _tested(result: Result) -> pd.DataFrame | None:
@@ -166,7 +165,9 @@ def _ancestry(figure: Figure, result: Result) -> str | None:
     sizes = 4 + 90 * people[used] / people.max()
     shares, spots = cases[used] / people[used], (across[used], up[used])
     dots = axes.scatter(*spots, sizes, shares, cmap="cividis", vmin=0, vmax=1, linewidths=0)
-    figure.colorbar(dots, label="Share of cases")
+    figure.colorbar(
+        dots, label="Share above the median" if result.data.quantitative else "Share of cases"
+    )
     axes.set(xlabel="Principal component 1", ylabel="Principal component 2")
     return "Ancestry. Each dot pools the people in one square of a grid, if they are five or more."
 

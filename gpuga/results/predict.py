@@ -28,7 +28,7 @@ class PredictResult(Result):
         if self.held_out:
             lines["Scored"] = figures_line(self.held_out)
         lines["Markers"] = ", ".join(self.markers)
-        if "predictions" in self.tables:
+        if "prediction" in self.tables.get("predictions", ()):
             cases = int(self.tables["predictions"]["prediction"].sum())
             controls = len(self.tables["predictions"]) - cases
             lines["Predictions"] = f"{counted(cases, 'case')}, {counted(controls, 'control')}"

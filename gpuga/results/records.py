@@ -11,8 +11,8 @@ class Data:
     """The cohort as analysed. Effective sizes allow for the covariates' weights."""
 
     samples: int
-    cases: int
-    controls: int
+    cases: int | None  # null for a quantitative trait
+    controls: int | None
     variants: int
     families: int | None = None
     effective_cases: float | None = None
@@ -20,6 +20,16 @@ class Data:
     covariates: list[str] = field(default_factory=list)
     ancestry_adjusted: bool = False
     ancestry_measured: bool | None = None  # whether the variants were enough to show structure
+
+    @property
+    def quantitative(self) -> bool:
+        """Whether the outcome is a quantitative trait."""
+        return self.cases is None
+
+    @property
+    def outcome(self) -> str:
+        """What sentences call the outcome."""
+        return "the trait" if self.quantitative else "status"
 
 
 @dataclass(frozen=True)
@@ -44,9 +54,40 @@ class Site:
     minor: str
     major: str
     frequency: float
-    odds_ratio: float | None  # null if the covariates determine the variant
+    odds_ratio: float | None  # null for a trait, or if the covariates determine the variant
     p: float
-    ci: list[float] | None = None  # 95%, of the odds ratio
+    ci: list[float] | None = None  # 95%, of the odds ratio or else of `beta`
+    beta: float | None = None
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One of a term's effects: a log odds ratio, or a difference in a quantitative trait."""
+
+    label: str
+    beta: float
+    odds_ratio: float | None
+    ci: list[float]  # 95%, of the odds ratio or else of `beta`
+
+
+@dataclass(frozen=True)
+class TermRecord:
+    """A main effect or an interaction, with its test given the other terms."""
+
+    members: list[str]
+    form: str
+    statistic: float
+    degrees_of_freedom: int
+    p: float
+    threshold: float
+    significant: bool
+    effects: list[Effect]
+    folds_chosen: int | None  # outer folds with a term of the same variants, or of ones in LD
+
+    @property
+    def name(self) -> str:
+        """Its members, in words."""
+        return " x ".join(self.members)
 
 
 @dataclass(frozen=True)
@@ -56,7 +97,7 @@ class MarkerEvidence:
     site: Site
     folds_chosen: int | None  # outer folds that chose it or a variant with r2 of 0.5 or more
     proxies: dict[str, float]  # the closest variants with r2 of 0.8 or more
-    cost_of_dropping: float  # the fall in cross-validated balanced accuracy without it
+    cost_of_dropping: float  # the fall in the search score without it
 
 
 @dataclass(frozen=True)
@@ -108,8 +149,9 @@ class RiskCell:
     """The people with one genotype at the leading markers. Cells of under five are left out."""
 
     genotypes: list[int]
-    cases: int
+    cases: int  # of a quantitative trait, those above its median
     controls: int
+    mean: float | None = None  # of a quantitative trait
 
 
 @dataclass(frozen=True)

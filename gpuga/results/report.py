@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 
 from gpuga.atomic import replacing
-from gpuga.data.outcome import Outcome
 from gpuga.results.records import Site
 from gpuga.results.result import Result
 from gpuga.subgroups.description import Subgroup
@@ -24,7 +23,7 @@ def _templates() -> jinja2.Environment:
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters["f"] = lambda x, style=".3f": "" if x is None else format(x, style)
     environment.filters["base64"] = lambda image: base64.b64encode(image).decode()
-    environment.globals |= {"risk_tables": _risk_tables, "tree": _tree, "chance": Outcome.chance}
+    environment.globals |= {"risk_tables": _risk_tables, "tree": _tree}
     return environment
 
 
@@ -40,7 +39,7 @@ def _risk_tables(result: Result) -> list[dict[str, Any]]:
     grid = result.risk_grid
     sites = {each.site.id: each.site for each in result.marker_evidence}
     labels = [_genotypes(sites[marker]) for marker in grid.markers]
-    overall = result.data.cases / result.data.samples
+    overall = (result.data.cases or result.data.samples / 2) / result.data.samples
     cells = {}
     for cell in grid.cells:
         people = cell.cases + cell.controls
@@ -48,8 +47,9 @@ def _risk_tables(result: Result) -> list[dict[str, Any]]:
         shade = f"rgba(0,114,178,{-0.6 * excess / overall:.2f})"
         if excess > 0:
             shade = f"rgba(213,94,0,{0.7 * excess / (1 - overall):.2f})"
+        text = f"{cell.cases / people:.0%}" if cell.mean is None else f"{cell.mean:.3g}"
         place = (*cell.genotypes, 0, 0)[:3]
-        cells[place] = {"risk": cell.cases / people, "people": people, "shade": shade}
+        cells[place] = {"text": text, "people": people, "shade": shade}
     across, down, layers = [*labels, [""], [""]][:3]
     tables = []
     for z, layer in enumerate(layers):

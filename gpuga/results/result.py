@@ -16,13 +16,13 @@ from gpuga.results import files
 from gpuga.results.model import StoredModel
 from gpuga.results.records import Data, Provenance
 
-RESULT_FORMAT = 1
+RESULT_FORMAT = 2
 RESULT_FILE = "result.json"
 OUTPUTS = [RESULT_FILE, "model.json", "report.html", "plots"]
 FIELDS = (
-    "format verb data backend markers signal held_out search_score caution loci permutation_p "
-    "baselines gain_over_additive marker_evidence locus_details folds single_scan pair_scan "
-    "triple_scan permutations contributions subgroups subgroups_held_out separable "
+    "format verb data backend markers terms signal held_out search_score caution loci "
+    "permutation_p baselines gain_over_additive marker_evidence locus_details folds single_scan "
+    "pair_scan triple_scan permutations contributions subgroups subgroups_held_out separable "
     "hidden_interactions planted roc history risk_grid ancestry_map notes provenance has_model "
     "table_text_columns"
 ).split()
@@ -39,7 +39,6 @@ class Result(ABC):
         folder: where it is saved, if it is.
     """
 
-    format: ClassVar[int] = RESULT_FORMAT
     verb: ClassVar[str]
     sections: ClassVar[tuple[str, ...]] = ()
     """The templates that make up its report, if it has one."""
@@ -52,6 +51,7 @@ class Result(ABC):
     model: StoredModel | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     folder: Path | None = None
+    format: int = RESULT_FORMAT
 
     def __getattr__(self, name: str) -> Any:
         if name in FIELDS:
@@ -120,7 +120,7 @@ class Result(ABC):
             for name, table in self.tables.items():
                 files.write_table(folder / f"{name}.tsv", table)
             if self.model is not None:
-                files.write_json(folder / "model.json", self.model)
+                files.write_json(folder / "model.json", self.model, private=bool(self.model.svm))
             if self.sections:
                 write_report(self, folder)
         # This file marks the run as finished, so it comes last.

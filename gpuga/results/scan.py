@@ -91,7 +91,11 @@ class ScanResult(Result):
     def methods(self) -> list[str]:
         """See `Result.methods`."""
         cohort = sentences.cohort_methods(self.data, self.provenance)
-        paragraph = [cohort, sentences.IMPUTATION, sentences.single_scan_methods(self.single_scan)]
+        paragraph = [
+            cohort,
+            sentences.IMPUTATION,
+            sentences.single_scan_methods(self.single_scan, self.data),
+        ]
         return paragraph + [
             f"{scan.scanned:,} of {scan.possible:,} {NOUNS[order]}s were tested by the "
             f"{_TESTS[order, scan.statistic]}, at a threshold of {scan.threshold:.1e}."

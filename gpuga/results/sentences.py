@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from gpuga.data.notes import abridged
-from gpuga.data.outcome import Outcome
-from gpuga.results.records import Data, Provenance, SetScan, SingleScan, Site
+from gpuga.results.model import StoredModel
+from gpuga.results.records import Data, Provenance, SetScan, SingleScan, Site, TermRecord
 from gpuga.scans.budget import MOST_TRIPLES
 from gpuga.scans.plan import NOUNS
 from gpuga.validate.baselines import ADDITIVE
@@ -15,6 +15,8 @@ BASELINES = {
     "cart": "CART",
     "random_forest": "random forest",
     "logistic_regression": "penalised logistic regression",
+    "linear_regression": "penalised linear regression",
+    "svm": "BoostMode-SVM",
     "best_single_snp": "best single SNP",
     ADDITIVE: "the same markers added together",
 }
@@ -26,9 +28,9 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def with_interval(figures: Figures) -> str:
-    """Return a balanced accuracy with its interval."""
+    """Return the figure to quote, with its interval."""
     interval = f" (95% interval {figures.ci[0]:.3f} to {figures.ci[1]:.3f})" if figures.ci else ""
-    return f"{figures.balanced_accuracy:.3f}{interval}"
+    return f"{figures.value:.3f}{interval}"
 
 
 CHOSEN_ELSEWHERE = (
@@ -51,27 +53,54 @@ def signal_verdict(signal: bool, data: Data, subject: str, manner: str = "") -> 
     """Say whether `subject` predict the status of held-out people."""
     if signal:
         caveat = unmeasured_ancestry(data)
-        return f"Signal: {subject} predict status{manner} in people who were held out.{caveat}"
+        return (
+            f"Signal: {subject} predict {data.outcome}{manner} in people who were held out.{caveat}"
+        )
     return (
-        f"No signal: {subject} do not predict status{manner} better than chance in people who "
-        "were held out."
+        f"No signal: {subject} do not predict {data.outcome}{manner} better than chance in people "
+        "who were held out."
     )
 
 
 def figures_line(figures: Figures) -> str:
     """Return held-out figures in words."""
-    return (
-        f"balanced accuracy {with_interval(figures)}, where chance is {Outcome.chance}; "
-        f"sensitivity {figures.sensitivity:.3f}, specificity {figures.specificity:.3f}, AUC "
-        f"{figures.auc:.3f}"
-    )
+    text = f"{figures.metric} {with_interval(figures)}, where chance is {figures.chance}"
+    if figures.auc is not None:
+        text += f"; sensitivity {figures.sensitivity:.3f}, specificity {figures.specificity:.3f}"
+        text += f", AUC {figures.auc:.3f}"
+        text += " ({:.3f} to {:.3f})".format(*figures.auc_ci) if figures.auc_ci else ""
+    if figures.p is not None:
+        text += f"; p {'< 1e-300' if figures.p < 1e-300 else f'= {figures.p:.2g}'} for prediction"
+    if figures.signal and figures.calibration_slope is not None:
+        text += f"; calibration slope {figures.calibration_slope:.2f}"
+    return text
+
+
+def terms_line(terms: list[TermRecord]) -> str:
+    """List some terms, each with its form and p-value."""
+    return abridged([f"{each.name} ({each.form}, p = {each.p:.1e})" for each in terms], 10)
+
+
+def privacy_lines(model: StoredModel | None) -> dict[str, str]:
+    """Return the warning that goes with an SVM's model."""
+    if model is None or model.svm is None:
+        return {}
+    return {
+        "Model": "model.json lists genotype cells from which people's status can be read, so only "
+        "its owner can open it. Share it as you would the cohort"
+    }
+
+
+def _people(data: Data, joint: str) -> str:
+    if data.cases is None or data.controls is None:
+        return f"{counted(data.samples, 'person', 'people')} with a quantitative trait"
+    return f"{counted(data.cases, 'case')}{joint}{counted(data.controls, 'control')}"
 
 
 def data_line(data: Data, noun: str = "variant") -> str:
     """Say who and what was analysed."""
-    text = f"{counted(data.cases, 'case')}, {counted(data.controls, 'control')}, "
-    text += counted(data.variants, noun)
-    if data.covariates:
+    text = f"{_people(data, ', ')}, {counted(data.variants, noun)}"
+    if data.covariates and not data.quantitative:
         text += f"; effectively {data.effective_cases:,.0f} and {data.effective_controls:,.0f} "
         text += "after weighting"
     if data.ancestry_measured and not data.ancestry_adjusted:
@@ -130,7 +159,7 @@ def not_covered(pairs: SetScan | None, triples: SetScan | None) -> dict[str, str
 def cohort_methods(data: Data, provenance: Provenance, noun: str = "variants") -> str:
     """Describe the cohort and its adjustment."""
     text = (
-        f"We analysed {data.cases:,} cases and {data.controls:,} controls at {data.variants:,} "
+        f"We analysed {_people(data, ' and ')} at {data.variants:,} "
         f"{noun} with gpuga {provenance.versions['gpuga']}."
     )
     components = sum(name.startswith("ancestry PC") for name in data.covariates)
@@ -152,22 +181,35 @@ def svm_methods(settings: dict[str, Any]) -> str:
     )
 
 
+TERM_METHODS = (
+    "Main effects and then interactions were admitted one at a time by likelihood-ratio tests, "
+    "each interaction beyond its members' main effects, with a family-wise error of 5% shared "
+    "over all possible terms. The predictor was a penalised regression on the terms."
+)
+
+
 def held_out_methods(figures: Figures | None, data: Data) -> list[str]:
     """Give the held-out figure, if there is one."""
     if figures is None:
         return []
     relatives = "Relatives were held out together, and the interval allows for their resemblance."
-    figure = f"The held-out balanced accuracy was {with_interval(figures)}."
+    figure = f"The held-out {figures.metric} was {with_interval(figures)}."
     weighted = "Overlap weights (Li et al. 2018) balanced the covariates between the classes."
-    return [weighted] * bool(data.covariates) + [relatives] * bool(data.families) + [figure]
+    return (
+        [weighted] * bool(data.covariates and not data.quantitative)
+        + [relatives] * bool(data.families)
+        + [figure]
+    )
 
 
-def single_scan_methods(scan: SingleScan) -> str:
+def single_scan_methods(scan: SingleScan, data: Data) -> str:
     """Describe the tests of single variants."""
     model = (
         "logistic regression (a score test for all, and for the best a likelihood ratio on "
         "complete cases, with Firth's estimate where counts were sparse)"
     )
+    if data.quantitative:
+        model = "linear regression (a score test for all, and an exact fit for the best)"
     if scan.polygenic_variants:
         model = (
             f"a mixed model with a polygenic background of {scan.polygenic_variants:,} variants, "

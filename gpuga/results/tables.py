@@ -12,9 +12,9 @@ from gpuga.data.planes import genotype_counts
 from gpuga.prepare.qc import hardy_weinberg_p
 from gpuga.prepare.study import Study
 from gpuga.results.files import by_sample
-from gpuga.scans.association import Association
 from gpuga.scans.findings import Findings
 from gpuga.scans.refit import CLOSE_BASES
+from gpuga.scans.single import SingleTests
 from gpuga.scans.statistics import degrees_of_freedom
 from gpuga.validate.held_out import Z
 
@@ -30,17 +30,18 @@ def ancestry_tables(study: Study) -> dict[str, pd.DataFrame]:
     return {"ancestry": by_sample(study.cohort.samples, dict(scores))}
 
 
-def odds_ratios(beta: Floats, se: Floats) -> Floats:
-    """Return odds ratios, and then the low and the high ends of their 95% intervals."""
-    return np.asarray(np.exp(np.clip([beta, beta - Z * se, beta + Z * se], -700, 700)))
+def reported_effects(beta: Floats, se: Floats, binary: bool) -> Floats:
+    """Return odds ratios or a trait's effects, and then the ends of their 95% intervals."""
+    effects = np.array([beta, beta - Z * se, beta + Z * se])
+    return np.asarray(np.exp(effects.clip(-700, 700)) if binary else effects)
 
 
-def variant_table(study: Study, tests: Association) -> pd.DataFrame:
+def variant_table(study: Study, tests: SingleTests) -> pd.DataFrame:
     """Return `variants.tsv`."""
-    cohort, variants = study.cohort, study.cohort.variants
-    ratio, low, high = odds_ratios(tests.beta, tests.se)
+    cohort, variants, binary = study.cohort, study.cohort.variants, study.cohort.trait is None
+    ratio, low, high = reported_effects(tests.beta, tests.se, binary)
     figures = {
-        "odds_ratio": ratio,
+        "odds_ratio": ratio if binary else np.nan,
         "statistic": tests.statistic,
         "p_trend": special.chdtrc(1, tests.trend),
         "p_genotypic": special.chdtrc(2, tests.genotypic),
@@ -50,9 +51,9 @@ def variant_table(study: Study, tests: Association) -> pd.DataFrame:
         "ci_low": low,
         "ci_high": high,
     }
-    counts = genotype_counts(cohort.planes, cohort.outcome.classes & tests.null.inside)
+    counts = genotype_counts(cohort.planes, cohort.outcome.classes & tests.adjustment.null.inside)
     called = counts.sum(axis=2)
-    frequencies = counts @ [0, 0.5, 1] / np.where(called > 0, called, np.nan)
+    frequencies = counts @ [0, 0.5, 1] / np.where((called > 0) & binary, called, np.nan)
     table = pd.DataFrame({"variant": variants.ids, "chromosome": variants.chromosomes})
     table = table.assign(position=variants.positions, minor=variants.counted, major=variants.other)
     return table.assign(
@@ -61,7 +62,7 @@ def variant_table(study: Study, tests: Association) -> pd.DataFrame:
         n=called.sum(axis=1).astype(np.int64),
         frequency_cases=frequencies[:, 1],
         frequency_controls=frequencies[:, 0],
-        p_hwe=hardy_weinberg_p(counts[:, 0]),
+        p_hwe=hardy_weinberg_p(counts[:, 0] if binary else counts.sum(axis=1)),
         fit=np.where(tests.usable, np.where(tests.exact, "exact", "score"), "").astype(object),
         excluded=np.where(tests.usable, "", "missingness differs by status").astype(object),
     )
@@ -69,7 +70,7 @@ def variant_table(study: Study, tests: Association) -> pd.DataFrame:
 
 def set_table(study: Study, found: Findings) -> pd.DataFrame:
     """Return `pairs.tsv` or `triples.tsv`."""
-    variants, features, order = study.cohort.variants, study.features, found.members.shape[1]
+    variants, features, order = study.sites, study.members, found.members.shape[1]
     members = [variants[each] for each in found.members.T]
     r2, close = np.zeros(len(found.members)), np.zeros(len(found.members), bool)
     for a, b in itertools.combinations(range(order), 2):

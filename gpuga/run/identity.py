@@ -82,12 +82,15 @@ def command_line(verb: str, settings: Any) -> str:
     """Return the command line that repeats a run: the settings that differ from their defaults."""
     flat, words = flatten(asdict(settings)), ["gpuga", verb]
     preset = {"preset": flat["preset"]} if flat.get("preset", "default") != "default" else {}
-    defaults = flatten(asdict(build(type(settings), preset))) | {"preset": "default"}
-    for name, declared in walk(settings):
-        if declared.metadata["shapes_result"] and (value := flat[name]) != defaults[name]:
-            if isinstance(value, list):
-                value = value[0] if name == "input" and len(value) == 1 else f"[{','.join(value)}]"
-            words.append(f"{name}={str(value).lower() if isinstance(value, bool) else value}")
+    names = [name for name, declared in walk(settings) if declared.metadata["shapes_result"]]
+    given: dict[str, Any] = {}
+    for _ in range(2):  # naming a setting can change the default of another
+        defaults = flatten(asdict(build(type(settings), preset | given)))
+        given |= preset | {name: flat[name] for name in names if flat[name] != defaults[name]}
+    for name in filter(given.__contains__, names):
+        if isinstance(value := given[name], list):
+            value = value[0] if name == "input" and len(value) == 1 else f"[{','.join(value)}]"
+        words.append(f"{name}={str(value).lower() if isinstance(value, bool) else value}")
     return shlex.join(words)
 
 

@@ -34,6 +34,7 @@ _TABLES = (
     "triples",
     "ancestry",
     "predictions",
+    "replication",
     "reference",
     "scores",
     "contributions",

@@ -2,7 +2,6 @@
 
 import bisect
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from gpuga.data.arrays import Indices
 from gpuga.prepare.study import Study
 from gpuga.scans.copies import Copies
 from gpuga.scans.plan import OVERHEAD, Scope
+from gpuga.scans.single import SingleTests
 
 _SCAN_WORK, _SEARCH_WORK = 1e15, 1e14
 """The default limits on a CPU, for one scan and for each training set of a search."""
@@ -82,23 +82,32 @@ def _without_near_duplicates(study: Study, scope: Scope, best: Indices) -> Scope
 def affordable(
     study: Study,
     asked: Scope,
-    ranked: Callable[[], Indices],
+    tests: SingleTests,
+    leaders: Indices,
     max_work: float,
     thrifty: bool = False,
 ) -> tuple[Scope, Coverage]:
     """Return the sets to scan: all, or else without near-duplicates, or else those with anchors.
 
-    `ranked` lists the variants, best first. A `thrifty` scan that cannot cover half of the sets
-    spends only a thirtieth of the work, since a set that shows in no smaller one would probably be
-    missed anyway.
+    Anchors are the exposures, the members of the `leaders`, and then the best variants. A `thrifty`
+    scan that cannot cover half of the sets spends only a thirtieth of the work, since a set that
+    shows in no smaller one would probably be missed anyway.
     """
     samples, scope = study.features.samples, asked
+
+    def ranked() -> Indices:
+        listed = np.r_[
+            len(study.features) : len(study.members),
+            leaders.ravel(),
+            tests.best(len(study.features)),
+        ]
+        return np.asarray(listed[np.sort(np.unique(listed, return_index=True)[1])])
 
     def fits() -> bool:
         return scope.work(samples) <= max_work and _is_tabulated(scope)
 
     if scope.order == 3:
-        scope = scope.among(Copies(study.features.identical, np.array(scope[1:])).scanned)
+        scope = scope.among(Copies(study.members.identical, np.array(scope[1:])).scanned)
     if not fits() and not (thrifty and scope.work(samples) > 100 * max_work):
         scope = _without_near_duplicates(study, scope, ranked())
     left_out = int(((asked.first | asked.second) & ~(scope.first | scope.second)).sum())
@@ -108,9 +117,3 @@ def affordable(
         scope = _anchored(scope, ranked(), samples, max_work / share, least)
     anchors = int(scope.first.sum())
     return scope, Coverage(scope.size, asked.size, anchors, asked.work(samples), left_out, anchored)
-
-
-def led_by(sets: Indices, variants: Indices) -> Indices:
-    """Return ranked variants, with the members of some ranked sets moved to the front."""
-    both = np.r_[sets.ravel(), variants]
-    return both[np.sort(np.unique(both, return_index=True)[1])]

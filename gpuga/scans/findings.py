@@ -9,12 +9,12 @@ from scipy import special
 from gpuga.data.arrays import Floats, Indices
 from gpuga.device import Resident
 from gpuga.prepare.study import Study
-from gpuga.scans.budget import Coverage, affordable, led_by, scan_limit
+from gpuga.scans.budget import Coverage, affordable, scan_limit
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import Plan, Scope
 from gpuga.scans.ranking import Ranking
-from gpuga.scans.refit import SetNull, clumps, explaining_variants, refit_sets
-from gpuga.scans.single import ALPHA
+from gpuga.scans.refit import clumps, explaining_variants, refit_sets
+from gpuga.scans.single import ALPHA, SingleTests
 from gpuga.scans.statistics import degrees_of_freedom
 from gpuga.scans.weighting import Weighting
 from gpuga.settings import ListedScans
@@ -41,34 +41,34 @@ class Findings(NamedTuple):
 def find_sets(
     study: Study,
     genotypes: Resident,
-    null: SetNull,
+    tests: SingleTests,
     asked: Scope,
     leaders: Indices,
     settings: ListedScans,
     runner: Runner,
 ) -> Findings:
     """Scan on the null model's residuals. Past the limit, anchors start with the `leaders`."""
-    started, features, tests = time.monotonic(), study.features, null.tests
+    started, features, null = time.monotonic(), study.members, tests.adjustment.whole
     statistic = settings.statistic if asked.order == 2 else "interaction"
     max_work = scan_limit(settings.max_work, genotypes.processor.scan_speed)
-    scope, coverage = affordable(
-        study, asked, lambda: led_by(leaders, tests.best(len(features))), max_work
-    )
+    scope, coverage = affordable(study, asked, tests, leaders, max_work)
     # The joint test counts the main effects again, by which the anchors were chosen.
     threshold = ALPHA / max(1, coverage.possible if statistic == "joint" else coverage.scanned)
     needed = special.chdtri(degrees_of_freedom(statistic, asked.order), threshold)
-    weighting = Weighting.of(study.cohort.outcome, abs(null.residuals))
+    weighting = Weighting.of(null.labels, null.weights)
     keep = settings.top + _SPARE * (not null.is_constant)
-    plan = Plan.of(features, scope, weighting, statistic, keep, tests.correction * needed)
+    plan = Plan.of(
+        features, scope, weighting, statistic, keep, tests.adjustment.correction * needed
+    )
     screened, passed_screen = scan_sets(genotypes, plan, runner)
 
-    statistics = refit_sets(features, null, screened.members, statistic)
+    statistics = refit_sets(features, tests.adjustments, screened.members, statistic)
     significant = int((statistics > needed).sum()) + max(0, passed_screen - len(statistics))
     members, statistics = Ranking(screened.members, statistics).best(settings.top)
     numbers, passing = np.zeros(len(members), np.int64), statistics > needed
     numbers[passing] = clumps(features, members[passing])
     leads = np.unique(numbers, return_index=True)[1]
     leads = leads[numbers[leads] > 0]
-    rivals = np.r_[-1, explaining_variants(study, null, members[leads])][numbers]
+    rivals = np.r_[-1, explaining_variants(study, tests, members[leads])][numbers]
     totals = statistic, coverage, threshold, significant, time.monotonic() - started
     return Findings(*totals, members, statistics, numbers, rivals)

@@ -1,10 +1,8 @@
 """Sets under the null model: exact refits on the CPU, clumps, and what else may explain them."""
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from gpuga import progress
 from gpuga.data.arrays import Floats, Indices
@@ -13,47 +11,18 @@ from gpuga.data.planes import blocks, wide
 from gpuga.kernels.bits import sum_cell_risks
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.team import Array
+from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
-from gpuga.scans.association import Association
+from gpuga.scans.adjustment import Adjustment
+from gpuga.scans.batched import fit_linear, newton
 from gpuga.scans.interactions import tables_of
-from gpuga.scans.logistic import fit_binomial, newton
-from gpuga.scans.single import MOST_LOCI
+from gpuga.scans.single import MOST_LOCI, SingleTests
 from gpuga.scans.statistics import STATISTICS, lower_terms
 
 CLOSE_BASES = 1_000_000
 """Variants this close may tag the same haplotype."""
 _RIVALS, _MOST_CHALLENGED = 5, 50
 """So many nearby variants are tried as the explanation of each of so many clumps."""
-
-
-class SetNull(NamedTuple):
-    """What pairs and triples are tested against."""
-
-    tests: Association
-    risks: Floats  # with the whole polygenic background, if there is one
-    correction: float  # what statistics are divided by
-
-    @classmethod
-    def of(cls, tests: Association) -> "SetNull":
-        """Return the risks that the single variants' null model gives."""
-        null = tests.null
-        if tests.background is None:
-            return cls(tests, null.risks, tests.correction)
-        # The background was fitted on these people, so they vary less about it than by chance.
-        risks = tests.background.risks
-        left = ((null.outcome.status - risks) ** 2) @ null.inside
-        dispersion = float(left / ((risks * (1 - risks)) @ null.inside))
-        return cls(tests, risks, dispersion * tests.correction)
-
-    @property
-    def is_constant(self) -> bool:
-        """Whether everyone has the same risk."""
-        return self.tests.null.is_constant and self.tests.background is None
-
-    @property
-    def residuals(self) -> Floats:
-        """Status less risk, and zero for those who take no part."""
-        return np.asarray((self.tests.null.outcome.status - self.risks) * self.tests.null.inside)
 
 
 def _misfit(planes: Array, sets: Indices, odds: Floats, cases: Floats, design: Floats) -> Floats:
@@ -86,25 +55,40 @@ def _designs(statistic: str, order: int) -> tuple[Floats, Floats]:
     return lower_terms(cells) if statistic == "interaction" else np.ones((cells, 1)), np.eye(cells)
 
 
-def refit_sets(features: Features, null: SetNull, sets: Indices, statistic: str) -> Floats:
-    """Return the `STATISTICS` of [set, member] variants, counted afresh."""
-    outcome, inside, order = null.tests.null.outcome, null.tests.null.inside, sets.shape[1]
-    odds, words = null.risks / (1 - null.risks) * inside, wide(features.planes)
-    statistics = np.empty(len(sets))
+def _refit_block(features: Features, null: NullModel, sets: Indices, statistic: str) -> Floats:
+    designs, inside = _designs(statistic, sets.shape[1]), null.taking_part
+    if not null.outcome.binary:
+        counts, sums = features.cell_sums(sets, inside, null.residuals)
+        within = null.deviance - (sums**2 / counts.clip(1)).sum(axis=1)
+        smaller = np.broadcast_to(designs[0], (len(sets), *designs[0].shape))
+        between, added = fit_linear(smaller, sums, counts)[1], len(designs[1]) - smaller.shape[2]
+        columns = null.design.shape[1] + smaller.shape[2] - 1
+        return null.outcome.likelihood_ratio(within + between, within, inside.sum(), columns, added)
+    tables = tables_of(features.planes, null.labels, inside, sets)
+    if null.is_constant:
+        return STATISTICS[statistic](tables)
+    odds, words = np.exp(null.predictor.clip(-30, 30)) * inside, wide(features.planes)
+    (smaller, pearson), (full, _) = (
+        _misfit(words, sets, odds, tables[:, 1], each) for each in designs
+    )
+    return np.asarray((smaller - full).clip(0, pearson if sets.shape[1] == 3 else None))
+
+
+def refit_sets(
+    features: Features, adjustments: list[Adjustment], sets: Indices, statistic: str
+) -> Floats:
+    """Return the `STATISTICS` of [set, member] variants, counted afresh; the least of any scale."""
+    statistics, order = np.empty(len(sets)), sets.shape[1]
     with progress.stage("Refitting the best") as update:
         for block in blocks(len(sets), max(1000, features.samples // 4) * (order - 1) ** 2):
             some = np.ascontiguousarray(sets[block], np.int64)
-            tables = tables_of(features.planes, outcome, inside.astype(float), some)
-            if null.is_constant:
-                statistics[block] = STATISTICS[statistic](tables)
-            else:
-                (smaller, pearson), (full, _) = (
-                    _misfit(words, some, odds, tables[:, 1], design)
-                    for design in _designs(statistic, order)
-                )
-                statistics[block] = (smaller - full).clip(0, pearson if order == 3 else None)
+            by_scale = [
+                _refit_block(features, each.whole, some, statistic) / each.set_correction
+                for each in adjustments
+            ]
+            statistics[block] = np.min(by_scale, axis=0)
             update(block.stop, len(sets))
-    return (statistics / null.correction).round(6)
+    return statistics.round(6)
 
 
 def clumps(features: Features, sets: Indices) -> Indices:
@@ -126,11 +110,11 @@ def clumps(features: Features, sets: Indices) -> Indices:
     return numbers
 
 
-def _rivals(study: Study, tests: Association, members: Indices, order: Indices) -> Indices:
+def _rivals(study: Study, tests: SingleTests, members: Indices, order: Indices) -> Indices:
     """Return the variants near any of a set that are most strongly associated alone."""
     variants = study.cohort.variants
     near = np.zeros(len(variants), bool)
-    for member in members:
+    for member in members[members < len(variants)]:
         place = int(np.flatnonzero(order == member)[0])
         near[order[max(0, place - WINDOW) : place + WINDOW + 1]] = True
         if variants.positions[member] > 0:
@@ -138,34 +122,26 @@ def _rivals(study: Study, tests: Association, members: Indices, order: Indices) 
                 abs(variants.positions - variants.positions[member]) <= CLOSE_BASES
             )
             near[close[variants.chromosomes[close] == variants.chromosomes[member]]] = True
-    near[members] = False
+    near[members[members < len(variants)]] = False
     candidates = np.flatnonzero(near & tests.usable)
     return candidates[np.argsort(-tests.trend[candidates], kind="stable")[:_RIVALS]]
 
 
-def explaining_variants(study: Study, null: SetNull, sets: Indices) -> Indices:
+def explaining_variants(study: Study, tests: SingleTests, sets: Indices) -> Indices:
     """Return a nearby variant whose main effect takes most of each set's interaction, or -1."""
-    features, inside, order = (
-        study.features,
-        null.tests.null.inside,
-        study.cohort.variants.genome_order(),
-    )
-    status, offsets = study.cohort.status[inside], special.logit(null.risks[inside])
+    null, order = tests.adjustment.whole, study.cohort.variants.genome_order()
     found = np.full(len(sets), -1)
     for at, members in enumerate(sets[:_MOST_CHALLENGED]):
-        if not len(rivals := _rivals(study, null.tests, members, order)):
+        if not len(rivals := _rivals(study, tests, members, order)):
             continue
-        cells = np.ravel_multi_index(tuple(features.calls(members)[inside].T), [3] * len(members))
+        cells, gains = study.members.cells(members[None])[0], []
         # The first fit has a column of zeros in the place of a rival.
-        extra = np.vstack([np.zeros(len(cells)), features.calls(rivals)[inside].T])
-        deviances = []
-        for design in _designs("interaction", len(members)):
-            designs = np.array([np.c_[design[cells], column] for column in extra])
-            trials = np.ones(extra.shape)
-            deviances.append(
-                fit_binomial(designs, trials * status, trials, np.zeros(1), offsets)[1]
+        for rival in np.zeros(len(cells)), *study.features.calls(rivals).T:
+            smaller, full = (
+                null.extended(np.c_[each[cells], rival])
+                for each in _designs("interaction", len(members))
             )
-        alone, *given = deviances[0] - deviances[1]
-        if min(given) < alone / 2:
-            found[at] = rivals[np.argmin(given)]
+            gains.append(smaller.deviance - full.deviance)
+        if min(gains[1:]) < gains[0] / 2:
+            found[at] = rivals[np.argmin(gains[1:])]
     return found

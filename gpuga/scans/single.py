@@ -1,4 +1,4 @@
-"""Weighted tests of each variant alone, which seed a search, and the loci among those that pass."""
+"""The tests of each variant alone, which variants can be tested, and the loci that pass."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,23 +9,18 @@ from scipy import special
 from gpuga.data.arrays import Bits, Flags, Floats, Indices
 from gpuga.data.features import PRUNED_R2, Features
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import blocks, genotype_counts, pack
+from gpuga.data.planes import genotype_counts, pack
 from gpuga.errors import InputError
-from gpuga.prepare.confounders import Confounders
+from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
-from gpuga.scans.statistics import association, beyond_trend
+from gpuga.scans.adjustment import Adjustment
+from gpuga.scans.statistics import association
 from gpuga.settings import Covariates
 
 ALPHA = 0.05
 """The chance of any false finding that a family of tests is allowed."""
 MOST_LOCI = 500
 _MOST_SIGNIFICANT = 20_000
-NEGLIGIBLE_INFLATION = 1.05
-
-
-def inflation(trend: Floats) -> float:
-    """Return the median of 1-degree statistics over its value under the null."""
-    return float(np.median(trend) / special.chdtri(1, 0.5))
 
 
 def differential_missingness(planes: Bits, outcome: Outcome, weights: Floats) -> Floats:
@@ -43,23 +38,36 @@ def differential_missingness(planes: Bits, outcome: Outcome, weights: Floats) ->
 
 @dataclass(frozen=True)
 class SingleTests:
-    """Each variant's likelihood-ratio statistics, already divided by `correction`."""
+    """Each variant's tests and effect. Statistics and standard errors allow for relatives."""
 
+    test: str
     trend: Floats
     genotypic: Floats
+    coded: Floats
+    beta: Floats
+    se: Floats
     usable: Flags
-    inflation: float  # before the correction
-    correction: float
+    exact: Flags
+    inflation: float
+    adjustments: list[Adjustment]  # for each of the null model's scales
+
+    @property
+    def adjustment(self) -> Adjustment:
+        """What the tests allow for."""
+        return self.adjustments[0]
+
+    @property
+    def statistic(self) -> Floats:
+        """The statistic of `test`, or the trend's if that is the smaller of two p-values."""
+        return self.genotypic if self.test == "genotypic" else self.coded
 
     @cached_property
     def p(self) -> Floats:
-        """What variants are ranked by."""
-        return self.doubled_minimum()
-
-    def doubled_minimum(self) -> Floats:
-        """Return the smaller of the two p-values, doubled; 1 for a variant that is not usable."""
-        smaller = np.minimum(special.chdtrc(1, self.trend), special.chdtrc(2, self.genotypic))
-        return np.where(self.usable, (2 * smaller).clip(1e-300, 1), 1.0)
+        """The p-value of `test`; 1 for a variant that is not usable."""
+        p = special.chdtrc(2 if self.test == "genotypic" else 1, self.statistic)
+        if self.test == "minimum":
+            p = 2 * np.minimum(p, special.chdtrc(2, self.genotypic))
+        return np.where(self.usable, p.clip(1e-300, 1), 1.0)
 
     @property
     def threshold(self) -> float:
@@ -74,56 +82,13 @@ class SingleTests:
         return usable[np.lexsort((-self.genotypic[usable], self.p[usable]))][:count]
 
 
-def _unexplained(planes: Bits, outcome: Outcome, weights: Floats, covariates: Floats) -> Floats:
-    """Return the share of each variant's variance that the covariates leave.
-
-    The weights balance the covariates exactly, so only that share can differ between the classes
-    by chance, and a test that ignored this would lose power.
-    """
-    leverage = outcome.shares(weights)
-    basis, strengths, _ = np.linalg.svd(leverage[:, None] * covariates, full_matrices=False)
-    directions = (leverage[:, None] * basis[:, strengths > 1e-6 * strengths[0]]).T
-    signed = np.vstack([leverage**2, directions.clip(0), (-directions).clip(0)])
-    shares = np.empty(len(planes))
-    for block in blocks(len(planes), 3 * len(signed)):
-        counts = genotype_counts(planes[block], signed)
-        above, below = np.split(counts[:, 1:] @ [0, 1, 2], 2, axis=1)
-        squares, mean = counts[:, 0] @ [0, 1, 4], counts[:, 0] @ [0, 1, 2] / signed[0].sum()
-        total = squares - mean**2 * signed[0].sum()
-        shares[block] = (squares - ((above - below) ** 2).sum(axis=1)) / total.clip(1e-300)
-    return shares.clip(0.2, 1)
-
-
-def assess_variants(
-    planes: Bits,
-    outcome: Outcome,
-    weights: Floats,
-    usable: Flags,
-    confounders: Confounders | None = None,
-    genomic_control: bool = False,
-) -> SingleTests:
-    """Test every variant, dividing by the families' design effect or, if larger, the inflation."""
-    tables = genotype_counts(planes, outcome.class_weights(weights))
-    departure = beyond_trend(tables)
-    trend = (association(tables) - departure).clip(0)
-    design_effect = 1.0
-    if confounders:
-        design_effect = confounders.design_effect(outcome, weights)
-        if confounders.strong_columns.shape[1] > 1:
-            trend /= _unexplained(planes, outcome, weights, confounders.strong_columns)
-    genotypic = trend + departure
-    measured = inflation(trend[usable])
-    controlled = measured if genomic_control and measured > NEGLIGIBLE_INFLATION else 1.0
-    correction = max(design_effect, controlled)
-    return SingleTests(trend / correction, genotypic / correction, usable, measured, correction)
-
-
-def usable_variants(study: Study, outcome: Outcome, weights: Floats, settings: Covariates) -> Flags:
+def usable_variants(study: Study, null: NullModel, settings: Covariates) -> Flags:
     """Flag the variants whose calls are not missing by status."""
     if not study.imputation.had_missing_calls:
         return np.ones(len(study.features), bool)
     usable = (
-        differential_missingness(study.cohort.planes, outcome, weights) >= settings.missingness_p
+        differential_missingness(study.cohort.planes, null.labels, null.weights)
+        >= settings.missingness_p
     )
     if not usable.any():
         raise InputError(
@@ -134,25 +99,13 @@ def usable_variants(study: Study, outcome: Outcome, weights: Floats, settings: C
     return usable
 
 
-def single_variant_tests(
-    study: Study, outcome: Outcome, weights: Floats, settings: Covariates
-) -> SingleTests:
-    """Test each usable variant among the people who have weight."""
-    usable = usable_variants(study, outcome, weights, settings)
-    return assess_variants(
-        study.features.planes, outcome, weights, usable, study.confounders, study.genome_wide
-    )
-
-
-def independent_loci(
-    tests: SingleTests, features: Features, leniency: float = 1
-) -> tuple[Indices, Indices]:
+def independent_loci(tests: SingleTests, features: Features) -> tuple[Indices, Indices]:
     """Return the lead variant of each significant locus, best first, and the leads' followers.
 
     A significant variant follows a lead if they are in LD, or if they are correlated beyond chance
-    and it would not be significant given the lead. `leniency` multiplies the threshold.
+    and it would not be significant given the lead.
     """
-    threshold = min(tests.threshold * leniency, ALPHA)
+    threshold = tests.threshold
     significant = tests.best(min(int((tests.p < threshold).sum()), _MOST_SIGNIFICANT))
     z, needed = -special.ndtri(tests.p[significant] / 2), -special.ndtri(threshold / 2)
     waiting, leads = np.arange(len(significant)), list[int]()

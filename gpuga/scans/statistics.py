@@ -30,11 +30,6 @@ def association(tables: Floats) -> Floats:
     return _deviance(np.ones((tables.shape[-1], 1)), tables)
 
 
-def beyond_trend(tables: Floats) -> Floats:
-    """Test whether three genotypes' risks depart from a constant odds ratio per allele."""
-    return _deviance(np.c_[np.ones(3), np.arange(3)], tables)
-
-
 @cache
 def lower_terms(cells: int) -> Floats:
     """Return the [cell, term] design of some variants, with every term but those of them all."""

@@ -9,6 +9,7 @@ from gpuga import progress
 from gpuga.data.arrays import Floats, Indices
 from gpuga.hardware import thread_pool
 from gpuga.prepare.confounders import Confounders
+from gpuga.prepare.null_model import NullModel
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.model import SubgroupModel
 from gpuga.validate.held_out import Evaluator
@@ -75,7 +76,10 @@ def cross_validate(
 ) -> CrossValidated:
     """Fit with each fold's weights, which are zero for its held-out people, and with everyone's."""
     count = int(evaluator.folds.max()) + 1
-    weights = [confounders.weights(evaluator.outcome, evaluator.folds != at) for at in range(count)]
+    weights = [
+        NullModel.fit(confounders, evaluator.outcome, evaluator.folds != at).weights
+        for at in range(count)
+    ]
 
     def fitted_with(weights: Floats) -> Fitted:
         return _applied(fit(weights), columns, np.flatnonzero(weights))

@@ -20,7 +20,7 @@ from gpuga.prepare.covariates import is_status
 from gpuga.prepare.harmonisation import Panel, harmonise
 from gpuga.scans.single import differential_missingness
 from gpuga.schema import suggestion
-from gpuga.settings import Explaining, Predicting
+from gpuga.settings import Applying, Explaining
 from gpuga.subgroups.columns import ALLELES, CATEGORY, MEASUREMENT, Column, snp_column, text_column
 
 MOST_MARKERS, _MOST_LEVELS = 1000, 50
@@ -28,7 +28,7 @@ _NEVER_FEATURES = frozenset(("", *names.PERSON, *names.FAMILY, *names.STATUS, *n
 
 
 def clinical_columns(
-    settings: Explaining | Predicting, samples: Samples, notes: Notes
+    settings: Explaining | Applying, samples: Samples, notes: Notes
 ) -> dict[str, Texts]:
     """Return the columns of the `clinical` file, in the order of `samples`."""
     if not settings.clinical:

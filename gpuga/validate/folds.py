@@ -6,6 +6,7 @@ from gpuga.data.arrays import Flags, Floats, Indices
 from gpuga.data.outcome import Outcome
 from gpuga.data.split import OUTSIDE, Split, Stream, generator
 from gpuga.errors import InputError
+from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.settings import Validation
 
@@ -77,10 +78,10 @@ def cross_validation(
 
 
 def training_split(
-    study: Study, outcome: Outcome, training: Flags, validation: Validation, key: tuple[int, ...]
+    study: Study, fitted: NullModel, training: Flags, validation: Validation, key: tuple[int, ...]
 ) -> Split:
-    """Return a search's split, whose weights and inner folds rest on its training set alone."""
-    weights = study.confounders.weights(outcome, training)
+    """Return the split in which an SVM learns what a model of the training set leaves."""
+    outcome, weights = fitted.labels, fitted.weights
     families = study.confounders.families if validation.group_inner_folds else None
     return cross_validation(
         outcome, validation.folds, key, families=families, weights=weights, training=training

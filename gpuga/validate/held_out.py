@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,33 +16,79 @@ SHARED_TRAINING = math.sqrt(2)
 """Folds share training data, so their figure varies more than that of independent tests."""
 SHARED_SEARCH = 1.6
 """More still after a search, since a variant that is lucky in the cohort wins in every fold."""
+SIGNAL_P = 0.025
 ROC_GRID = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
 class Figures:
-    """How well predictions match status. Held-out figures also have the AUC and an interval."""
+    """How well predictions match the outcome. What does not apply, or was not measured, is None.
 
-    accuracy: float
-    balanced_accuracy: float
-    sensitivity: float
-    specificity: float
+    Attributes:
+        accuracy: like the next three, of a status.
+        balanced_accuracy: the mean of sensitivity and specificity.
+        sensitivity: the share of cases that are called so.
+        specificity: the same of controls.
+        auc: the area under the ROC curve.
+        ci: the 95% interval of `value`.
+        auc_ci: that of the AUC.
+        r2: the share of a trait's variance, beyond the covariates, that is explained.
+        calibration_slope: 1 if the predicted effects are as large as the real ones.
+        brier: the mean squared error of the probabilities.
+        p: one-sided, of the predictions' association with the outcome.
+    """
+
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
     auc: float | None = None
-    ci: list[float] | None = None  # 95%, of the balanced accuracy
+    ci: list[float] | None = None
+    auc_ci: list[float] | None = None
+    r2: float | None = None
+    calibration_slope: float | None = None
+    brier: float | None = None
+    p: float | None = None
+
+    def __post_init__(self) -> None:
+        if (self.balanced_accuracy is None) == (self.r2 is None):
+            raise ValueError("figures need either a balanced accuracy or an r2")
 
     @classmethod
-    def of_counts(
-        cls, counts: Floats, auc: float | None = None, ci: list[float] | None = None
-    ) -> "Figures":
+    def of_counts(cls, counts: Floats, **more: Any) -> "Figures":
         """Return the figures of (TP, FN, TN, FP)."""
         sensitivity, specificity = (counts[::2] / (counts[::2] + counts[1::2])).tolist()
         balanced = float(balanced_accuracy(counts))
-        return cls(float(accuracy(counts)), balanced, sensitivity, specificity, auc, ci)
+        return cls(float(accuracy(counts)), balanced, sensitivity, specificity, **more)
+
+    @property
+    def metric(self) -> str:
+        """What `value` is called."""
+        return "balanced accuracy" if self.r2 is None else "R²"
+
+    @property
+    def value(self) -> float:
+        """The figure to quote."""
+        return float(self.balanced_accuracy or self.r2 or 0)
+
+    @property
+    def chance(self) -> float:
+        """The `value` of predictions that know nothing."""
+        return Outcome.chance if self.r2 is None else 0
 
     @property
     def signal(self) -> bool:
-        """Whether the whole interval lies above chance."""
-        return self.ci is not None and self.ci[0] > Outcome.chance
+        """Whether `p` is low enough or, without one, the whole interval lies above chance."""
+        if self.p is not None:
+            return self.p < SIGNAL_P
+        return self.ci is not None and self.ci[0] > self.chance
+
+
+def variance_of_sum(parts: Floats, families: Indices, inside: Flags) -> float:
+    """Return that of people's centred parts: the larger, with people or families as the units."""
+    count = np.count_nonzero(np.bincount(families, inside))
+    between = (np.bincount(families, parts) ** 2).sum() * count / max(count - 1, 1)
+    return float(max((parts**2).sum(), between))
 
 
 @dataclass(frozen=True)
@@ -61,25 +108,24 @@ class Evaluator:
         """Return the interval's half-width for a class-balanced mean, with families as units."""
         shares = self.outcome.shares(self.weights)
         influence = shares * (values - self.outcome.class_total(shares * values)) / 2
-        by_family = np.bincount(self.families, influence)
-        family_count = np.count_nonzero(np.bincount(self.families, self.weights))
-        between_families = (by_family**2).sum() * family_count / max(family_count - 1, 1)
-        variance = max((influence**2).sum(), between_families, least_variance)
+        variance = max(variance_of_sum(influence, self.families, self.weights > 0), least_variance)
         return Z * math.sqrt(variance) * self.widening
 
-    def _curves(self, decisions: Floats) -> list[Floats]:
-        """Return each fold's ROC curve, as its false and its true positive rates.
+    def _curves(self, decisions: Floats) -> tuple[list[Floats], Floats]:
+        """Return each fold's ROC curve, and the share of the other class that each person beats.
 
         Importing scikit-learn's takes 0.7 s, which would add half to the time of `predict`.
         """
-        curves = []
+        curves, placements = [], np.full(len(decisions), 0.5)
         for fold in range(self.folds.max() + 1):
             held = np.flatnonzero((self.folds == fold) & (self.weights > 0))
             rank = np.unique(-decisions[held].round(6), return_inverse=True)[1] + 1
             steps = self.outcome[held].tally(rank, self.weights[held]).T
             if steps.sum(axis=1).all():
                 curves.append(steps.cumsum(axis=1) / steps.sum(axis=1, keepdims=True))
-        return curves
+                alarms, hits = (curves[-1][:, rank] + curves[-1][:, rank - 1]) / 2
+                placements[held] = np.where(self.outcome.status[held], 1 - alarms, hits)
+        return curves, placements
 
     def counts(self, decisions: Floats, among: Flags) -> Floats:
         """Return some people's weighted (TP, FN, TN, FP)."""
@@ -90,9 +136,9 @@ class Evaluator:
         counts = self.counts(decisions, among)
         return float(balanced_accuracy(counts)) if counts[:2].any() and counts[2:].any() else None
 
-    def roc(self, decisions: Floats) -> list[float]:
+    def roc(self, decisions: Floats) -> list[float] | None:
         """Return the folds' mean sensitivity at each false-positive rate in `ROC_GRID`."""
-        curves = [np.interp(ROC_GRID, *curve) for curve in self._curves(decisions)]
+        curves = [np.interp(ROC_GRID, *curve) for curve in self._curves(decisions)[0]]
         return list(np.mean(curves, axis=0).tolist())
 
     def figures(self, decisions: Floats) -> Figures:
@@ -105,9 +151,13 @@ class Evaluator:
         rates = (counts[::2] / (counts[::2] + counts[1::2]) * sizes + 2) / (sizes + 4)
         half = self._half_width(right.astype(float), float((rates * (1 - rates) / sizes).sum() / 4))
         centre = float(balanced_accuracy(counts))
-        areas = [np.trapezoid(hits, alarms) for alarms, hits in self._curves(decisions)]
-        interval = [max(0.0, centre - half), min(1.0, centre + half)]
-        return Figures.of_counts(counts, float(np.mean(areas)), interval)
+        curves, placements = self._curves(decisions)
+        auc = float(np.mean([np.trapezoid(hits, alarms) for alarms, hits in curves]))
+        reach = 2 * self._half_width(placements)  # DeLong et al. (1988)
+        ci, auc_ci = np.clip(
+            [[centre - half, centre + half], [auc - reach, auc + reach]], 0, 1
+        ).tolist()
+        return Figures.of_counts(counts, auc=auc, ci=ci, auc_ci=auc_ci)
 
     def gain(self, decisions: Floats, over: Floats) -> list[float]:
         """Return one method's gain in balanced accuracy over another, and its interval's ends."""

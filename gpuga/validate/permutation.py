@@ -1,41 +1,41 @@
 """The permutation test of a whole search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpuga import progress
 from gpuga.data.arrays import Floats
-from gpuga.data.split import Split, Stream, generator
+from gpuga.data.outcome import Outcome
+from gpuga.data.split import Stream, generator
+from gpuga.data.trait import Response
 from gpuga.device import Resident
-from gpuga.ifga.evolution import evolve
-from gpuga.ifga.screening import screen
-from gpuga.ifga.search import Problem, SearchState
+from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
+from gpuga.scans.adjustment import NEGLIGIBLE_INFLATION
 from gpuga.settings import Searching
-from gpuga.validate.folds import training_split
+from gpuga.validate.discovery import Training, discover
 from gpuga.work import Runner
 
 ENOUGH_AS_HIGH = 20
 """The test stops at the shuffle that is the twentieth to do as well as the real labels."""
 CPU_WAVE, GPU_WAVE = 20, 100
 """So many shuffles are searched together, unless they would have more variants than this:"""
-_WAVE_VARIANTS = 20_000_000
+_WAVE_VARIANTS = 5_000_000
 
 
 @dataclass(frozen=True)
 class Permutations:
-    """Best fitness, in standard errors above one half, with the real labels and with shuffled."""
+    """A search's statistic with the real outcome, and with shuffled ones.
+
+    For terms it is -log10 of the smallest ratio of p to its threshold. For the SVM it is the best
+    fitness, in standard errors above one half.
+    """
 
     observed: float
     shuffled: list[float]
     stopped_early: bool
     p: float
-
-
-def statistic(split: Split, search: SearchState) -> float:
-    """Return a search's best fitness on a scale that does not depend on the weights."""
-    return round((float(search.fitness[0]) - split.outcome.chance) / split.standard_error(), 9)
 
 
 def sequential_test(observed: float, shuffled: Floats, planned: int) -> Permutations | None:
@@ -51,37 +51,55 @@ def sequential_test(observed: float, shuffled: Floats, planned: int) -> Permutat
     return Permutations(observed, shuffled.tolist(), False, (1 + len(as_high)) / (1 + planned))
 
 
-def _shuffled_problem(
-    study: Study, genotypes: Resident, number: int, settings: Searching, runner: Runner
-) -> Problem:
-    rng = generator(Stream.PERMUTATION, settings.seed, number)
-    outcome = study.confounders.shuffled(study.cohort.outcome, rng)
-    everyone = np.ones(len(outcome), bool)
-    split = training_split(
-        study, outcome, everyone, settings.validation, (settings.seed, 0, number)
-    )
-    return screen(study, genotypes, split, settings, runner.within(str(number))).problem
+def null_outcome(study: Study, null: NullModel, rng: np.random.Generator) -> Response:
+    """Return an outcome that no variant affects, and of which the null model is still true.
+
+    A trait's residuals are shuffled (Freedman and Lane 1983). A status is drawn from the null
+    model or, where that lacks covariates or would lose what families share, shuffled.
+    """
+    confounders, cohort = study.confounders, study.cohort
+    if cohort.trait is not None:
+        own = null.scales[-1]
+        return replace(
+            cohort.trait, values=own.unit * (own.means + own.residuals[confounders.shuffle(rng)])
+        )
+    if null.is_constant or confounders.design_effect(null.residuals) > NEGLIGIBLE_INFLATION:
+        return cohort.outcome[confounders.shuffle(rng)]
+    # The cases are as many as before, so that every fold can still be filled.
+    luck = np.where(null.inside, null.predictor + rng.logistic(size=len(null.inside)), -np.inf)
+    drawn = luck >= np.sort(luck)[-null.labels.cases]
+    return Outcome(np.where(null.inside, drawn, cohort.status).astype(np.int8))
 
 
 def permutation_test(
-    study: Study, genotypes: Resident, observed: float, settings: Searching, runner: Runner
+    study: Study,
+    genotypes: Resident,
+    null: NullModel,
+    observed: float,
+    settings: Searching,
+    runner: Runner,
 ) -> Permutations:
-    """Repeat the screening and the search on shuffled labels, a wave of them at a time."""
+    """Repeat the whole search on null outcomes, a wave of them at a time."""
     planned, saved = settings.validation.permutations, runner.checkpoints.restore("permutations")
     shuffled = saved["statistics"] if saved else np.zeros(0)
     wave = GPU_WAVE if genotypes.on_gpu else CPU_WAVE
-    wave = max(1, min(wave, _WAVE_VARIANTS // len(study.features)))
+    wave = max(1, min(wave, _WAVE_VARIANTS // (len(study.features) + 10 * len(null.inside))))
+    seed, everyone = settings.seed, np.ones(len(null.inside), bool)
     with progress.stage("Searching on shuffled labels") as update:
         while (test := sequential_test(observed, shuffled, planned)) is None:
             first = len(shuffled)
             update(first, planned, f"{first:,} shuffles")
             within = runner.within(f"wave{first}")
-            numbers = range(first, min(first + wave, planned))
-            problems = [
-                _shuffled_problem(study, genotypes, each, settings, within) for each in numbers
+            trainings = [
+                Training(
+                    null_outcome(study, null, generator(Stream.PERMUTATION, seed, each)),
+                    everyone,
+                    (seed, 0, each),
+                )
+                for each in range(first, min(first + wave, planned))
             ]
-            searches = evolve(genotypes, problems, settings, within)
-            shuffled = np.r_[shuffled, [statistic(*each) for each in searches.items()]]
+            found = discover(study, genotypes, trainings, settings, within)
+            shuffled = np.r_[shuffled, [each.statistic for each in found]]
             runner.checkpoints.save("permutations", {"statistics": shuffled})
             within.checkpoints.clear()
     return test

@@ -43,7 +43,7 @@ def test_a_search_writes_its_result_and_the_same_command_reprints_it(capsys, coh
         saved["backend"],
         saved["permutation_p"],
         saved["loci"],
-    ) == (1, True, "cpu", None, [])
+    ) == (2, True, "cpu", None, [])
     assert [saved["data"][name] for name in ("samples", "cases", "controls", "variants")] == [
         200,
         100,

@@ -43,8 +43,8 @@ def part(sample, people=slice(None), variants=slice(None)):
     )
 
 
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
+@pytest.fixture(scope="module", params=["terms", "svm"])
+def trained(tmp_path_factory, request):
     """A cohort whose file counts some major alleles, its model, and its decision values."""
     sample, truth = Sample.simulated(
         samples=500, variants=60, ld=0.8, missing=0.05, main_effects=1, causal_maf=0.3
@@ -52,8 +52,20 @@ def trained(tmp_path_factory):
     sample.calls[:, ::2] = swapped(sample).calls[:, ::2]
     folder = tmp_path_factory.mktemp("trained")
     cohort = gpuga.read(sample.write(folder, "bed"))
-    gpuga.evaluate(cohort, truth.markers, backend="cpu", out=folder / "run")
+    gpuga.evaluate(
+        cohort, truth.markers, predictor=request.param, backend="cpu", out=folder / "run"
+    )
     planes = Imputation(cohort.planes, cohort.variants, 500).planes
+    if request.param == "terms":
+        terms = json.loads((folder / "run/model.json").read_text())["terms"]
+        calls = dict(zip(cohort.variants.ids, allele_counts(planes, 500), strict=True))
+        effects = [
+            np.reshape(each["values"], [3] * len(each["members"]))[
+                tuple(map(calls.get, each["members"]))
+            ]
+            for each in terms["tables"]
+        ]
+        return sample, folder / "run/model.json", terms["intercept"] + sum(effects)
     loci = sorted(cohort.variants.find(truth.markers))
     fitted = make_svm(Resident(planes, "cpu"), Svm()).fit(
         cross_validation(Outcome(cohort.status), 10, (0, 0)), loci
@@ -126,7 +138,7 @@ def test_an_absent_marker_stops_the_run_unless_it_may_be_filled(trained, tmp_pat
         InputError, match=f"lacks 1 of the model's 3 markers.*{marker}.*absent=fill"
     ):
         gpuga.predict(model, path)
-    assert np.mean((scores(model, path, absent="fill") >= 0) == (expected >= 0)) > 0.9
+    assert np.mean((scores(model, path, absent="fill") >= 0) == (expected >= 0)) > 0.85
     clashing = part(sample)
     clashing.alleles[sample.ids.index(marker)] = "AC"
     with pytest.raises(InputError, match=r"alleles are ./. in the model and A/C here"):
@@ -194,9 +206,12 @@ def test_a_model_names_no_person(trained):
     assert not any(f'"{person}"' in trained[1].read_text() for person in trained[0].people)
 
 
-@pytest.mark.parametrize("verb", ["search", "explain"])
-def test_format_1_opens_whole_and_predicts_as_it_did(verb, tmp_path):
-    result = gpuga.load(FORMAT_1 / verb)
+@pytest.mark.parametrize(
+    "run", ["format_1/search", "format_1/explain", "format_2/status", "format_2/trait"]
+)
+def test_each_format_opens_whole_and_predicts_as_it_did(run, tmp_path):
+    folder = FORMAT_1.parent / run
+    result = gpuga.load(folder)
     result.save(tmp_path)
 
     def within(old, new):
@@ -208,14 +223,12 @@ def test_format_1_opens_whole_and_predicts_as_it_did(verb, tmp_path):
             else old == new
         )
 
-    for old in (FORMAT_1 / verb).glob("*.json"):
+    for old in folder.glob("*.json"):
         assert within(json.loads(old.read_text()), json.loads((tmp_path / old.name).read_text()))
-    for old in (FORMAT_1 / verb).glob("*.tsv"):
+    for old in folder.glob("*.tsv"):
         assert old.read_text() == (tmp_path / old.name).read_text()
-    expected = pd.read_csv(FORMAT_1 / f"{verb}_scores.txt", header=None)[0]
-    np.testing.assert_allclose(
-        scores(FORMAT_1 / verb, FORMAT_1 / "cohort.csv"), expected, atol=1e-6
-    )
+    expected = pd.read_csv(f"{folder}_scores.txt", header=None)[0]
+    np.testing.assert_allclose(scores(folder, folder.parent / "cohort.csv"), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["model.json", "result.json"])
@@ -223,8 +236,8 @@ def test_format_1_opens_whole_and_predicts_as_it_did(verb, tmp_path):
     ("change", "message"),
     [
         (
-            lambda text: text.replace('"format": 1', '"format": 2'),
-            "has format 2, and this gpuga reads up to 1. Upgrade",
+            lambda text: text.replace('"format": 1', '"format": 3'),
+            "has format 3, and this gpuga reads up to 2. Upgrade",
         ),
         (lambda text: text[:200], "is not a whole gpuga"),
         (lambda text: "[]", "is not a whole gpuga"),

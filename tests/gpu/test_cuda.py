@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 import gpuga
-from benchmarks.stages import screened
+from benchmarks.stages import searched
 from gpuga.data.planes import one_hot
 from gpuga.device import Resident, obstacle
-from gpuga.ifga.evolution import evolve
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch, calls_case
 from gpuga.scans.exhaustive import scan_sets
@@ -132,10 +131,9 @@ def test_searches_that_share_batches_find_a_planted_pair():
     cohort = gpuga.from_arrays(
         np.vstack(list(made.calls())).T, made.status, markers=made.variants.ids
     )
-    genotypes, screenings = screened(cohort, Searching(backend="cuda"))
-    problems = [screening.problem for screening in screenings.values()]
-    for search in evolve(genotypes, problems, Searching(), Runner()).values():
-        assert sorted(cohort.variants.ids[search.best]) == made.truth.markers
+    for predictor in "terms", "svm":
+        for found in searched(cohort, Searching(backend="cuda", predictor=predictor)):
+            assert sorted(cohort.variants.ids[found.learner.markers]) == made.truth.markers
 
 
 def test_cupy_arrays_and_auto():

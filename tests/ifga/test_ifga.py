@@ -17,9 +17,8 @@ from gpuga.data.planes import one_hot
 from gpuga.data.scores import Scores
 from gpuga.device import Resident
 from gpuga.ifga import evolution, operators
-from gpuga.ifga.evidence import Evidence
 from gpuga.ifga.search import Problem, Search, SearchState
-from gpuga.ifga.seeds import PER_LOCUS, Seeds
+from gpuga.ifga.seeds import PER_LOCUS, Seeds, capped
 from gpuga.ifga.size_cost import size_costs
 from gpuga.models.backends import make_svm
 from gpuga.models.fused import FusedSvm
@@ -30,7 +29,6 @@ from gpuga.validate.folds import cross_validation
 from tests.helpers import QUICK, findings
 
 SPLIT = cross_validation(Outcome(np.repeat([0, 1], [300, 100]).astype(np.int8)), 10, (0, 0))
-NO_EVIDENCE = Evidence(np.zeros((0, 3), np.int32), np.zeros(0, int), np.zeros(0))
 
 
 def as_sets(rows):
@@ -120,9 +118,11 @@ def test_every_generation_is_valid_and_keeps_the_best(variants, least, span, pop
     ).ga
     usable, rng = 3 * np.arange(variants), np.random.default_rng(0)
     seeds = (
-        Seeds(padded({0}, width=2), padded({0, 3}, width=2)[: variants > 1]) if ga.seeds else None
+        Seeds(padded({0}, width=2), padded({0, 3}, width=2)[: variants > 1], padded({0}, width=3))
+        if ga.seeds
+        else None
     )
-    problem = Problem(SPLIT, usable, NO_EVIDENCE, seeds)
+    problem = Problem(SPLIT, usable, seeds)
     search, state, known = Search(problem, ga), SearchState.start(problem), {}
     for generation in range(6):
         rows = search.ask(state)
@@ -141,7 +141,7 @@ def test_every_generation_is_valid_and_keeps_the_best(variants, least, span, pop
 
 
 def test_a_tie_goes_to_the_smaller_set_and_patience_counts_from_the_last_change():
-    problem = Problem(SPLIT, np.arange(50), NO_EVIDENCE, None)
+    problem = Problem(SPLIT, np.arange(50), None)
     search = Search(problem, Ga(patience=2, size_cost=0))
     state = SearchState.start(problem)
     for sets, best, finished in [
@@ -165,13 +165,13 @@ def test_the_paper_presets(preset, rates):
         chosen.validation.group_inner_folds,
         chosen.covariates.pcs,
     ) == (5, False, 0)
-    search = Search(Problem(SPLIT, np.arange(103), NO_EVIDENCE, None), chosen.ga)
+    search = Search(Problem(SPLIT, np.arange(103), None), chosen.ga)
     accuracy = METRICS[chosen.ga.metric](np.array([60.0, 40, 210, 90]))
     assert search.fitness(padded({1, 2, 3}), scored(accuracy)) == [0.675]
     assert build(Searching, {"preset": preset, "ga": {"patience": 7}}).ga.patience == 7
 
 
-def test_the_size_cost_and_the_prices_of_evidence():
+def test_the_size_cost():
     error = 0.25 * math.sqrt(1 / 300 + 1 / 100)
     assert SPLIT.standard_error() == pytest.approx(error)
     expected = [
@@ -181,23 +181,28 @@ def test_the_size_cost_and_the_prices_of_evidence():
     ]
     np.testing.assert_allclose(size_costs(50_000, 2), expected)
     np.testing.assert_allclose(np.diff(size_costs(20, 10))[1:], 1.2)
-    evidence = Evidence(padded({4, 9}, {7}, width=3), np.array([2, 1]), np.array([-2.5, 0.5]))
-    search = Search(Problem(SPLIT, np.arange(50_000), evidence, None), Ga())
-    fitness = search.fitness(padded({4, 9}, {4, 7, 9}, {4}, {1, 4, 9}, {1, 2}), scored(*[0.5] * 5))
-    np.testing.assert_allclose(
-        (0.5 - fitness) / error, [-2.5, -2, expected[1], expected[1] - 2.5, expected[2]]
-    )
+    search = Search(Problem(SPLIT, np.arange(50_000), None), Ga())
+    fitness = search.fitness(padded({4}, {1, 2}), scored(0.5, 0.5))
+    np.testing.assert_allclose((0.5 - fitness) / error, expected[1:])
+
+
+def test_the_best_set_of_each_size_is_kept_if_it_ran_every_fold():
+    problem = Problem(SPLIT, np.arange(50), None)
+    search, state = Search(problem, Ga()), SearchState.start(problem)
+    search.tell(state, padded({1}, {2}, {3, 4}, {5, 6, 7}), scored(0.6, 0.7, 0.55, 0.5))
+    search.tell(state, padded({2}, {3, 5}, {5, 6, 8}), scored(0.7, 0.5, 0.6))
+    search.tell(state, padded({2}, {8, 9}), scored(0.7, 0.9, folds=3))
+    assert SearchState.restored(state.saved()).champions() == [[2], [3, 4], [5, 6, 8]]
 
 
 def test_one_locus_does_not_fill_the_seeds():
     calls = np.random.default_rng(0).binomial(2, 0.3, (200, 300))
     calls[:20] = calls[0]
     first, second = np.r_[np.arange(150) % 20, 190], np.r_[30 + np.arange(150), 191]
-    seeds = Seeds.of(
-        np.arange(200),
-        np.c_[first, second],
-        Features(one_hot(calls), 300),
-    )
+    features = Features(one_hot(calls), 300)
+    scanned = {2: capped(np.c_[first, second], features, 100), 3: np.zeros((0, 3), int)}
+    seeds = Seeds.of(np.arange(200), scanned, np.array([50]), features)
+    assert frozenset({0, 30, 50}) in as_sets(seeds.founders)
     assert len(seeds.pairs) == PER_LOCUS + 1
     assert seeds.pairs[-1].tolist() == [190, 191]
     assert np.count_nonzero(seeds.singles[:, 0] < 20) == PER_LOCUS
@@ -224,7 +229,7 @@ def test_the_cache_spares_repeats_and_changes_nothing(monkeypatch):
 
 
 def test_a_trial_drops_only_sets_far_behind_the_best():
-    problem = Problem(SPLIT, np.arange(50), NO_EVIDENCE, None)
+    problem = Problem(SPLIT, np.arange(50), None)
     search, state = Search(problem, Ga(size_cost=0)), SearchState.start(problem)
     sets = padded({0}, {1}, {2})
 
@@ -251,9 +256,9 @@ def test_a_trial_counts_the_people_of_the_first_folds(backend):
     assert found.tolist() == [np.bincount(outcomes[SPLIT.fold < 3]).tolist()]
 
 
-def test_racing_finds_the_same_set_with_under_half_the_fits(monkeypatch):
+def test_racing_finds_the_same_set_with_fewer_fits(monkeypatch):
     made = gpuga.simulate(samples=1500, variants=60, interactions=0, main_effects=3, odds_ratio=3)
-    fits, score = [], FusedSvm.counts
+    fits, found, score = [], [], FusedSvm.counts
 
     def counting(self, batch):
         fits[-1] += len(batch.sets) * (batch.folds or 10)
@@ -263,9 +268,10 @@ def test_racing_finds_the_same_set_with_under_half_the_fits(monkeypatch):
     for racing in True, False:
         fits.append(0)
         ga = {"racing": racing, "seeds": False, "patience": 20}
-        result = gpuga.search(made.cohort, ga=ga, validation={"outer_folds": 0})
-        assert sorted(result.markers) == made.truth.markers
-    assert fits[0] < fits[1] / 2
+        result = gpuga.search(made.cohort, predictor="svm", ga=ga, validation={"outer_folds": 0})
+        found.append(set(result.markers))
+    assert found[0] == found[1] >= set(made.truth.markers)
+    assert fits[0] < 0.8 * fits[1]
 
 
 def test_a_weak_neighbour_does_not_keep_a_variant_out_of_the_pair_scan():

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -230,7 +231,7 @@ def test_a_sex_imbalance_does_not_make_x_a_finding(tmp_path, kind, chromosome):
     assert cohort.variants.ids.tolist() == ["rs1", "rs2", "rs3"]
     assert "dropped 3 variants" in " ".join(cohort.notes)
     kept = gpuga.search(
-        path, pheno=pheno, qc={"autosomes": False}, scan={"test": "minimum"}, **QUICK
+        path, pheno=pheno, qc={"autosomes": False}, **QUICK | {"scan": {"test": "minimum"}}
     )
     assert (kept.data.variants, kept.data.covariates, kept.signal, kept.loci) == (
         6,
@@ -339,8 +340,8 @@ def test_public_files_hold_their_known_calls(data):
     bed, pgen = (raw_read(data / f"formats/pgen/example.{kind}")[1] for kind in ("bed", "pgen"))
     assert (bed == pgen).all()
     assert bed.sum() == 149_712
-    with pytest.raises(InputError, match="quantitative trait"):
-        gpuga.read(data / "formats/pgen/example.pgen")
+    listed = pd.read_csv(data / "formats/pgen/example.psam", sep="\t").iloc[:, -1].dropna()
+    np.testing.assert_allclose(gpuga.read(data / "formats/pgen/example.pgen").trait.values, listed)
 
     prefix = Path(data, "formats/pgen/chr21_phase3_start")
     expected = []

@@ -175,7 +175,7 @@ def test_zero_beside_one_and_two_is_missing_only_in_plink_files(tmp_path):
     ("change", "pheno", "message"),
     [
         ({"status": ["mild", "severe"] * 40}, {}, r"'mild' \(40\), 'severe' \(40\).*pheno\.case"),
-        ({"status": np.linspace(0, 5, 80)}, {}, "quantitative trait"),
+        ({"status": np.linspace(0, 5, 80)}, {"control": "0"}, "looks quantitative"),
         ({"status": 1}, {}, r"table\.csv has 80 cases and 0 controls"),
         ({"outcome": 1}, {}, "several columns that could be the status: status, outcome"),
         ({}, {"case": "ill"}, "pheno.case=ill is not in column status"),

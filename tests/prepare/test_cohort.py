@@ -18,6 +18,7 @@ from gpuga.prepare.ancestry import principal_components, unlinked_variants
 from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.imputation import Imputation, impute
 from gpuga.prepare.kinship import with_relatives
+from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.qc import hardy_weinberg_p
 from gpuga.validate.folds import stratified_folds
 from tests import naive
@@ -136,9 +137,9 @@ def test_overlap_weights_balance_the_covariates_exactly():
     rng = np.random.default_rng(0)
     age, site = rng.normal(size=600), rng.integers(4, size=600)
     status = ((rng.logistic(size=600) < age + site - 2) | (site == 3)).astype(np.int8)
-    weights = Confounders(np.arange(600), {"age": age}, {"site": texts(site)}).weights(
-        Outcome(status)
-    )
+    weights = NullModel.fit(
+        Confounders(np.arange(600), {"age": age}, {"site": texts(site)}), Outcome(status)
+    ).weights
     assert ((weights == 0) == (site == 3)).all()
     for column in age, site == 0, site == 1:
         assert np.average(column, weights=weights * status) == pytest.approx(
@@ -148,7 +149,7 @@ def test_overlap_weights_balance_the_covariates_exactly():
         [1, 1]
     )
     with pytest.raises(gpuga.InputError, match="tell cases from controls on their own"):
-        Confounders(np.arange(600), {"copy": status + 0.01 * age}).weights(Outcome(status))
+        NullModel.fit(Confounders(np.arange(600), {"copy": status + 0.01 * age}), Outcome(status))
 
 
 def test_shuffles_keep_families_and_strata():
@@ -166,7 +167,7 @@ def test_shuffles_keep_families_and_strata():
             )
         )
 
-    shuffles = np.array([confounders.shuffled(Outcome(status), rng).status for _ in range(300)])
+    shuffles = np.array([status[confounders.shuffle(rng)] for _ in range(300)])
     assert all(make_up(each) == make_up(status) for each in shuffles)
     assert abs(np.corrcoef(shuffles.mean(axis=0), status)[0, 1]) < 0.25
 

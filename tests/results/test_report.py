@@ -48,7 +48,7 @@ class Page(HTMLParser):
 
 
 PLOTS = {
-    "search": {"roc", "baselines", "permutations", "progress", "manhattan", "qq", "ancestry"},
+    "search": {"roc", "baselines", "permutations", "manhattan", "qq", "ancestry"},
     "evaluate": {"roc", "ancestry"},
     "scan": {"manhattan", "qq", "ancestry"},
     "explain": {"roc", "contributions", "ancestry"},

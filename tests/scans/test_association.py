@@ -77,8 +77,9 @@ def test_rows_equal_logistic_regression_on_complete_cases(test, coding, adjusted
         without = literal_fit(null, labels)[2]
         genotypic = without - literal_fit(np.c_[null, own == 1, own == 2], labels)[2]
         assert (row.beta, row.se) == pytest.approx((beta[-1], se[-1]), abs=2e-4)
-        assert row.p == pytest.approx(stats.chi2.sf(without - deviance, 1), rel=1e-3)
-        assert row.p_genotypic == pytest.approx(stats.chi2.sf(genotypic, 2), rel=1e-3)
+        factor = 1 - adjusted / called.sum()
+        assert row.p == pytest.approx(stats.chi2.sf(factor * (without - deviance), 1), rel=1e-3)
+        assert row.p_genotypic == pytest.approx(stats.chi2.sf(factor * genotypic, 2), rel=1e-3)
         interval = np.exp(beta[-1] + np.array([-1.96, 0, 1.96]) * se[-1])
         assert [row.ci_low, row.odds_ratio, row.ci_high] == pytest.approx(interval, rel=1e-3)
         assert (row.n, row.frequency_cases) == pytest.approx(
@@ -179,7 +180,7 @@ def test_the_mixed_model_equals_generalised_least_squares():
     projection = inverse - inverse @ fixed @ np.linalg.solve(
         fixed.T @ inverse @ fixed, fixed.T @ inverse
     )
-    working = (outcome.status - null.risks) / null.deviations
+    working = (outcome.status - null.means) / null.deviations
     projection /= working @ projection @ working / 298
     for at, own in enumerate(calls.T[:5]):
         columns = np.array([own == 1, own == 2]) * null.deviations

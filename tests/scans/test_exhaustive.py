@@ -225,10 +225,10 @@ def test_null_tails_of_triples_are_calibrated(cases, least_maf, fewest):
 
 def test_a_search_finds_a_pure_triple_and_says_what_it_left_out():
     made = gpuga.simulate(samples=1000, variants=300, order=3)
-    result = gpuga.search(made.cohort, **QUICK)
+    result = gpuga.search(made.cohort, **QUICK | {"scan": {}})
     assert result.markers == made.truth.markers
     assert result.triple_scan.scanned == math.comb(300, 3)
-    limited = gpuga.search(made.cohort, **QUICK, scan={"max_work": 1e10})
+    limited = gpuga.search(made.cohort, **QUICK | {"scan": {"max_work": 1e10}})
     assert limited.triple_scan.scanned == math.comb(20, 3) + math.comb(20, 2) * 280
     assert "1.2% of triples were scanned, only those with two of the 20 best" in limited.notes[-1]
     assert "scan.max_work=2e12" in limited.notes[-1]
@@ -243,7 +243,7 @@ def test_a_limited_scan_says_what_it_left_out():
     pairs = result.tables["pairs"]
     assert len(pairs) == result.pair_scan.scanned == 10 * 290 + 45
     assert (pairs["variant_1"].isin(anchors) | pairs["variant_2"].isin(anchors)).all()
-    for text in str(result), result.notes[-1], str(gpuga.search(cohort, **QUICK, scan=limit)):
+    for text in str(result), result.notes[-1], str(gpuga.search(cohort, **QUICK | {"scan": limit})):
         assert "one of the 10 best variants" in " ".join(text.split())
         assert "scan.max_work=2e08" in text
 

@@ -12,9 +12,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 import gpuga
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import genotype_counts, one_hot, select_samples
-from gpuga.scans import single
 from tests import naive
 from tests.helpers import Sample
 
@@ -42,9 +40,8 @@ def test_single_tests_equal_logistic_regression_and_the_g_test():
     status = (np.random.default_rng(1).random(300) < 0.2 + 0.15 * sample.calls[:, 0]).astype(
         np.int8
     )
-    tests = single.assess_variants(
-        one_hot(sample.calls.T), Outcome(status), np.ones(300), np.ones(5, bool)
-    )
+    table = gpuga.scan(gpuga.from_arrays(sample.calls, status), scan={"top": 0}).tables["variants"]
+    genotypic = stats.chi2.isf(table["p_genotypic"], 2)
     null = stats.bernoulli.logpmf(status, status.mean()).sum()
     for at, calls in enumerate(sample.calls.T):
         risk = (
@@ -52,13 +49,13 @@ def test_single_tests_equal_logistic_regression_and_the_g_test():
             .fit(calls[:, None], status)
             .predict_proba(calls[:, None])[:, 1]
         )
-        assert tests.trend[at] == pytest.approx(
+        assert table["statistic"][at] == pytest.approx(
             2 * (stats.bernoulli.logpmf(status, risk).sum() - null), abs=1e-5
         )
         expected = stats.chi2_contingency(
             naive.table(calls[None], status, 1), lambda_="log-likelihood"
         )
-        assert tests.genotypic[at] == pytest.approx(expected.statistic)
+        assert genotypic[at] == pytest.approx(expected.statistic)
 
 
 @pytest.mark.parametrize("statistic", ["joint", "interaction"])

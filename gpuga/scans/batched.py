@@ -1,4 +1,4 @@
-"""Many small logistic regressions at once, by Newton's method from near their optimum."""
+"""Many small regressions at once: linear ones, and logistic ones from near their optimum."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -82,3 +82,14 @@ def fit_binomial(
     fits = newton(designs, cases, padded, moments, trials if firth else None)
     logits = fits.logits + offsets
     return fits, 2 * (trials * np.logaddexp(0, logits) - cases * logits).sum(axis=1)
+
+
+def fit_linear(designs: Floats, sums: Floats, counts: Floats) -> tuple[Fits, Floats]:
+    """Fit each row's mean, `sums` over `counts`; return the fits and their weighted misfits."""
+    information = (designs.mT * counts[:, None]) @ designs + _RIDGE * np.eye(designs.shape[2])
+    coefficients = np.asarray(
+        np.linalg.solve(information, (sums[:, None] @ designs).mT), np.float64
+    )
+    fitted = (designs @ coefficients)[:, :, 0]
+    misfits = ((sums - counts * fitted) ** 2 / counts.clip(1e-9)).sum(axis=1)
+    return Fits(coefficients[:, :, 0], information, fitted), misfits

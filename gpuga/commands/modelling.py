@@ -1,0 +1,52 @@
+"""The steps that `search` and `evaluate` share, for either predictor."""
+
+import numpy as np
+
+from gpuga.data.arrays import Floats, Indices
+from gpuga.data.cohort import Cohort
+from gpuga.data.notes import Notes
+from gpuga.prepare.covariates import read_covariates
+from gpuga.prepare.null_model import NullModel
+from gpuga.prepare.study import Adjusted, Study
+from gpuga.results.evidence import term_records
+from gpuga.results.model import StoredModel, store_svm, store_terms
+from gpuga.results.records import TermRecord
+from gpuga.results.term_model import term_model
+from gpuga.settings import Modelling
+from gpuga.validate.added import TraitEvaluator, calibrated_figures
+from gpuga.validate.held_out import Evaluator, Figures
+from gpuga.validate.learners import Learner, SvmLearner, TermLearner
+
+
+def modelled_cohort(cohort: Cohort, settings: Modelling, notes: Notes) -> Adjusted:
+    """Join the covariates, and the columns and variants that the model must hold."""
+    if settings.predictor == "svm":
+        cohort = cohort.as_binary("The SVM", notes)
+    return read_covariates(cohort, settings, notes, settings.include, settings.exposures)
+
+
+def by_fold_of(folds: Indices, decisions: list[Floats]) -> Floats:
+    """Return each person's value from the fold that held them out, or NaN if none did."""
+    return np.where(folds >= 0, np.array(decisions)[folds, np.arange(len(folds))], np.nan)
+
+
+def held_out_figures(
+    null: NullModel, evaluator: Evaluator | TraitEvaluator, decisions: Floats, learner: Learner
+) -> Figures:
+    """Return the figures that a learner's kind of decision values allow."""
+    if isinstance(learner, TermLearner):
+        return calibrated_figures(null, evaluator, decisions)
+    return evaluator.figures(decisions)
+
+
+def described_model(
+    study: Study, learnt_on: Study, learner: Learner, folds: list[Learner], held_out: Figures | None
+) -> tuple[list[TermRecord] | None, StoredModel]:
+    """Return a learner's terms, if it has any, and its model. It may know only some variants."""
+    if isinstance(learner, SvmLearner):
+        return None, store_svm(study, learner.markers, learner.fitted, held_out)
+    assert isinstance(learner, TermLearner)
+    terms = term_records(
+        learnt_on, learner, [each for each in folds if isinstance(each, TermLearner)]
+    )
+    return terms, store_terms(study, term_model(learnt_on, learner, terms), held_out)

@@ -1,0 +1,211 @@
+"""`replicate`: test a model's terms in a second cohort, and score the frozen model there."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from gpuga.commands.arguments import Section, parse_with_model
+from gpuga.data.cohort import Cohort
+from gpuga.data.features import Features
+from gpuga.data.notes import Notes
+from gpuga.data.trait import Trait
+from gpuga.errors import InputError, SettingsError
+from gpuga.io.loading import request_for
+from gpuga.prepare.cohort import read_cohort
+from gpuga.prepare.covariates import read_covariates
+from gpuga.prepare.regression import levelled
+from gpuga.prepare.study import Study, cohort_null, prepare_study
+from gpuga.results import evidence
+from gpuga.results.applying import Inputs, model_inputs, table_scores
+from gpuga.results.loading import load
+from gpuga.results.model import StoredModel, load_model, model_path
+from gpuga.results.replicate import ReplicateResult
+from gpuga.results.result import Result
+from gpuga.results.tables import ancestry_tables
+from gpuga.results.term_model import BINARY, RANK_NORMAL, TermModel
+from gpuga.run.run import open_run
+from gpuga.scans.association import associate
+from gpuga.scans.single import ALPHA, usable_variants
+from gpuga.settings import Replicating
+from gpuga.subgroups.markers import clinical_columns
+from gpuga.terms.effects import estimates, slopes
+from gpuga.terms.forms import GENOTYPIC, TABLE, Term
+from gpuga.terms.testing import Tester
+from gpuga.validate.added import calibrated_figures, evaluator_of
+from gpuga.validate.held_out import Z
+
+
+def replicate(
+    model: Result | str | Path | None = None,
+    data: Any = None,
+    *,
+    clinical: str | Path | None = None,
+    absent: str = Replicating.absent,
+    ambiguous: str = Replicating.ambiguous,
+    pheno: Section = None,
+    groups: str | None = None,
+    select: Section = None,
+    table: Section = None,
+    autosome_count: int | None = None,
+    qc: Section = None,
+    covariates: Section = None,
+    threads: int = Replicating.threads,
+    out: str | Path | None = None,
+    **more: Any,
+) -> ReplicateResult:
+    """Test each of a model's terms in a second cohort, into the table `replication`.
+
+    `model` is the result of `search` or `evaluate`, or its folder. `data` is a cohort, or whatever
+    `gpuga.read` takes; it is adjusted for its own ancestry and covariates. The keywords are the
+    settings that `gpuga replicate --help` lists, nested at the dot.
+    """
+    data, settings, in_memory = parse_with_model(Replicating, locals())
+    if not (in_memory or settings.model):
+        raise SettingsError("No model was given. Add model=<folder>, naming that of a search.")
+    stored = in_memory or load_model(settings.model or "")
+    if (terms := stored.terms) is None:
+        raise SettingsError(
+            "replicate tests terms, and this model has none. Score it with gpuga predict, or fit "
+            "terms to its markers in the first cohort with gpuga evaluate."
+        )
+    with open_run("replicate", settings, input=data, model=in_memory) as run:
+        if run.earlier_result:
+            return cast(ReplicateResult, run.earlier_result)
+        request = request_for(settings)
+        request.not_genotypes |= {coding.name for coding in stored.codings}
+        cohort = read_cohort(data, settings, request)
+        notes = Notes(cohort.notes)
+        study, inputs = _study_of(stored, terms, cohort, settings, notes)
+        null = cohort_null(study, notes)
+        usable = usable_variants(study, null, settings.covariates)
+        tests = associate(
+            study, null, np.ones_like(usable), markers=range(len(usable)), markers_only=True
+        )
+
+        own, families = null.scales[-1], study.confounders.families
+        added = table_scores(stored, inputs.levels) / own.unit
+        added = own.unit * levelled(added, own.outcome, own.taking_part, own.predictor)
+        evaluator = evaluator_of(null, families, np.zeros_like(families), widening=1)
+        held_out = calibrated_figures(null, evaluator, added)
+
+        cautions = _overlap(model, settings, stored, study, inputs)
+        if unsound := ", ".join(study.cohort.variants.ids[~usable]):
+            cautions.append(
+                f"missing calls at {unsound} differ by status, and can pass for an effect"
+            )
+        if inputs.unchecked:
+            cautions.append(f"the coding of {', '.join(inputs.unchecked)} could not be checked")
+        tables = {"replication": _table(terms, study, Tester(study.members, tests, 1), inputs)}
+        result = ReplicateResult(
+            markers=stored.markers,
+            signal=held_out.signal,
+            held_out=held_out,
+            roc=evaluator.roc(added),
+            caution=". Also, ".join(cautions) or None,
+            tables=tables | ancestry_tables(study),
+            data=evidence.describe_data(study, null, len(cohort.variants)),
+            ancestry_map=evidence.ancestry_map(study),
+            backend="cpu",
+            notes=notes,
+            provenance=run.provenance(),
+        )
+        return run.finish(result)
+
+
+def _study_of(
+    stored: StoredModel, terms: TermModel, cohort: Cohort, settings: Replicating, notes: Notes
+) -> tuple[Study, Inputs]:
+    """Return the study of the model's markers and columns, with the whole cohort's ancestry."""
+    if (terms.trait == BINARY) != (cohort.trait is None):
+        kinds = ["a status", "a quantitative trait"][:: 1 if terms.trait == BINARY else -1]
+        raise InputError(
+            f"The model is of {kinds[0]}, and the input has {kinds[1]}. Check pheno.column."
+        )
+    if cohort.trait is not None and terms.trait == RANK_NORMAL != cohort.trait.transform:
+        cohort = replace(cohort, trait=Trait.read(cohort.trait.values, RANK_NORMAL, notes))
+    cells = cohort.samples.columns | clinical_columns(settings, cohort.samples, notes)
+    cohort = replace(cohort, samples=replace(cohort.samples, columns=cells))
+    names = [coding.name for coding in stored.codings]
+    adjusted = read_covariates(cohort, settings, notes, names)
+    study, panel = prepare_study(adjusted, settings.covariates, notes), stored.panel()
+
+    chosen = study.cohort.with_variants(panel.choose(study.cohort.variants)).as_in_file()
+    inputs = model_inputs(stored, chosen, adjusted.cells, settings, notes)
+    levels = {each.name: inputs.levels[each.name] for each in stored.codings if each.exposure}
+    dosages = {name: inputs.levels[name].astype(np.float64) for name in terms.included}
+    confounders = replace(
+        study.confounders, numeric=study.confounders.numeric | dosages, exposures=levels
+    )
+    # A marker that was filled in everyone has no calls of its own to test.
+    called = inputs.called[: panel.markers]
+    called = np.where(called.any(axis=(1, 2), keepdims=True), called, inputs.markers)
+    narrowed = replace(
+        study,
+        cohort=replace(study.cohort, variants=panel.variants[: panel.markers], planes=called),
+        features=Features(inputs.markers, len(study.cohort.samples)),
+        confounders=confounders,
+        columns={coding: inputs.values[coding.name] for coding in stored.codings},
+    )
+    return narrowed, inputs
+
+
+def _table(model: TermModel, study: Study, tester: Tester, inputs: Inputs) -> pd.DataFrame:
+    """Return `replication.tsv`."""
+    terms = [Term(tuple(sorted(study.sites.find(each.members))), each.form) for each in model.terms]
+    rows = []
+    for record, term in zip(model.terms, terms, strict=True):
+        others, before = [each for each in terms if each != term], 1.0
+        if term.form in (TABLE, GENOTYPIC):
+            (stored,) = (each for each in model.tables if each.members == record.members)
+            column = stored.of(inputs.levels)[:, None]
+            effects = slopes(tester, ["slope"], column, [*others, *term.main_effects()])
+        else:
+            effects = estimates(tester, term, others)
+            before = record.effects[0].beta if record.effects else np.nan
+        _, beta, se = effects[0] if effects else ("", np.nan, np.nan)
+        p, agrees = float(np.exp(tester.test(term, others).log_p)), bool(beta * before > 0)
+        found = beta, se, beta - Z * se, beta + Z * se, int(agrees), p
+        rows.append(
+            [
+                record.name,
+                record.form,
+                record.p,
+                before,
+                *found,
+                int(agrees and p < ALPHA / len(terms)),
+            ]
+        )
+    columns = (
+        "term form p_discovery beta_discovery beta se ci_low ci_high same_direction p replicated"
+    )
+    return pd.DataFrame(rows, columns=columns.split())
+
+
+def _overlap(
+    model: Any, settings: Replicating, stored: StoredModel, study: Study, inputs: Inputs
+) -> list[str]:
+    """Say what suggests that the model saw these people. It holds nothing of any one of them."""
+    samples = study.cohort.samples
+    if stored.was_trained_on(inputs.called, len(samples)):
+        return ["these are the people whom the model was fitted on, so this is no replication"]
+    if settings.model:
+        with suppress(InputError):
+            model = load(model_path(settings.model).parent)
+    earlier = getattr(model, "tables", {}).get("ancestry")
+    if earlier is None or samples.id_column is None:
+        return []
+    known = set(zip(earlier["FID"], earlier["IID"], strict=True))
+    shared = len(
+        known.intersection(
+            zip(samples.iids if samples.fids is None else samples.fids, samples.iids, strict=True)
+        )
+    )
+    text = (
+        f"{shared:,} people have the ids of people in the first cohort; if they are the same, "
+        "leave them out with select.remove"
+    )
+    return [text] * bool(shared)

@@ -1,0 +1,99 @@
+"""A quantitative trait, with the parts of `Outcome` that a regression needs."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import special
+
+from gpuga.data.arrays import Flags, Floats
+from gpuga.data.notes import Notes
+from gpuga.data.outcome import Outcome
+from gpuga.errors import InputError
+
+MOST_CATEGORIES = 10
+"""Numbers with more distinct values than this are taken for a quantitative trait."""
+_FENCE = 2
+"""An outlier lies beyond the 1st or 99th percentile by so many times the distance between them."""
+
+
+def rank_normal(values: Floats) -> Floats:
+    """Return the normal quantiles of the values' ranks (Blom 1958). Ties share their mean rank."""
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - (counts - 1) / 2)[place]
+    return np.asarray(special.ndtri((ranks - 3 / 8) / (len(values) + 1 / 4)))
+
+
+@dataclass(frozen=True, eq=False)
+class Trait:
+    """Each person's value, and the `pheno.transform` that it was read with."""
+
+    values: Floats
+    transform: str = "none"
+    binary: ClassVar[bool] = False
+
+    @classmethod
+    def read(cls, values: Floats, transform: str, notes: Notes) -> "Trait":
+        """Transform finite values. By default that only pulls in the wildest outliers."""
+        if transform == "rank_normal":
+            notes.add("The trait is replaced by the normal quantiles of its ranks.")
+            return cls(rank_normal(values), transform)
+        low, high = (
+            np.quantile(values, 0.01, method="higher"),
+            np.quantile(values, 0.99, method="lower"),
+        )
+        kept = values.clip(low - _FENCE * (high - low), high + _FENCE * (high - low))
+        if transform == "none" or low == high:
+            return cls(values, transform)
+        if outliers := np.count_nonzero(kept != values):
+            notes.add(
+                f"Outliers of the trait: pulled {outliers:,} in to the range {kept.min():.4g} to "
+                f"{kept.max():.4g}. Check them; pheno.transform=none keeps them as they are."
+            )
+        return cls(kept, transform)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, samples: Any) -> "Trait":
+        return replace(self, values=self.values[samples])
+
+    def halves(self) -> Outcome:
+        """Return the outcome in which those above the median are the cases."""
+        median = np.median(self.values)
+        above = self.values > median if self.values.max() > median else self.values == median
+        return Outcome(above.astype(np.int8))
+
+    def check_varies(self, label: str) -> None:
+        """Refuse a trait that everyone shares."""
+        if len(self) < 2 or not np.ptp(self.values):
+            raise InputError(f"The trait does not vary in {label}. Check pheno.column.")
+
+    def hidden_outside(self, inside: Flags) -> "Trait":
+        """See `Outcome.hidden_outside`."""
+        return replace(self, values=self.values * inside)
+
+    @staticmethod
+    def link(means: Floats) -> Floats:
+        """See `Outcome.link`."""
+        return means
+
+    @staticmethod
+    def moments(predictor: Floats) -> tuple[Floats, Floats]:
+        """See `Outcome.moments`. The variance is taken as 1."""
+        return predictor, np.ones(predictor.shape)
+
+    def deviances(self, predictor: Floats) -> Floats:
+        """See `Outcome.deviances`."""
+        return (self.values - predictor) ** 2
+
+    @staticmethod
+    def likelihood_ratio(
+        smaller: Any, larger: Any, people: Any, columns: int, added: int
+    ) -> Floats:
+        """See `Outcome.likelihood_ratio`. Bartlett's factor gives it the p-value of the F test."""
+        gain = np.log(np.maximum(smaller, 1e-300) / np.maximum(larger, 1e-12 * smaller + 1e-300))
+        return np.asarray(np.maximum(people - columns - added / 2 - 1, 0) * np.maximum(gain, 0))
+
+
+Response = Outcome | Trait

@@ -1,0 +1,77 @@
+"""Read what a stored model needs from new people: its variants, and its other columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuga.data.arrays import Bits, Floats, Indices, Texts
+from gpuga.data.genotypes import Genotypes
+from gpuga.data.notes import Notes
+from gpuga.data.planes import calls_of, one_hot
+from gpuga.errors import InputError
+from gpuga.io.cells import is_missing
+from gpuga.io.table import find_column
+from gpuga.prepare.harmonisation import harmonise
+from gpuga.prepare.imputation import impute
+from gpuga.results.model import StoredModel
+from gpuga.settings import Applying
+
+
+class Inputs(NamedTuple):
+    """A model's variants and columns in new people."""
+
+    called: Bits  # the panel's variants, with their missing calls
+    markers: Bits  # with none
+    values: dict[str, Floats]  # of the columns
+    levels: dict[str, Indices]  # of the variants and exposures; -1 only at other than markers
+    missing: Indices  # each person's number of missing markers and columns
+    unchecked: list[str]  # the markers whose coding could not be checked
+
+
+def variant_levels(stored: StoredModel, called: Bits, samples: int) -> dict[str, Indices]:
+    """Return the calls of the model's variants by id, with the markers' missing ones filled."""
+    calls = calls_of(called, samples)
+    calls[: len(stored.markers)] = calls_of(impute(called, samples, stored.rules()), samples)
+    return {each.id: row for each, row in zip(stored.variants, calls, strict=True)}
+
+
+def model_inputs(
+    stored: StoredModel,
+    genotypes: Genotypes,
+    cells: dict[str, Texts],
+    settings: Applying,
+    notes: Notes,
+) -> Inputs:
+    """Harmonise the variants, fill the markers' missing calls, and find the columns in `cells`."""
+    panel, samples = stored.panel(), len(genotypes.samples)
+    called, unchecked = harmonise(panel, genotypes, settings.absent, settings.ambiguous, notes)
+    levels, values = variant_levels(stored, called, samples), {}
+    markers = one_hot(np.array([levels[name] for name in stored.markers]))
+    missing = (calls_of(called[: panel.markers], samples) < 0).sum(axis=0)
+    for coding in stored.codings:
+        try:
+            own = cells[find_column(coding.name, list(cells), "The model", "the input")]
+        except InputError as error:
+            raise InputError(f"{error} Give a table with it as clinical=.") from None
+        values[coding.name] = coding.values(own)
+        unknown = np.isnan(values[coding.name])
+        if 2 * (strange := (unknown & ~is_missing(own)).sum()) > (~is_missing(own)).sum():
+            expected = f"one of {', '.join(coding.labels)}" if coding.labels else "numbers"
+            raise InputError(
+                f"Column {coding.name} is not written as in training. Expected {expected}."
+            )
+        if strange:
+            notes.add(
+                f"{coding.name}: {strange:,} values are new to the model, and count as missing."
+            )
+        missing += unknown
+        if coding.exposure:
+            levels[coding.name] = coding.levels(values[coding.name])
+    return Inputs(called, markers, values, levels, missing, unchecked)
+
+
+def table_scores(stored: StoredModel, levels: dict[str, Indices]) -> Floats:
+    """Return the part of each score that comes from the model's tables."""
+    assert stored.terms
+    counts = {each.id: each.genotype_counts for each in stored.variants}
+    return stored.terms.by_tables(levels, counts)

@@ -1,0 +1,61 @@
+"""The result of `replicate`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpuga.results import sentences
+from gpuga.results.records import AncestryMap
+from gpuga.results.result import Result
+from gpuga.validate.held_out import Figures
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ReplicateResult(Result):
+    """The table `replication`, and how well the frozen model predicts the second cohort."""
+
+    verb = "replicate"
+    sections = ("replication", "validation", "ancestry")
+    plots = ("roc", "ancestry")
+
+    markers: list[str]
+    signal: bool
+    held_out: Figures
+    roc: list[float] | None
+    caution: str | None
+    ancestry_map: AncestryMap | None
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return the rows of `replication.tsv`."""
+        table = self.tables.get("replication")
+        return [] if table is None else list(table.to_dict("records"))
+
+    def verdict(self) -> str:
+        """See `Result.verdict`."""
+        rows = self.rows()
+        terms = sentences.counted(len(rows), "term")
+        replicated = f"{sum(row['replicated'] for row in rows)} of {terms} replicated, and the"
+        predicts = "predicts" if self.signal else "does not predict"
+        text = (
+            f"{replicated if rows else 'The'} model {predicts} {self.data.outcome} in this cohort."
+        )
+        return text + (sentences.unmeasured_ancestry(self.data) if self.signal else "")
+
+    def summary(self) -> dict[str, str]:
+        """See `Result.summary`."""
+        lines = {"Caution": self.caution} if self.caution else {}
+        lines["Held out"] = sentences.figures_line(self.held_out)
+        for rank, row in enumerate(self.rows()[:10], 1):
+            direction = "the same" if row["same_direction"] else "the opposite"
+            lines[f"  {rank}."] = f"{row['term']}: p = {row['p']:.1e}, in {direction} direction"
+        return lines | {"Data": sentences.data_line(self.data)}
+
+    def methods(self) -> list[str]:
+        """See `Result.methods`."""
+        return [
+            sentences.cohort_methods(self.data, self.provenance),
+            sentences.IMPUTATION,
+            "Each term of the discovery model was tested in its stored form, given the others. It "
+            "replicated if its effect had the same direction, with a p-value under 0.05 divided "
+            "by the number of terms. The model was scored without being fitted again.",
+            *sentences.held_out_methods(self.held_out, self.data),
+        ]

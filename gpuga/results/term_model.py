@@ -1,0 +1,139 @@
+"""The stored form of the terms and their predictor, which holds nothing about any one person."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuga.data.arrays import Floats, Indices
+from gpuga.prepare.coding import Coding
+from gpuga.prepare.study import Study
+from gpuga.results.records import TermRecord
+from gpuga.terms.forms import SHARES
+from gpuga.validate.learners import TermLearner
+
+BINARY, QUANTITATIVE, RANK_NORMAL = "binary", "quantitative", "rank_normal"
+
+
+@dataclass(frozen=True)
+class EffectTable:
+    """What each genotype cell adds to the score. The first member's level is the top digit."""
+
+    members: list[str]
+    values: list[float]
+
+    def of(self, levels: dict[str, Indices]) -> Floats:
+        """Return each person's value, given the members' levels."""
+        cells = np.ravel_multi_index(
+            [levels[each] for each in self.members], [3] * len(self.members)
+        )
+        return np.asarray(np.array(self.values)[cells])
+
+
+@dataclass(frozen=True)
+class StoredColumn:
+    """An included column or an exposure, with the coefficients of its design."""
+
+    coding: Coding
+    coefficients: list[float]
+
+
+@dataclass(frozen=True)
+class TermModel:
+    """A score is the intercept, plus each table's value and each column's effect.
+
+    Attributes:
+        trait: `binary`, `quantitative`, or `rank_normal` if it was transformed.
+        intercept: for a status, less `training_log_odds`.
+        training_log_odds: of being a case; None for a quantitative trait.
+        tables: of the terms, the included variants and the supporting ones.
+        columns: what the model reads besides variants.
+        terms: as they were tested, for `replicate`.
+        included: the variants that `include` named.
+    """
+
+    trait: str
+    intercept: float
+    training_log_odds: float | None
+    tables: list[EffectTable]
+    columns: list[StoredColumn]
+    terms: list[TermRecord]
+    included: list[str]
+
+    def fits(self, markers: list[str], variants: list[str]) -> bool:
+        """Say whether its parts fit each other, and the variants that are stored with it."""
+        needed = {*markers, *(each.coding.name for each in self.columns if each.coding.exposure)}
+        sizes = [abs(self.intercept), abs(self.training_log_odds or 0)]
+        sizes += [abs(value) for each in self.tables for value in each.values]
+        sizes += [abs(value) for each in self.columns for value in each.coefficients]
+        return (
+            self.trait in (BINARY, QUANTITATIVE, RANK_NORMAL)
+            and (self.training_log_odds is None) == (self.trait != BINARY)
+            and math.isfinite(sum(sizes))
+            and set(self.included) <= set(markers)
+            and all(len(each.coefficients) == each.coding.width for each in self.columns)
+            and all(
+                len(each.members) in SHARES
+                and len(each.values) == 3 ** len(each.members)
+                and set(each.members) <= (needed if each.members[1:] else set(variants))
+                for each in self.tables
+            )
+            and all(
+                each.form in SHARES.get(len(each.members), ())
+                and set(each.members) <= needed
+                and any(table.members == each.members for table in self.tables)
+                for each in self.terms
+            )
+        )
+
+    def by_tables(self, levels: dict[str, Indices], counts: dict[str, list[int]]) -> Floats:
+        """Sum the tables. A supporting variant's missing call, -1, counts as the training mean."""
+        total = np.zeros(len(next(iter(levels.values()))))
+        for table in self.tables:
+            if (own := levels[table.members[0]]).min(initial=0) >= 0:
+                total += table.of(levels)
+            else:
+                mean = np.average(table.values, weights=counts[table.members[0]])
+                total += np.r_[table.values, mean][own]
+        return total
+
+    def by_columns(self, values: dict[str, Floats]) -> Floats | float:
+        """Sum the intercept and the columns' effects."""
+        effects = (
+            each.coding.design(values[each.coding.name]) @ each.coefficients
+            for each in self.columns
+        )
+        return self.intercept + sum(effects)
+
+
+def term_model(study: Study, learner: TermLearner, terms: list[TermRecord]) -> TermModel:
+    """Return the stored form of a learner."""
+    designs = [coding.design(values) for coding, values in study.columns.items()]
+    forced = np.hstack([study.features.calls(study.included), *designs])
+    tables, coefficients = learner.predictor.for_new_people(forced)
+    widths = np.cumsum([1, len(study.included), *(each.shape[1] for each in designs)])
+    (intercept,), slopes, *by_column = np.split(coefficients, widths[:-1])
+    for row, slope in zip(study.included, slopes, strict=True):
+        tables[row,] = tables.get((row,), 0) + slope * np.arange(3)
+
+    null, trait, ids = learner.null, study.cohort.trait, study.sites.ids
+    base, kind = None, QUANTITATIVE
+    if trait is None:
+        base, kind = float(null.outcome.link(null.outcome.values[null.inside].mean())), BINARY
+    elif trait.transform == RANK_NORMAL:
+        kind = RANK_NORMAL
+    return TermModel(
+        kind,
+        float(intercept - (base or 0)),
+        base,
+        [
+            EffectTable(ids[list(members)].tolist(), each.tolist())
+            for members, each in tables.items()
+        ],
+        [
+            StoredColumn(coding, each.tolist())
+            for coding, each in zip(study.columns, by_column, strict=True)
+        ],
+        terms,
+        ids[study.included].tolist(),
+    )

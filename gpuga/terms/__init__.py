@@ -1,0 +1,1 @@
+"""Terms: main effects and interactions that likelihood tests admit, and their predictor."""
