@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from gpuga.data.arrays import Flags, Floats, Indices
 from gpuga.data.features import Features
@@ -24,6 +25,10 @@ _LEAST_WAHLUND_Z, _LEAST_WAHLUND_SHARE = 2.0, 0.35
 """An excess of homozygotes must be this far beyond chance, and this share of what is due."""
 MOST_CANDIDATES, _MOST_KEPT = 40_000, 10_240
 _ITERATIONS = 6
+DENOISED = " denoised"
+_CLUSTERS, _CLUSTERING_STEPS = 16, 60
+_NEGLIGIBLE_NOISE = 0.02
+"""A component with less than this share of noise is taken as it is."""
 
 
 def _thinned(variants: Indices, most: int) -> Indices:
@@ -42,11 +47,19 @@ class Components(NamedTuple):
 
     scores: Floats  # [person, component], each with variance 1
     strengths: Floats  # each eigenvalue over the largest that noise would give
+    denoised: Floats | None = None  # [person, component], where the variants are few
 
     @property
     def names(self) -> list[str]:
         """What they are called among the covariates."""
         return [f"ancestry PC{number + 1}" for number in range(len(self.strengths))]
+
+    @property
+    def covariates(self) -> dict[str, Floats]:
+        """All that is adjusted for, by name."""
+        denoised = () if self.denoised is None else zip(self.names, self.denoised.T, strict=True)
+        named = dict(zip(self.names, self.scores.T, strict=True))
+        return named | {name + DENOISED: each for name, each in denoised}
 
 
 def principal_components(features: Features, variants: Indices, count: int) -> Components:
@@ -100,6 +113,24 @@ def _are_ancestry(genotypes: Genotypes, explained: Floats) -> Flags:
     return accepted
 
 
+def denoised(scores: Floats, noise: Floats) -> Floats:
+    """Return each person's expected scores without their `noise` variance (Zhong et al. 2022).
+
+    Where people form populations, risk is a step along a noisy component, and no straight line.
+    True scores are taken to lie at a few points, which are fitted by maximum likelihood.
+    """
+    points, count = scores / np.sqrt(noise), _CLUSTERS + 4 * scores.shape[1]
+    by_first = np.argsort(points[:, 0], kind="stable")
+    centres = points[by_first[np.linspace(0, len(points) - 1, count + 2).astype(int)[1:-1]]]
+    sizes = np.ones(count)
+    for _ in range(_CLUSTERING_STEPS):
+        logs = points @ centres.T - (centres**2).sum(axis=1) / 2 + np.log(sizes)
+        shares = special.softmax(logs, axis=1)
+        sizes = shares.sum(axis=0) + 1e-9
+        centres = shares.T @ points / sizes[:, None]
+    return np.asarray(shares @ centres * np.sqrt(noise))
+
+
 def ancestry_components(
     genotypes: Genotypes, features: Features, unlinked: Indices, most: int
 ) -> Components | None:
@@ -108,7 +139,7 @@ def ancestry_components(
     count = min(most, max(1, features.samples // 20), len(unlinked))
     if not count or len(unlinked) < _LEAST_FOR_COMPONENTS:
         return None
-    scores, strengths = principal_components(features, unlinked, count)
+    scores, strengths, _ = principal_components(features, unlinked, count)
     if len(unlinked) >= GENOME_WIDE:
         return Components(scores, strengths)
     kept = np.flatnonzero(strengths > _BEYOND_NOISE)
@@ -117,4 +148,9 @@ def ancestry_components(
         covariances = (sums[:, 0] + 2 * sums[:, 1]).T / features.samples
         explained = covariances**2 / features.variances[unlinked]
         kept = kept[_are_ancestry(genotypes.with_variants(unlinked), explained)]
-    return Components(scores[:, kept], strengths[kept]) if len(kept) else None
+    if not len(kept):
+        return None
+    # Of an eigenvalue of the variants' correlations, 1 is noise.
+    noise = 1 / (strengths[kept] * (1 + np.sqrt(len(unlinked) / features.samples)) ** 2)
+    cleaner = denoised(scores[:, kept], noise) if noise.max() > _NEGLIGIBLE_NOISE else None
+    return Components(scores[:, kept], strengths[kept], cleaner)

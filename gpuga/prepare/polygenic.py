@@ -5,11 +5,11 @@ also share what no variant explains, so the leading axes of kinship may have fur
 """
 
 import itertools
+import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Bits, Floats, Indices
@@ -39,7 +39,7 @@ def _segments(ridge: Variants, tested: Variants) -> tuple[Indices, Indices]:
     numbers = both.chromosome_numbers()
     if len(set(ridge.chromosomes)) < _LEAST_CHROMOSOMES:
         edges = np.quantile(ridge.positions, np.arange(1, _STRETCHES) / _STRETCHES)
-        drawn = (pd.util.hash_array(both.ids) % _STRETCHES).astype(np.int64)
+        drawn = np.array([zlib.crc32(ascii(name).encode()) for name in both.ids]) % _STRETCHES
         stretches = np.where(both.positions > 0, np.searchsorted(edges, both.positions), drawn)
         numbers = _STRETCHES * numbers + stretches
     return numbers[: len(ridge)] % _MOST_SEGMENTS, numbers[len(ridge) :] % _MOST_SEGMENTS

@@ -147,7 +147,7 @@ def _with_components(confounders: Confounders, components: ancestry.Components) 
     names = components.names
     return replace(
         confounders,
-        numeric=confounders.numeric | dict(zip(names, components.scores.T, strict=True)),
+        numeric=confounders.numeric | components.covariates,
         faint=frozenset(np.array(names)[components.strengths < _STANDS_OUT].tolist()),
     )
 

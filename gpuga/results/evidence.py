@@ -8,6 +8,7 @@ import numpy as np
 from gpuga.data.arrays import Floats
 from gpuga.data.features import SAME_LOCUS_R2
 from gpuga.data.notes import SMALLEST_GROUP, Notes, abridged
+from gpuga.prepare.ancestry import DENOISED
 from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
@@ -38,7 +39,7 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
         families=int(np.count_nonzero(np.bincount(confounders.families) > 1)),
         effective_cases=effective[1],
         effective_controls=effective[0],
-        covariates=confounders.names,
+        covariates=[name for name in confounders.names if not name.endswith(DENOISED)],
         ancestry_adjusted=study.components is not None,
         ancestry_measured=study.ancestry_measured if len(study.features) else None,
     )

@@ -26,7 +26,9 @@ def ancestry_tables(study: Study) -> dict[str, pd.DataFrame]:
     """Return `ancestry.tsv` by its name, if there are components."""
     if study.components is None:
         return {}
-    scores = {f"PC{number}": each for number, each in enumerate(study.components.scores.T, 1)}
+    scores = {
+        "_".join(name.split()[1:]): each for name, each in study.components.covariates.items()
+    }
     return {"ancestry": by_sample(study.cohort.samples, dict(scores))}
 
 

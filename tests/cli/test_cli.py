@@ -119,7 +119,7 @@ def test_paths_need_no_quoting(capsys, tmp_path, monkeypatch, name):
         ("search input=cohort covariates.columns=[age]", "has no such column"),
         ("search input=cohort out=cohort.bim/x", "cannot be written"),
         ("search input=few.csv", "validation.outer_folds=5 needs at least 5 cases"),
-        ("evaluate input=cohort", "markers takes 1 to 20"),
+        ("evaluate input=cohort", "markers takes 1 to 100"),
         ("evaluate input=cohort markers=[snp1,snp99]", "named snp99. Did you mean snp9?"),
         ("predict input=cohort", "Add model="),
         ("predict input=cohort model=cohort.bim", "is not a whole gpuga model"),
