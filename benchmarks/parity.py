@@ -14,7 +14,7 @@ import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
 from benchmarks.stages import random_scan, searched
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.device import GPU_BACKENDS, Resident, obstacle
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch, calls_case
@@ -84,7 +84,7 @@ def main():
     rows = []
     for people in given.people:
         genotypes, status = random_cohort(people, VARIANTS, people)
-        planes = one_hot(genotypes.T)
+        planes = bit_planes(genotypes.T)
         split = cross_validation(Outcome(status), 10, (0, 0))
         backends = {name: make_svm(Resident(planes, name), Svm()) for name in names}
         for size in given.sizes:

@@ -3,13 +3,15 @@
 Each tool is fitted on 3,000 people and 1,000 variants, and tested on 6,000 more. A score is the
 AUC, or for a quantitative trait R2; the share is of the true model's score above chance. A false
 marker is one in LD with no causal variant. The lasso's penalty and LightGBM's depth and rounds are
-tuned by cross-validation. The defaults were chosen on seeds below 1,000. Needs the `peers` extra.
+tuned by cross-validation, and the EBM gets the variants that pass at a false discovery rate of 0.3.
+The defaults were chosen on seeds below 1,000. Needs the `peers` extra.
 """
 
 import warnings
 
 import numpy as np
 import pandas as pd
+from scipy.stats import false_discovery_control
 from sklearn.linear_model import LassoCV, LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import r2_score, roc_auc_score
 from threadpoolctl import threadpool_limits
@@ -87,12 +89,13 @@ def with_lightgbm(drawn, seed):
 
 
 def with_ebm(drawn, seed):
-    """It gets the 50 best columns alone, since it would fit the noise of all the others."""
+    """It gets only the best columns alone, since it would fit the noise of all the others."""
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
     from sklearn.feature_selection import f_regression
 
     columns, binary = columns_of(drawn), drawn.outcome.dtype.kind == "i"
-    columns = columns[:, np.argsort(-f_regression(columns[OLD], drawn.outcome[OLD])[0])[:50]]
+    p = f_regression(columns[OLD], drawn.outcome[OLD])[1]
+    columns = columns[:, np.argsort(p)[: max(4, (false_discovery_control(p) < 0.3).sum())]]
     kind = ExplainableBoostingClassifier if binary else ExplainableBoostingRegressor
     model = kind(interactions=10, outer_bags=4, n_jobs=1, random_state=seed)
     model.fit(columns[OLD], drawn.outcome[OLD])

@@ -35,7 +35,7 @@ def random_features(people, variants):
         coins = rng.integers(2**32, size=alleles.shape, dtype=np.uint32)
         alleles = np.where((sixty_fourths >> digit) & 1, alleles | coins, alleles & coins)
     first, second = alleles
-    planes = np.stack([~(first | second), first ^ second, first & second], axis=1)
+    planes = np.stack([first ^ second, first & second], axis=1)
     return Features(planes & everyone, people)
 
 

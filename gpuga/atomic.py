@@ -19,6 +19,12 @@ def user_path(name: str | Path) -> Path:
     return Path(os.path.expanduser(name))
 
 
+def cache_folder() -> Path:
+    """Return where gpuga keeps what only saves time."""
+    home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return user_path(home) / "gpuga"
+
+
 @contextmanager
 def writing_to(place: Path) -> Iterator[None]:
     """Turn a failure to write into an error that names the remedy."""

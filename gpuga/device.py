@@ -94,7 +94,7 @@ def obstacle(name: str) -> str | None:
 
 
 class Resident(Shared):
-    """Complete one-hot planes, which each process that works on them uploads once."""
+    """Complete planes, which each process that works on them uploads once."""
 
     def __init__(self, planes: Bits, backend: str = "cpu") -> None:
         self.planes, self.backend = planes, backend

@@ -15,7 +15,7 @@ from gpuga.commands.search import search
 from gpuga.data.arrays import Flags, Floats, Status
 from gpuga.data.genotypes import Variants
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import allele_counts
+from gpuga.data.planes import allele_counts, recoded
 from gpuga.data.split import Split
 from gpuga.device import Resident
 from gpuga.errors import InputError
@@ -224,7 +224,7 @@ class _Terms(_Checking):
         columns = Variants.of(self._names()).find([each.id for each in model.variants])
         planes = to_planes(as_matrix(X), np.array(columns), missing_allowed=True)
         flipped = [each.flipped for each in model.variants]
-        planes[flipped] = planes[flipped, ::-1]
+        planes[flipped] = recoded(planes[flipped], len(X))
         return (
             table_scores(model, variant_levels(model, planes, len(X)))
             + cast(TermModel, model.terms).intercept
@@ -335,7 +335,7 @@ class BoostModeSVC(_Classifier):
         """Return decision values, which are positive for `classes_[1]`."""
         X = self._for_prediction(X)
         planes = to_planes(as_matrix(X), np.arange(X.shape[1]), missing_allowed=True)
-        calls = allele_counts(impute(planes, len(X), self.imputation_), len(X)).T
+        calls = allele_counts(impute(planes, self.imputation_), len(X)).T
         # gpuga calls zero a case, and scikit-learn only what lies above it.
         return self.model_.decision_function(calls) + TIE
 

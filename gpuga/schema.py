@@ -63,6 +63,8 @@ def _plain(value: Any, kind: Any) -> Any:
     """Return paths, NumPy's numbers and any sequence as Python's own types."""
     if kind == list[str]:
         several = isinstance(value, Iterable) and not isinstance(value, str)
+        if value is None:
+            return []
         return [_plain(item, str) for item in (value if several else [value])]
     if kind in (str, str | None) and isinstance(value, str | os.PathLike | numbers.Real):
         return str(value)

@@ -102,11 +102,12 @@ class Validation(Folds):
 
 @dataclass
 class Qc:
-    """Optional filters, named as in PLINK."""
+    """Filters, named as in PLINK."""
 
     maf: float = setting(0.0, "drop variants with a lower minor allele frequency", (0, 0.5))
     geno: float = setting(1.0, "drop variants with a larger share of calls missing", (0, 1))
     mind: float = setting(1.0, "drop people with a larger share of calls missing", (0, 1))
+    info: float = setting(0.3, "drop imputed variants with a lower quality (r2)", (0, 1))
     hwe: float = setting(0.0, "drop variants with a lower Hardy-Weinberg exact p-value", (0, 1))
     autosomes: bool = setting(True, "drop X, Y and MT; false keeps them, and adjusts for sex")
 
@@ -119,7 +120,10 @@ class Select:
     remove: str | None = setting(None, "list of people to leave out")
     extract: str | None = setting(None, "list of the variants to keep")
     exclude: str | None = setting(None, "list of variants to leave out")
-    region: str | None = setting(None, "a chromosome, or a stretch such as 10:2000000-3000000")
+    region: list[str] = setting(
+        [], "chromosomes, stretches such as 10:200000-300000, or a BED file"
+    )
+    genes: list[str] = setting([], "genes whose variants to keep; names, or a file of them")
     ignore_columns: list[str] = setting([], "columns of a table that are no genotypes")
 
 
@@ -127,9 +131,19 @@ class Select:
 class Tables:
     """What a table's columns hold, where that is not to be inferred."""
 
+    rows: str = setting("auto", "what each row is", choices=("auto", "people", "variants"))
     id: list[str] = setting([], "the column of sample ids; several, if the files differ in it")
     genotypes: list[str] = setting([], "the columns of genotypes, in which * stands for any text")
     missing: list[str] = setting([], "further codes for a missing genotype, such as -1")
+
+
+@dataclass
+class GeneSettings:
+    """Where the genes lie."""
+
+    file: str | None = setting(None, "BED, GTF or GFF3 file of genes, in the genotypes' build")
+    window: int = setting(10_000, "bases either side of a gene that count as its own", (0, 10**7))
+    check_build: bool = setting(True, "stop where the positions suggest another genome build")
 
 
 @dataclass
@@ -142,7 +156,7 @@ class Covariates:
     pcs: int = setting(10, "principal components; on a panel, at most so many", (0, 50))
     find_relatives: bool = setting(True, "group close relatives that the genotypes reveal")
     missingness_p: float = setting(
-        1e-3, "set aside variants whose missingness differs by status at this p-value", (0, 1)
+        1e-3, "set aside variants whose calls' quality differs by status at this p-value", (0, 1)
     )
 
 
@@ -167,7 +181,7 @@ class ListedScans(Scans):
     """The scans, and the lists of pairs and triples."""
 
     order: int = setting(2, "2 scans pairs; 3 also scans triples", (2, 3))
-    first: list[str] = setting([], "scan only pairs with one of these variants; ids, or a file")
+    first: list[str] = setting([], "scan only pairs with one of these; variants, genes or a file")
     second: list[str] = setting([], "the same for a pair's other variant")
     statistic: str = setting("interaction", "what ranks pairs", choices=("interaction", "joint"))
     top: int = setting(
@@ -179,13 +193,15 @@ class ListedScans(Scans):
 class Sourcing:
     """Which genotypes and status to read."""
 
-    input: list[str] = setting([], "genotype file, or a list with a file for each chromosome")
+    input: list[str] = setting([], "genotype file; or one for each chromosome, as in chr*.bed")
+    sample_file: str | None = setting(None, "the people of a BGEN or .gen file, if not beside it")
     pheno: Pheno = field(default_factory=Pheno)
     groups: str | None = setting(
         None, "column naming each person's family, or 'none'; default: FID or a family column"
     )
     select: Select = field(default_factory=Select)
     table: Tables = field(default_factory=Tables)
+    genes: GeneSettings = field(default_factory=GeneSettings)
     autosome_count: int | None = setting(
         None, "the species' autosomes; PLINK's next four numbers are X, Y, XY and MT", (1, 9999)
     )

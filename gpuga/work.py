@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ class Shared:
 
 class Checkpoints:
     """Keeps nothing; `run.folder` has the kind that keeps files."""
+
+    folder: Path | None = None
 
     def restore(self, key: str) -> State | None:
         """Return the state last saved under `key`."""

@@ -14,9 +14,10 @@ import numpy as np
 import gpuga
 from tests.helpers import FORMATS, Sample, raw_read
 
-BINARY = (".bed", ".pgen", ".bcf")
+BINARY = (".bed", ".pgen", ".bcf", ".bgen", ".bgi", ".xlsx")
 SEPARATORS = {".csv": ",", ".txt": ";", ".raw": " ", ".fam": " "}
-GENOTYPE_ENDINGS = (".csv", ".txt", ".raw", ".gz")
+SEPARATORS |= dict.fromkeys((".gen", ".sample", ".tped", ".tfam"), " ")
+GENOTYPE_ENDINGS = (".csv", ".txt", ".raw", ".gz", ".traw", ".hmp")
 
 
 class Text:
@@ -28,7 +29,11 @@ class Text:
         self.path, self.rng, self.end = path, rng, "\n"
         self.separator = SEPARATORS.get(path.suffix, "\t")
         headed = path.suffix in GENOTYPE_ENDINGS and ".vcf" not in path.name
-        self.first = headed or sum(line.startswith("#") for line in self.lines)
+        self.first = (
+            2 * (path.suffix == ".sample")
+            or headed
+            or sum(line.startswith("#") for line in self.lines)
+        )
         last = len(self.lines) - 1
         self.at = rng.choice([self.first, last, rng.integers(self.first, last + 1)])
         self.cells = self.lines[self.at].split(self.separator)

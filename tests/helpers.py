@@ -10,6 +10,7 @@ import gpuga
 from gpuga.cli.main import main
 from gpuga.data.planes import calls_of
 from gpuga.io import formats
+from gpuga.io.file_sets import locate_all
 from gpuga.io.request import Request
 
 QUICK = {
@@ -37,7 +38,7 @@ def run(capsys, *words):
 def raw_read(*paths):
     """Return a file's source and (people, variants) calls as it codes them, and the notes."""
     request = Request()
-    source = formats.read_sets(formats.locate_all([str(path) for path in paths]), request)
+    source = formats.read_sets(locate_all([str(path) for path in paths]), request)
     return source, calls_of(source.planes, len(source.samples)).T, " ".join(request.notes)
 
 
@@ -214,6 +215,74 @@ class Sample:
         writer.close()
         return prefix.with_suffix(".bcf")
 
+    def _probabilities(self):
+        """Return [variant, person, count] probabilities: certain ones, or 0 for a missing call."""
+        return np.eye(4)[self.calls.T][:, :, :3]
+
+    def _sample_file(self, prefix):
+        people = zip(self.people, self.status, strict=True)
+        rows = [[person, person, 0, status] for person, status in people]
+        header = [["ID_1", "ID_2", "missing", "status"], [0, 0, 0, "B"]]
+        self._lines(prefix.with_suffix(".sample"), header + rows, " ")
+
+    def _bgen(self, prefix):
+        from bgen import BgenWriter
+
+        self._sample_file(prefix)
+        with BgenWriter(
+            prefix.with_suffix(".bgen"), len(self.people), self.people, "zlib"
+        ) as writer:
+            for (c, name, at, (a, b)), each in zip(
+                self._sites(), self._probabilities(), strict=True
+            ):
+                each[each.sum(axis=1) == 0] = np.nan
+                writer.add_variant(name, name, c, at, [b, a], each)
+        return prefix.with_suffix(".bgen")
+
+    def _gen(self, prefix):
+        self._sample_file(prefix)
+        rows = [
+            [c, name, at, b, a, *(f"{value:g}" for value in each.ravel())]
+            for (c, name, at, (a, b)), each in zip(
+                self._sites(), self._probabilities(), strict=True
+            )
+        ]
+        return self._lines(prefix.with_suffix(".gen"), rows, " ")
+
+    def _tped(self, prefix):
+        self._lines(prefix.with_suffix(".tfam"), self._pedigree(), " ")
+        rows = [
+            [c, name, 0, at, *np.ravel(pairs)]
+            for (c, name, at, _), *pairs in zip(self._sites(), *self.pairs(), strict=True)
+        ]
+        return self._lines(prefix.with_suffix(".tped"), rows, " ")
+
+    def _traw(self, prefix):
+        counts = np.where(self.calls < 0, "NA", self.calls.astype(str)).T
+        rows = [
+            [c, name, 0, at, *alleles, *row]
+            for (c, name, at, alleles), row in zip(self._sites(), counts, strict=True)
+        ]
+        header = ["CHR", "SNP", "(C)M", "POS", "COUNTED", "ALT", *self.people]
+        return self._lines(prefix.with_suffix(".traw"), [header, *rows])
+
+    def _hapmap(self, prefix):
+        notes = "rs# alleles chrom pos strand assembly# center protLSID assayLSID panelLSID QCcode"
+        rows = [
+            [name, "/".join(alleles), c, at, "+", *["NA"] * 6, *map("".join, pairs)]
+            for (c, name, at, alleles), *pairs in zip(self._sites(), *self.pairs("N"), strict=True)
+        ]
+        return self._lines(prefix.with_suffix(".hmp"), [notes.split() + self.people, *rows])
+
+    def _rows(self, prefix):
+        turned = self.frame().set_index("id").T.rename_axis("SNP")
+        turned.to_csv(path := prefix.with_suffix(".csv"), na_rep="NA")
+        return path
+
+    def _xlsx(self, prefix):
+        self.frame().to_excel(path := prefix.with_suffix(".xlsx"), index=False)
+        return path
+
 
 def vcf_header(people):
     return [
@@ -225,4 +294,4 @@ def vcf_header(people):
     ]
 
 
-FORMATS = ["csv", "letters", "columns", "raw", "ped", "bed", "pgen", "vcf", "bcf"]
+FORMATS = "csv letters columns raw ped bed pgen vcf bcf bgen gen tped traw hapmap rows xlsx".split()

@@ -7,7 +7,7 @@ from scipy import special
 
 from gpuga.data.features import Features
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.device import Resident
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import Plan, Scope
@@ -63,14 +63,14 @@ def random_plan(seed, order, people, variants, statistic, keep, uneven=False):
     return (
         calls,
         scope,
-        Plan.of(Features(one_hot(calls), people), scope, weighting, statistic, keep),
+        Plan.of(Features(bit_planes(calls), people), scope, weighting, statistic, keep),
     )
 
 
 def check_scan(resident, seed, order, people, variants, statistic, keep, uneven=False):
     """Check that a scan keeps exactly the best sets, with the statistics of naive counts."""
     calls, scope, plan = random_plan(seed, order, people, variants, statistic, keep, uneven)
-    found = scan_sets(resident(one_hot(calls)), plan, Runner()).best
+    found = scan_sets(resident(bit_planes(calls)), plan, Runner()).best
 
     whole, scores = plan.weighting.whole, {}
     weights = (whole.sum(axis=1) / (whole**2).sum(axis=1)) @ whole

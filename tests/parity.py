@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.data.split import Split
 from gpuga.device import Resident
 from gpuga.models.backends import make_svm
@@ -64,7 +64,9 @@ class WithoutCopies(Split):
 
 def backends(make, case, calls, **svm):
     settings = Svm(case.gamma, case.C, **svm)
-    return make(one_hot(calls), settings), make_svm(Resident(one_hot(calls), "reference"), settings)
+    return make(bit_planes(calls), settings), make_svm(
+        Resident(bit_planes(calls), "reference"), settings
+    )
 
 
 def check_single_fits(make, case, people, sizes):

@@ -14,7 +14,7 @@ Section = Mapping[str, Any] | None
 """Settings that share a prefix, such as `ga={"max_size": 5}`."""
 Schema = TypeVar("Schema")
 
-_WHILE_READING = ("input", "select", "autosome_count")
+_WHILE_READING = ("input", "sample_file", "select", "autosome_count")
 _WHILE_LABELLING = ("pheno", "groups", "qc")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from gpuga import device
 from gpuga.data.arrays import Floats
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.device import Resident
 from gpuga.hardware import GIB, free_memory, thread_count, versions
 from gpuga.kernels.binding import source_digest
@@ -77,7 +77,7 @@ def _decisions(name: str) -> Floats:
     rng = np.random.default_rng(0)
     calls = rng.binomial(2, rng.uniform(0.1, 0.5, (10, 1)), (10, 300))
     status = (rng.random(300) < 0.2 + 0.2 * calls[0]).astype(np.int8)
-    backend = make_svm(Resident(one_hot(calls), name), Svm())
+    backend = make_svm(Resident(bit_planes(calls), name), Svm())
     split = cross_validation(Outcome(status), 10, (0, 0))
     sets = [range(size) for size in (1, 2, 3, 5, 7, 10)]
     return np.concatenate([backend.held_out_decisions(split, markers) for markers in sets])

@@ -49,6 +49,7 @@ def evaluate(
     groups: str | None = None,
     select: Section = None,
     table: Section = None,
+    genes: Section = None,
     autosome_count: int | None = None,
     qc: Section = None,
     covariates: Section = None,
@@ -74,7 +75,7 @@ def evaluate(
     with open_run("evaluate", settings, input=data) as run:
         if run.earlier_result:
             return cast(EvaluateResult, run.earlier_result)
-        cohort = read_cohort(data, settings)
+        cohort = read_cohort(data, settings, expendable=True)
         notes = Notes(cohort.notes)
         study = prepare_study(modelled_cohort(cohort, settings, notes), settings.covariates, notes)
         families, ids = study.confounders.families, study.cohort.variants.ids
@@ -85,7 +86,7 @@ def evaluate(
         usable = usable_variants(study, null, settings.covariates)
         if unsound := [ids[marker] for marker in chosen if not usable[marker]]:
             raise InputError(
-                "The share of missing calls differs between cases and controls at "
+                "The share of missing or uncertain calls differs between cases and controls at "
                 f"{abridged(unsound)}, which would pass for a signal. Leave that out, or set "
                 "covariates.missingness_p=0 to go on regardless."
             )

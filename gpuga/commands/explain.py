@@ -11,10 +11,10 @@ import pandas as pd
 from gpuga.commands.arguments import Section, parse_with_model
 from gpuga.data.arrays import Floats
 from gpuga.data.cohort import Cohort
-from gpuga.data.genotypes import Genotypes, Samples
+from gpuga.data.genotypes import Genotypes
 from gpuga.data.notes import Notes
 from gpuga.errors import SettingsError
-from gpuga.io import formats
+from gpuga.io.file_sets import locate_all
 from gpuga.io.loading import request_for
 from gpuga.io.request import Request
 from gpuga.prepare.cohort import read_cohort
@@ -57,6 +57,7 @@ def explain(
     groups: str | None = None,
     select: Section = None,
     table: Section = None,
+    genes: Section = None,
     autosome_count: int | None = None,
     qc: Section = None,
     covariates: Section = None,
@@ -132,7 +133,7 @@ def explain(
             subgroups=describe_subgroups(found, columns, outcome, weights),
             subgroups_held_out=evaluator.figures(found.subgroup_decisions),
             hidden_interactions=hidden_interactions(columns, outcome, weights, correction),
-            tables=_tables(cohort.samples, found.final, columns, vectors),
+            tables=_tables(snps, found.final, columns, vectors),
             data=describe_data(study, null, len(columns)),
             ancestry_map=ancestry_map(study),
             backend=settings.backend,
@@ -154,7 +155,7 @@ def _is_table(data: Any, settings: Explaining) -> bool:
     """Say whether the input's other columns are markers too, as a pedigree's are not."""
     if isinstance(data, Genotypes):
         return "PAT" not in data.samples.columns
-    return data is not None or formats.locate_all(settings.input)[0].format == "table"
+    return data is not None or locate_all(settings.input, settings.sample_file)[0].format == "table"
 
 
 def _caution(searched: StoredModel | None, cohort: Cohort, markers: list[str]) -> str | None:
@@ -170,15 +171,19 @@ def _caution(searched: StoredModel | None, cohort: Cohort, markers: list[str]) -
 
 
 def _tables(
-    samples: Samples, fitted: Fitted, columns: list[Column], vectors: Floats
+    snps: Genotypes, fitted: Fitted, columns: list[Column], vectors: Floats
 ) -> dict[str, pd.DataFrame]:
-    model = fitted.model
+    model, samples = fitted.model, snps.samples
+    reference = reference_table(model, columns)
+    if (genes := snps.genes_near(snps.variants)) is not None:
+        near = dict(zip(snps.variants.ids, genes, strict=True))
+        reference["gene"] = [near.get(name, "") for name in reference["marker"]]
     headings = [heading for scorer in model.scorers for heading in scorer.headings]
     subgroups = np.array([leaf.name for leaf in model.leaves], object)[fitted.leaves]
     by_marker = zip((each.name for each in columns), model.contributions(vectors).T, strict=True)
     contributions = {"decision": fitted.decisions, "subgroup": subgroups, **dict(by_marker)}
     return {
-        "reference": reference_table(model, columns),
+        "reference": reference,
         "scores": by_sample(samples, dict(zip(headings, vectors.T, strict=True))),
         "contributions": by_sample(samples, contributions),
     }

@@ -19,6 +19,7 @@ def read(
     groups: str | None = None,
     select: Section = None,
     table: Section = None,
+    genes: Section = None,
     autosome_count: int | None = None,
     qc: Section = None,
     **more: Any,

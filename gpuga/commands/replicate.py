@@ -12,6 +12,7 @@ from gpuga.commands.arguments import Section, parse_with_model
 from gpuga.data.cohort import Cohort
 from gpuga.data.features import Features
 from gpuga.data.notes import Notes
+from gpuga.data.planes import is_called
 from gpuga.data.trait import Trait
 from gpuga.errors import InputError, SettingsError
 from gpuga.io.loading import request_for
@@ -50,6 +51,7 @@ def replicate(
     groups: str | None = None,
     select: Section = None,
     table: Section = None,
+    genes: Section = None,
     autosome_count: int | None = None,
     qc: Section = None,
     covariates: Section = None,
@@ -142,10 +144,17 @@ def _study_of(
     )
     # A marker that was filled in everyone has no calls of its own to test.
     called = inputs.called[: panel.markers]
-    called = np.where(called.any(axis=(1, 2), keepdims=True), called, inputs.markers)
+    typed = is_called(called, len(study.cohort.samples)).max(axis=1)
+    called = np.where(typed[:, None, None], called, inputs.markers)
     narrowed = replace(
         study,
-        cohort=replace(study.cohort, variants=panel.variants[: panel.markers], planes=called),
+        cohort=replace(
+            study.cohort,
+            variants=panel.variants[: panel.markers],
+            planes=called,
+            gaps=None,
+            uncertain=None,
+        ),
         features=Features(inputs.markers, len(study.cohort.samples)),
         confounders=confounders,
         columns={coding: inputs.values[coding.name] for coding in stored.codings},
@@ -182,7 +191,11 @@ def _table(model: TermModel, study: Study, tester: Tester, inputs: Inputs) -> pd
     columns = (
         "term form p_discovery beta_discovery beta se ci_low ci_high same_direction p replicated"
     )
-    return pd.DataFrame(rows, columns=columns.split())
+    table = pd.DataFrame(rows, columns=columns.split())
+    if genes := study.cohort.genes:
+        near = (genes.near(study.sites[study.sites.find(each.members)]) for each in model.terms)
+        table["genes"] = [" x ".join(name or "-" for name in each) for each in near]
+    return table
 
 
 def _overlap(

@@ -37,6 +37,7 @@ def scan(
     groups: str | None = None,
     select: Section = None,
     table: Section = None,
+    genes: Section = None,
     autosome_count: int | None = None,
     qc: Section = None,
     covariates: Section = None,
@@ -59,12 +60,14 @@ def scan(
     with open_run("scan", settings, input=data) as run:
         if run.earlier_result:
             return cast(ScanResult, run.earlier_result)
-        cohort = read_cohort(data, settings)
+        cohort = read_cohort(data, settings, expendable=True)
         notes = Notes(cohort.notes)
         adjusted = read_covariates(cohort, settings, notes, exposures=settings.exposures)
-        study = prepare_study(adjusted, settings.covariates, notes)
-        first = listed_variants(study.sites, settings.scan.first, "scan.first", notes)
-        second = listed_variants(study.sites, settings.scan.second, "scan.second", notes)
+        study = prepare_study(adjusted, settings.covariates, notes, run.runner.checkpoints)
+        first, second = (
+            listed_variants(study.sites, cohort.genes, entries, f"scan.{name}", notes)
+            for name, entries in (("first", settings.scan.first), ("second", settings.scan.second))
+        )
         null = cohort_null(study, notes)
         evidence.note_imputation(study, notes)
 
@@ -73,7 +76,10 @@ def scan(
         )
         single_scan = evidence.describe_single_scan(study, tests, notes)
         loci = evidence.significant_loci(study, tests)
-        tables, scans = {"variants": variant_table(study, tests)} | ancestry_tables(study), {}
+        tables, scans = (
+            {"variants": variant_table(study, tests, settings.covariates)} | ancestry_tables(study),
+            {},
+        )
 
         genotypes = Resident(study.members.planes, settings.backend)
         usable = study.for_members(tests.usable)

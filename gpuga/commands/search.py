@@ -47,6 +47,7 @@ def search(
     groups: str | None = None,
     select: Section = None,
     table: Section = None,
+    genes: Section = None,
     autosome_count: int | None = None,
     qc: Section = None,
     covariates: Section = None,
@@ -78,7 +79,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             return cast(SearchResult, run.earlier_result)
 
         # 1. Read the cohort, apply quality control, and join the covariates.
-        cohort = read_cohort(data, settings)
+        cohort = read_cohort(data, settings, expendable=True)
         notes = Notes(cohort.notes)
         adjusted = modelled_cohort(cohort, settings, notes)
         if settings.ga.min_size > len(adjusted.cohort.variants):
@@ -88,7 +89,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             )
 
         # 2. Impute missing calls, and find relatives and ancestry. None of this reads the outcome.
-        study = prepare_study(adjusted, settings.covariates, notes)
+        study = prepare_study(adjusted, settings.covariates, notes, run.runner.checkpoints)
         null, ids, count = (
             cohort_null(study, notes),
             study.cohort.variants.ids,
@@ -179,7 +180,8 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             single_scan=single_scan,
             loci=[site.id for site in loci],
             locus_details=loci,
-            tables={"variants": variant_table(study, tests)} | ancestry_tables(study),
+            tables={"variants": variant_table(study, tests, settings.covariates)}
+            | ancestry_tables(study),
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),
             planted=planted,

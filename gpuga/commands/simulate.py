@@ -17,7 +17,7 @@ from gpuga.commands.arguments import parse_arguments
 from gpuga.data.arrays import numbered
 from gpuga.data.cohort import Cohort
 from gpuga.data.notes import Notes, abridged
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.data.trait import Trait
 from gpuga.io.plink import write_bed
 from gpuga.io.request import empty_planes
@@ -45,8 +45,8 @@ class Simulated:
         """The cohort, as `gpuga.read` would return it."""
         made, samples = self.simulation, len(self.simulation.status)
         room = empty_planes("The simulated cohort", samples, len(made.variants))
-        planes = np.concatenate([one_hot(calls) for calls in made.calls()], out=room)
-        planes, variants = clean_variants(planes, made.variants, samples, Qc(), Notes())
+        planes = np.concatenate([bit_planes(calls) for calls in made.calls()], out=room)
+        planes, variants, _ = clean_variants(planes, made.variants, samples, Qc(), Notes())
         families = numbered(made.samples.fids)
         trait = None if made.trait is None else Trait.read(made.trait, Pheno.transform, Notes())
         return Cohort(

@@ -45,7 +45,7 @@ class Features:
     @cached_property
     def identical(self) -> list[Indices]:
         """The large groups of variants that agree in every call."""
-        rows = self.planes.reshape(len(self), -1)[:, self.planes.shape[2] :]
+        rows = self.planes.reshape(len(self), -1)
         multipliers = np.random.default_rng(0).integers(2**64, size=rows.shape[1], dtype=np.uint64)
         keys = np.concatenate([rows[block] @ multipliers for block in blocks(*rows.shape)])
         order = np.argsort(keys, kind="stable")

@@ -3,16 +3,20 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Bits, Flags, Indices, Texts, numbered, texts
+from gpuga.data.arrays import Bits, Flags, Floats, Indices, Texts, numbered, texts
+from gpuga.data.gaps import Gaps
 from gpuga.data.notes import abridged
-from gpuga.data.planes import calls_of, select_samples
+from gpuga.data.planes import calls_of, compacted, recoded, select_samples
 from gpuga.errors import InputError
 from gpuga.schema import suggestion
+
+if TYPE_CHECKING:
+    from gpuga.io.genes import Genes
 
 MISSING = -1
 
@@ -28,6 +32,7 @@ class Variants:
     other: Texts
     flipped: Flags  # whether the file counted the other allele
     reference: Texts  # the genome's own allele, which tells an insertion from a deletion
+    info: Floats  # the quality of imputation, or NaN where the calls are exact
 
     @classmethod
     def of(
@@ -43,8 +48,9 @@ class Variants:
         def column(values: Any, dtype: type) -> Any:
             return np.broadcast_to(np.asarray(values, dtype), len(ids)).copy()
 
-        given = ids, chromosomes, positions, counted, other, False, ""
-        return cls(*map(column, given, (object, object, np.int64, object, object, bool, object)))
+        given = ids, chromosomes, positions, counted, other, False, "", np.nan
+        kinds = object, object, np.int64, object, object, bool, object, np.float64
+        return cls(*map(column, given, kinds))
 
     @classmethod
     def joined(cls, parts: Sequence["Variants"]) -> Self:
@@ -120,6 +126,10 @@ class Genotypes:
         autosomes: how many of the numbered chromosomes are autosomes, if not all.
         notes: what reading and quality control did.
         whole_file: if variants were selected, a sample of all the input's, to measure ancestry.
+        uncertain: of imputed genotypes, a plane that flags the calls far from their dosage.
+        genes: those of `genes.file`.
+        expendable: whether nothing else holds the planes, so that an analysis may overwrite them.
+        gaps: the missing calls, once an analysis has filled them in `planes`.
     """
 
     samples: Samples
@@ -130,6 +140,10 @@ class Genotypes:
     autosomes: int | None = None
     notes: tuple[str, ...] = ()
     whole_file: "Genotypes | None" = None
+    uncertain: Bits | None = None
+    genes: "Genes | None" = None
+    expendable: bool = False
+    gaps: Gaps | None = None
 
     def __repr__(self) -> str:
         return f"<Genotypes: {len(self.samples):,} people, {len(self.variants):,} variants>"
@@ -139,20 +153,41 @@ class Genotypes:
         planes = self.planes if markers is None else self.planes[self.variants.find(markers)]
         return calls_of(planes, len(self.samples)).T
 
+    def called(self, which: Any) -> Bits:
+        """Return some variants' planes, with their missing calls missing."""
+        return self.gaps.reopened(self.planes, which) if self.gaps else self.planes[which]
+
     def with_variants(self, which: Any) -> Self:
         """Return these genotypes at some of their variants."""
-        return replace(self, variants=self.variants[which], planes=self.planes[which])
+        uncertain = None if self.uncertain is None else self.uncertain[which]
+        some = replace(self, variants=self.variants[which], uncertain=uncertain)
+        return replace(some, planes=self.called(which), gaps=None)
+
+    def without_variants(self, dropped: Flags) -> Self:
+        """Return these genotypes less a few variants. If expendable, they are used up."""
+        if not self.expendable:
+            return self.with_variants(~dropped)
+        kept = np.flatnonzero(~dropped)
+        uncertain = None if self.uncertain is None else self.uncertain[kept]
+        planes = compacted(self.planes, kept)
+        return replace(self, variants=self.variants[kept], planes=planes, uncertain=uncertain)
 
     def with_samples(self, samples: Indices) -> Self:
-        """Return these genotypes of some of their people."""
-        planes = select_samples(self.planes, samples)
+        """Return these genotypes of some of their people. If expendable, they are used up."""
+        planes = select_samples(self.planes, samples, self.expendable)
         whole_file = self.whole_file and self.whole_file.with_samples(samples)
-        return replace(self, planes=planes, samples=self.samples[samples], whole_file=whole_file)
+        uncertain = None if self.uncertain is None else select_samples(self.uncertain, samples)
+        some = replace(self, planes=planes, uncertain=uncertain)
+        return replace(some, samples=self.samples[samples], whole_file=whole_file)
+
+    def genes_near(self, variants: Variants) -> Texts | None:
+        """Return the genes near each of some variants, if genes were given."""
+        return None if self.genes is None else self.genes.near(variants)
 
     def as_in_file(self, among: Flags | bool = True) -> Self:
         """Return these genotypes with the file's own allele counted, at all variants or some."""
-        undone = self.variants.flipped & among
-        planes = np.where(undone[:, None, None], self.planes[:, ::-1], self.planes)
+        undone, planes = self.variants.flipped & among, self.planes.copy()
+        planes[undone] = recoded(planes[undone], len(self.samples))
         return replace(self, variants=self.variants.flip(undone), planes=planes)
 
     def checksum(self) -> str:
@@ -163,6 +198,10 @@ class Genotypes:
         named = variants.ids, variants.chromosomes, variants.counted, variants.other
         for column in *named, self.samples.iids, texts(columns), *columns.values():
             digest.update("\t".join(column).encode(errors="backslashreplace"))
+        if self.uncertain is not None:
+            digest.update(np.ascontiguousarray(self.uncertain).data)
+        if (genes := self.genes_near(variants)) is not None:
+            digest.update("\t".join(genes).encode(errors="backslashreplace"))
         if self.whole_file:
             digest.update(self.whole_file.checksum().encode())
         return digest.hexdigest()

@@ -1,9 +1,11 @@
-"""Genotypes as one-hot bit planes.
+"""Genotypes as bit planes, at two bits a call.
 
-`planes[variant, genotype, word]` is uint32, with person p at bit p % 32 of word p // 32. Rows are
-padded with zero bits to whole 64-bit words. A missing call sets no bit.
+`planes[variant, copies - 1, word]` is uint32, with person p at bit p % 32 of word p // 32. One
+plane flags one copy, and the other two copies. A missing call sets both. Rows are padded with zero
+bits to whole 64-bit words.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +14,9 @@ from numpy.typing import NDArray
 
 from gpuga.data.arrays import Bits, Floats, Indices
 from gpuga.kernels import bits
-from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.cpu import Cpu, run_on_rows
+from gpuga.kernels.team import Array
+from gpuga.kernels.transpose import LINE, SQUARE, to_lines
 
 BLOCK_CALLS = 1 << 22
 _WEIGHT_DIGITS = 12
@@ -43,33 +47,54 @@ def unpack(words: Bits, samples: int) -> NDArray[np.uint8]:
     return np.unpackbits(octets, axis=-1, count=samples, bitorder="little")
 
 
-def one_hot(calls: NDArray[Any]) -> Bits:
-    """Turn (variants, people) allele counts into planes; a negative one or NaN sets no bit."""
+def bit_planes(calls: NDArray[Any]) -> Bits:
+    """Turn (variants, people) allele counts into planes; a negative one or NaN is missing."""
     if calls.dtype.kind == "f":
         calls = np.nan_to_num(calls, nan=-1)
     if calls.max(initial=0) > 2:
         raise ValueError("an allele count above 2 would index past the planes")
     calls = np.require(calls, np.int8, ["C", "W"])
-    planes = np.zeros((len(calls), 3, word_count(calls.shape[1])), np.uint32)
+    planes = np.zeros((len(calls), 2, word_count(calls.shape[1])), np.uint32)
     least = BLOCK_CALLS // max(1, calls.shape[1])
     run_on_rows(bits.split_byte_calls, len(calls), calls, planes.view(np.uint8), least=least)
     return planes
 
 
+def all_missing(variants: int, samples: int) -> Bits:
+    """Return the planes of variants at which no one has a call."""
+    return np.tile(pack(np.ones(samples, bool)), (variants, 2, 1))
+
+
+def missing_bits(planes: Bits) -> Bits:
+    """Return a row of bits for each variant, which flags its missing calls."""
+    return np.asarray(planes[..., 0, :] & planes[..., 1, :])
+
+
+def by_genotype(planes: Bits, samples: int) -> Bits:
+    """Return [variant, genotype, word] bits, of which a missing call sets none."""
+    one, two = planes[:, 0], planes[:, 1]
+    return np.stack([~(one | two) & pack(np.ones(samples, bool)), one & ~two, two & ~one], axis=1)
+
+
+def recoded(planes: Bits, samples: int) -> Bits:
+    """Return planes that count the other allele."""
+    one, two = planes[..., 0, :], planes[..., 1, :]
+    return np.stack([one, ~(one ^ two) & pack(np.ones(samples, bool))], axis=-2)
+
+
 def allele_counts(planes: Bits, samples: int) -> NDArray[np.uint8]:
-    """Undo `one_hot`, for a few variants. A missing call reads as 0."""
-    return np.asarray(unpack(planes[:, 1], samples) + 2 * unpack(planes[:, 2], samples))
+    """Undo `bit_planes`, for a few variants. A missing call reads as 3."""
+    return np.asarray(unpack(planes[:, 0], samples) + 2 * unpack(planes[:, 1], samples))
 
 
 def is_called(planes: Bits, samples: int) -> NDArray[np.uint8]:
     """Return (variants, people) ones, with zero for a missing call."""
-    return unpack(np.bitwise_or.reduce(planes, axis=1), samples)
+    return unpack(~missing_bits(planes), samples)
 
 
 def calls_of(planes: Bits, samples: int) -> NDArray[np.int8]:
     """Return (variants, people) allele counts, with -1 for a missing call."""
-    called = is_called(planes, samples)
-    return np.asarray(allele_counts(planes, samples) + called).view(np.int8) - 1
+    return np.asarray((allele_counts(planes, samples) + 1) & 3).view(np.int8) - 1
 
 
 def wide(words: Bits) -> NDArray[np.uint64]:
@@ -90,6 +115,7 @@ def genotype_counts(planes: Bits, weights: NDArray[Any]) -> Floats:
     masks = np.stack([pack(whole & (1 << digit) > 0) for digit in range(digits)], axis=1)
     counts = np.empty((len(planes), len(weights), 3))
     run_on_rows(bits.count_weighted, len(planes), wide(planes), wide(masks), counts)
+    counts[:, :, 0] = whole.sum(axis=1) - counts.sum(axis=2)
     return np.multiply(counts, unit, out=counts)
 
 
@@ -109,11 +135,41 @@ def genotype_totals(planes: Bits, samples: int) -> Floats:
     return genotype_counts(planes, np.ones((1, samples)))[:, 0]
 
 
-def select_samples(planes: Bits, samples: Indices) -> Bits:
-    """Return the planes of `samples`, in that order; -1 stands for a person with no calls."""
-    selected = np.empty((*planes.shape[:2], word_count(len(samples))), np.uint32)
-    padded = np.full(32 * selected.shape[2], -1, np.int32)
+def missing_counts(planes: Bits, samples: int) -> Indices:
+    """Return each variant's number of missing calls."""
+    return samples - genotype_totals(planes, samples).sum(axis=1).astype(np.int64)
+
+
+def select_samples(planes: Bits, samples: Indices, overwrite: bool = False) -> Bits:
+    """Return the planes of `samples`, in that order; -1 stands for a person with no calls.
+
+    To `overwrite` the planes takes no more memory, and needs that the people be no more.
+    """
+    shape, source = (*planes.shape[:2], word_count(len(samples))), np.ascontiguousarray(planes)
+    room = source.reshape(-1) if overwrite else np.empty(math.prod(shape), np.uint32)
+    selected = room[: math.prod(shape)].reshape(shape)
+    padded = np.full(32 * shape[2], -1, np.int32)
     padded[: len(samples)] = samples
-    source = np.ascontiguousarray(planes)
-    run_on_rows(bits.gather_samples, len(planes), source, padded.reshape(-1, 32), selected)
+    for block in blocks(len(planes), planes.shape[2]):
+        some = source[block].copy()
+        run_on_rows(bits.gather_samples, len(some), some, padded.reshape(-1, 32), selected[block])
+    if (samples < 0).any():
+        selected |= pack(samples < 0)
     return selected
+
+
+def compacted(planes: Bits, kept: Indices) -> Bits:
+    """Move some variants, in ascending order, to the front of the planes, and return that."""
+    for block in blocks(len(kept) * (len(kept) < len(planes)), planes.shape[2]):
+        planes[block] = planes[kept[block]]
+    return planes[: len(kept)]
+
+
+def person_lines(planes: Bits, variants: Indices, places: Indices, people: int) -> Array:
+    """Return the lines of [block, variant] indices, with empty ones for padding and at the end."""
+    lines = Cpu().empty((len(variants), LINE * (people + 1)), np.int32)
+    lines.reshape(len(lines), -1, LINE)[:, np.setdiff1d(np.arange(people + 1), places)] = 0
+    padded = np.r_[places, np.full(32 * planes.shape[2] - len(places), -1)]
+    arguments = planes.view(np.int32), variants, padded, lines
+    run_on_rows(to_lines, len(lines), *arguments, work=SQUARE, least=1)
+    return lines

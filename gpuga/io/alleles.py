@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuga.data.arrays import Indices, Texts
 from gpuga.data.genotypes import MISSING, Variants
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.io.request import MULTIALLELIC, Parts, Request, with_names
 
 NO_ALLELE = frozenset({"0", "N", "-", ".", "", "NA", "?", "-9"})
@@ -51,13 +51,15 @@ def from_allele_pairs(
     chosen = request.chosen_variants(variants)
     site, allele = site[chosen], allele[chosen, None]
     calls = (first[site] == allele).astype(np.int8) + (second[site] == allele)
-    yield variants[chosen], one_hot(np.where(absent[site], MISSING, calls))
+    yield variants[chosen], bit_planes(np.where(absent[site], MISSING, calls))
 
 
-def split_alternates(sites: Variants, request: Request) -> tuple[Variants, Indices, Indices]:
+def split_alternates(
+    sites: Variants, request: Request, first_is_reference: bool = True
+) -> tuple[Variants, Indices, Indices]:
     """Make a variant of each comma-separated ALT allele; also return its site and allele number."""
     if "," not in "".join(sites.counted):
-        named = with_names(sites, other_is_reference=True)
+        named = with_names(sites, first_is_reference)
         return named, np.arange(len(sites)), np.ones(len(sites), np.int64)
     counts = np.fromiter(
         (alleles.count(",") + 1 for alleles in sites.counted), np.int64, len(sites)
@@ -70,4 +72,4 @@ def split_alternates(sites: Variants, request: Request) -> tuple[Variants, Indic
         if variants.ids[at] != ".":
             variants.ids[at] += ":" + variants.counted[at]
     request.tallies[MULTIALLELIC] += int(np.count_nonzero(counts > 1))
-    return with_names(variants, other_is_reference=True), site, allele
+    return with_names(variants, first_is_reference), site, allele

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection
 
-from gpuga.data.arrays import Texts, numbered, texts
+import numpy as np
+
+from gpuga.data.arrays import Indices, Texts, numbered, texts
 
 HUMAN_AUTOSOMES = 22
 ALL_NUMBERS = 10**9
@@ -14,6 +16,17 @@ _PLINK_CODES = ("X", "Y", "XY", "MT")
 _CHR_SET = re.compile(r"^##chrSet=<.*(?:autosomePairCt|haploidAutosomeCt)=(\d{1,4})", re.M)
 _PREFIX = re.compile(r"^(CHROMOSOME|CHROM|CHR)?[_ ]?0*(?=.)")
 _ACCESSION = re.compile(r"(NC_\d{6}|CM\d{6})(\.\d+)?")
+_DESCRIBES_GENOME = re.compile(
+    r"^#+!?(?:reference|contig|assembly|genome-|description|sequence-region).*", re.M
+)
+_BUILDS = {  # by name, and by the length of chromosome 1
+    "NCBI36": r"NCBI36|\bhg18|\b247249719\b",
+    "GRCh37": r"GRCh37|\bhg19|\bb37\b|hs37d5|g1k_v37|\b249250621\b",
+    "GRCh38": r"GRCh38|\bhg38|assembly38|\b248956422\b",
+    "T2T-CHM13": r"CHM13|\b248387328\b",
+    "GRCm38": r"GRCm38|\bmm10\b",
+    "GRCm39": r"GRCm39|\bmm39\b",
+}
 _UNPLACED = re.compile(r"([XYZW])_.+")
 
 
@@ -63,3 +76,23 @@ def infer_autosomes(names: Collection[str]) -> int:
     if prefixed and not (last == HUMAN_AUTOSOMES + 1 and HUMAN_AUTOSOMES in numbers):
         return ALL_NUMBERS
     return HUMAN_AUTOSOMES
+
+
+def rows_by_chromosome(chromosomes: Texts, autosomes: int) -> dict[str, Indices]:
+    """Return the rows of each plain chromosome."""
+    plain = plain_chromosomes(chromosomes, autosomes)
+    numbers = numbered(plain)
+    parts = np.split(np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum()[:-1])
+    return {plain[rows[0]]: rows for rows in parts if len(rows)}
+
+
+def is_chromosome(name: str) -> bool:
+    """Say whether a name is a usual one for a chromosome."""
+    return re.fullmatch(r"\d{1,3}|[XYZW]|XY|MT", _plain(name)) is not None
+
+
+def declared_build(header: str) -> str | None:
+    """Return the genome build that a header gives, if it gives just one that is well known."""
+    lines = "\n".join(_DESCRIBES_GENOME.findall(header))
+    named = [build for build, signs in _BUILDS.items() if re.search(signs, lines, re.I)]
+    return named[0] if len(named) == 1 else None

@@ -1,111 +1,52 @@
-"""Find the files behind `input`, and read them with the right reader."""
+"""Read sets of files, each with its format's reader, and join them."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.atomic import user_path
-from gpuga.data.genotypes import Genotypes
-from gpuga.data.planes import select_samples
-from gpuga.errors import InputError, SettingsError
+from gpuga.data.arrays import Bits, Indices
+from gpuga.data.genotypes import Genotypes, Samples, Variants
+from gpuga.errors import InputError
 from gpuga.io import plink
+from gpuga.io.bgen import read_bgen
 from gpuga.io.chromosomes import infer_autosomes
-from gpuga.io.genotype_table import read_genotype_table, refuse_variants_in_rows
+from gpuga.io.file_sets import FileSet
+from gpuga.io.genotype_table import read_genotype_table
 from gpuga.io.ids import check_distinct, full_ids, no_ids
+from gpuga.io.layout import find_layout
+from gpuga.io.pgen import read_pgen
 from gpuga.io.request import Request, concatenated, with_unique_names
 from gpuga.io.table import check_table_fits, read_table
-from gpuga.io.text import COMPRESSED, existing
+from gpuga.io.transposed import read_gen, read_tped
+from gpuga.io.variant_rows import describes_variants
+from gpuga.io.workbooks import file_of
 from gpuga.settings import MAX_ROWS, MAX_SAMPLES
 
 LARGE_TABLE_BYTES = 1 << 26
-_SETS = {
-    "bed": (".bed", ".bim", ".fam"),
-    "pgen": (".pgen", ".pvar", ".psam"),
-    "ped": (".ped", ".map"),
-    "vcf": (".vcf",),
-    "bcf": (".bcf",),
-    "raw": (".raw",),
-}
-_TABLES = (".csv", ".tsv", ".txt")
-_UNREADABLE = {
-    ".xlsx": "Save the sheet as 'CSV UTF-8'",
-    ".xls": "Save the sheet as 'CSV UTF-8'",
-    ".bgen": "Convert it with plink2 --make-pgen",
-    ".zip": "Unzip it",
-}
-_VARIANTS_IN_ROWS = {
-    ".traw": "PLINK's .traw layout",
-    ".tped": "PLINK's .tped layout",
-    ".tfam": "part of PLINK's .tped layout",
-    ".gen": "an Oxford .gen file",
+_READERS = {
+    "bed": plink.read_bed,
+    "ped": plink.read_ped,
+    "pgen": read_pgen,
+    "tped": read_tped,
+    "bgen": read_bgen,
+    "gen": read_gen,
 }
 _CHECKED_BYTES, _CHECKED_BYTES_IF_SELECTED = 1 << 20, 1 << 30
 """Sizes from which a set is checked first. A selection takes a pass over its list of variants."""
 
 
-class FileSet(NamedTuple):
-    """The files that hold one set of genotypes."""
-
-    format: str
-    files: list[Path]
-
-
-def stem_and_ending(path: Path) -> tuple[str, str]:
-    """Split a file's name before its format's ending, leaving out any compression's."""
-    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
-    return plain.stem, plain.suffix.lower()
-
-
-def _beside(prefix: Path, ending: str) -> Path | None:
-    spellings = (
-        spelled + packed for spelled in (ending, ending.upper()) for packed in ("", *COMPRESSED)
-    )
-    paths = (Path(f"{prefix}{each}") for each in spellings)
-    return next(filter(os.path.isfile, paths), None)
-
-
-def locate(name: str) -> FileSet:
-    """Return the set that a file belongs to, or that a prefix names."""
-    path = user_path(name)
-    if not os.path.isfile(path):
-        firsts = [endings[0] for endings in _SETS.values()]
-        found = next(filter(None, (_beside(path, ending) for ending in (*firsts, *_TABLES))), None)
-        path = existing(
-            found or path, "input=, which takes a genotype file or the prefix of a PLINK set"
-        )
-    stem, ending = stem_and_ending(path)
-    if ending in _UNREADABLE:
-        raise InputError(f"{path}: {ending} files cannot be read. {_UNREADABLE[ending]} first.")
-    if ending in _VARIANTS_IN_ROWS:
-        raise refuse_variants_in_rows(path, f"{_VARIANTS_IN_ROWS[ending]}, with variants in rows")
-    for kind, endings in _SETS.items():
-        if ending in endings:
-            prefix = path.with_name(stem)
-            role = f"that {', '.join(stem + each for each in endings)} are in one folder"
-            files = [path if each == ending else _beside(prefix, each) for each in endings]
-            wanted = (file or f"{prefix}{each}" for file, each in zip(files, endings, strict=True))
-            return FileSet(kind, [existing(file, role) for file in wanted])
-    return FileSet("table", [path])
-
-
-def locate_all(inputs: Sequence[str]) -> list[FileSet]:
-    """Return the sets behind `input`."""
-    if not inputs:
-        raise SettingsError("No input was given. Add input=<file>, such as input=cohort.bed.")
-    sets = [locate(name) for name in inputs]
-    if len({each.files[0].resolve() for each in sets}) < len(sets):
-        raise SettingsError("input lists the same genotypes twice. Name one file of each set.")
-    return sets
-
-
 def is_large_table(file_set: FileSet) -> bool:
     """Say whether a set is delimited text that cuDF would read faster than pandas."""
-    is_text = file_set.format in ("table", "raw", "ped")
-    return is_text and file_set.files[0].stat().st_size >= LARGE_TABLE_BYTES
+    is_text = file_set.format in ("table", "raw", "ped", "tped", "gen")
+    return is_text and file_of(file_set.files[0]).stat().st_size >= LARGE_TABLE_BYTES
+
+
+def _may_list_variants(file_set: FileSet, request: Request) -> bool:
+    if file_set.format != "table" or request.table.rows != "auto":
+        return request.table.rows == "variants"
+    return any(map(describes_variants, find_layout(file_set.files[0]).first.cells[:2]))
 
 
 def _check_set_fits(file_set: FileSet, request: Request) -> None:
@@ -116,8 +57,11 @@ def _check_set_fits(file_set: FileSet, request: Request) -> None:
 
         if whole:
             check_vcf_fits(file_set.files[0])
+    elif file_set.format in ("tped", "gen", "bgen"):
+        return
     elif file_set.format not in ("bed", "pgen"):
-        check_table_fits(file_set.files[0], MAX_ROWS if request.sample_filter else MAX_SAMPLES)
+        of_people = not (request.sample_filter or _may_list_variants(file_set, request))
+        check_table_fits(file_set.files[0], MAX_SAMPLES if of_people else MAX_ROWS)
     elif whole:
         plink.check_set_fits(file_set.files, file_set.format == "bed")
     else:
@@ -127,7 +71,7 @@ def _check_set_fits(file_set: FileSet, request: Request) -> None:
 def check_sets_fit(sets: Sequence[FileSet], request: Request) -> None:
     """Refuse large sets that cannot fit, before the time is spent to checksum or to read them."""
     for each in sets:
-        size = sum(path.stat().st_size for path in each.files)
+        size = sum(file_of(path).stat().st_size for path in each.files)
         selective = request.variant_filters or request.sample_filter
         if size >= (_CHECKED_BYTES_IF_SELECTED if selective else _CHECKED_BYTES):
             _check_set_fits(each, request)
@@ -138,9 +82,8 @@ def _read_set(file_set: FileSet, request: Request) -> Genotypes:
         from gpuga.io.vcf import read_vcf
 
         return read_vcf(file_set.files, request)
-    readers = {"bed": plink.read_bed, "pgen": plink.read_pgen, "ped": plink.read_ped}
-    if file_set.format in readers:
-        return readers[file_set.format](file_set.files, request)
+    if file_set.format in _READERS:
+        return _READERS[file_set.format](file_set.files, request)
     (path,) = file_set.files
     return read_genotype_table(read_table(path, frames=request.frames), request)
 
@@ -160,28 +103,38 @@ def finished(genotypes: Genotypes, label: object, request: Request) -> Genotypes
     return replace(genotypes, variants=variants, autosomes=request.autosomes)
 
 
+def _order_of(own: Samples, first: Samples, label: Path, first_label: Path) -> Indices:
+    """Return where a set has each of the first set's people."""
+    if own.id_column is None:
+        raise no_ids(label)
+    check_distinct(own, label)
+    rows, ids = {sample: at for at, sample in enumerate(full_ids(own))}, full_ids(first)
+    if odd := rows.keys() ^ set(ids):
+        raise InputError(
+            f"{label} and {first_label} do not hold the same people: "
+            f"{' '.join(min(odd)).strip()!r} is in only one. A list of inputs joins variants, "
+            "such as one file for each chromosome."
+        )
+    return np.array([rows[sample] for sample in ids])
+
+
 def read_sets(sets: Sequence[FileSet], request: Request) -> Genotypes:
     """Read sets that hold the same people, in any order, and join their variants."""
-    each_set = [_read_set(each, request) for each in sets]
-    first, label = each_set[0], sets[0].files[0]
-    if len(each_set) == 1:
-        return finished(first, label, request)
-    ids = full_ids(first.samples)
-    parts = []
-    for genotypes, each in zip(each_set, sets, strict=True):
-        if genotypes.samples.id_column is None:
-            raise no_ids(each.files[0])
-        check_distinct(genotypes.samples, each.files[0])
-        own = {sample: at for at, sample in enumerate(full_ids(genotypes.samples))}
-        if odd := own.keys() ^ set(ids):
-            raise InputError(
-                f"{each.files[0]} and {label} do not hold the same people: "
-                f"{' '.join(min(odd)).strip()!r} is in only one. A list of inputs joins variants, "
-                "such as one file for each chromosome."
-            )
-        order = np.array([own[sample] for sample in ids])
-        in_order = (order == np.arange(len(order))).all()
-        planes = genotypes.planes if in_order else select_samples(genotypes.planes, order)
-        parts.append((genotypes.variants, planes))
-    variants, planes = concatenated(label, len(ids), parts)
-    return finished(replace(first, variants=variants, planes=planes), label, request)
+    read, label = [_read_set(sets[0], request)], sets[0].files[0]
+    if len(sets) == 1:
+        return finished(read[0], label, request)
+    samples, from_plink = read[0].samples, read[0].from_plink
+
+    def parts() -> Iterator[tuple[Variants, Bits]]:
+        for each in sets:
+            genotypes = read.pop() if read else _read_set(each, request)
+            order = _order_of(genotypes.samples, samples, each.files[0], label)
+            if (order != np.arange(len(order))).any():
+                genotypes = genotypes.with_samples(order)
+            if genotypes.uncertain is None:
+                yield genotypes.variants, genotypes.planes
+            else:
+                yield genotypes.variants, np.hstack([genotypes.planes, genotypes.uncertain])
+
+    joined = concatenated(label, samples, parts())
+    return finished(replace(joined, from_plink=from_plink), label, request)

@@ -7,17 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from gpuga.data.arrays import Indices
-from gpuga.data.genotypes import MISSING, Genotypes, Variants
+from gpuga.data.genotypes import Genotypes, Variants
 from gpuga.data.notes import abridged
-from gpuga.data.planes import blocks, one_hot
+from gpuga.data.planes import blocks
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers, from_allele_pairs
 from gpuga.io.cells import MISSING_TEXTS
+from gpuga.io.dosages import Dosages
 from gpuga.io.ids import samples_of
-from gpuga.io.request import Parts, Request, called, collected
+from gpuga.io.request import Parts, Request, collected
 from gpuga.io.roles import Cells, Form, Kind, Roles, column_roles
 from gpuga.io.table import Table
+from gpuga.io.variant_rows import has_variants_in_rows, turned
 
 _RAW_COLUMNS = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
 _RAW_NAME = re.compile(r"(.+)_([^_]+?)(?:\(/(.+)\))?")
@@ -36,11 +38,13 @@ def from_allele_columns(table: Table, sites: Variants, pairs: Indices, request: 
         yield from from_allele_pairs(sites[block], first, second, alleles, request)
 
 
-def _from_letters(table: Table, cells: Cells, columns: Indices, request: Request) -> Parts:
+def _from_letters(
+    table: Table, cells: Cells, sites: Variants, columns: Indices, request: Request
+) -> Parts:
     for block in blocks(len(columns), len(table)):
-        sites = Variants.of([table.names[at] for at in columns[block]])
-        halves = cells.halves[table.codes(columns[block]).T]
-        yield from from_allele_pairs(sites, halves[..., 0], halves[..., 1], cells.alleles, request)
+        codes = table.codes(columns[block]).T
+        first, second = (np.ascontiguousarray(half)[codes] for half in cells.halves.T)
+        yield from from_allele_pairs(sites[columns[block]], first, second, cells.alleles, request)
 
 
 def _raw_variants(headings: list[str]) -> Variants:
@@ -53,56 +57,30 @@ def _raw_variants(headings: list[str]) -> Variants:
     return replace(Variants.of(ids), counted=np.where(counted == "0", "", counted), other=other)
 
 
-def _parts(table: Table, cells: Cells, roles: Roles, raw: bool, request: Request) -> Parts:
+def _parts(table: Table, cells: Cells, roles: Roles, sites: Variants, request: Request) -> Parts:
     """Yield the variants in the table's order, taking neighbours of one form together."""
-    dosages = np.where(cells.kinds < Kind.PAIR, cells.numbers, MISSING).astype(np.float32)
+    dosages = np.where(cells.kinds < Kind.PAIR, cells.numbers, np.nan).astype(np.float32)
     dosages *= 2 if roles.halved else 1
     used = np.flatnonzero(roles.forms != Form.NONE)
     for form, run in itertools.groupby(used.tolist(), roles.forms.__getitem__):
         columns = np.array(list(run))
         if form == Form.LETTERS:
-            yield from _from_letters(table, cells, columns, request)
+            yield from _from_letters(table, cells, sites, columns, request)
         elif form == Form.ALLELE:
             if firsts := [at for at in columns.tolist() if at in roles.pairs]:
                 ids, seconds = zip(*(roles.pairs[at] for at in firsts), strict=True)
                 pairs = np.c_[firsts, seconds]
                 yield from from_allele_columns(table, Variants.of(ids), pairs, request)
         else:
-            headings = [table.names[at] for at in columns]
-            variants = _raw_variants(headings) if raw else Variants.of(headings)
+            variants = sites[columns]
             chosen = np.flatnonzero(request.chosen_variants(variants))
             for block in blocks(len(chosen), len(table)):
                 values = np.ascontiguousarray(dosages[table.codes(columns[chosen[block]])].T)
-                yield variants[chosen[block]], one_hot(called(values, request.tallies))
+                yield variants[chosen[block]], Dosages(values)
 
 
-def refuse_variants_in_rows(label: object, layout: str) -> InputError:
-    """Return the error for a file that lists variants down the page."""
-    return InputError(
-        f"{label} is {layout}, which cannot be read. Convert it to a VCF or a PLINK set, or give "
-        "a table with a row for each person and a column for each variant."
-    )
-
-
-def _check_orientation(table: Table) -> None:
-    """Refuse a table that has a row for each variant, or no header."""
-    keys = table.keys
-    if keys[:2] == ["rs", "alleles"]:
-        raise refuse_variants_in_rows(table.label, "a HapMap file, with variants in rows")
-    named_markers = any(map(names.is_marker, table.names[:50]))
-    for at in range(0 if named_markers or table.first_of(names.STATUS) else min(3, len(keys))):
-        ids = table.column(at)[:100]
-        by_name = keys[at] in names.VARIANT and len(set(ids)) > 4
-        if by_name or 2 * sum(map(names.is_bare_marker, ids)) > len(ids):
-            if len(keys) <= 5 and not keys[-1].isdigit() and _is_one_persons(table):
-                layout = "one person's raw data, with variants in rows"
-            else:
-                layout = "a table with variants in rows"
-            raise refuse_variants_in_rows(table.label, layout)
-    if names.is_bare_marker(table.names[min(1, len(keys) - 1)]) and all(
-        map(names.is_bare_marker, table.column(min(1, len(keys) - 1))[:5])
-    ):
-        raise refuse_variants_in_rows(table.label, "a table with variants in rows")
+def _check_header(table: Table) -> None:
+    """Refuse a table that has none."""
     headings = Cells(np.array(table.names[:1000], object), []).kinds
     named = np.array([bool(name) for name in table.names[:1000]])
     like_genotypes = np.count_nonzero(named & (headings <= Kind.PAIR))
@@ -113,17 +91,21 @@ def _check_orientation(table: Table) -> None:
         )
 
 
-def _is_one_persons(table: Table) -> bool:
-    return table.keys[-1] in ("genotype", "result", "allele2")
-
-
 def read_genotype_table(table: Table, request: Request) -> Genotypes:
     """Tell a table's genotype columns from its others, and read them."""
     raw = table.keys[:6] == _RAW_COLUMNS
-    if not request.table.genotypes:
-        _check_orientation(table)
+    if not request.table.genotypes and request.table.rows == "auto":
+        _check_header(table)
+    if not raw and has_variants_in_rows(table, request):
+        table, sites, certain = turned(table, request)
+        first_genotype = 1 if certain else None
+        if not certain:
+            request.notes.add("The table has a row for each variant, and a column for each person.")
+    else:
+        sites = _raw_variants(table.names) if raw else Variants.of(table.names)
+        first_genotype = len(_RAW_COLUMNS) if raw else None
     cells = Cells(table.vocabulary, request.table.missing)
-    roles = column_roles(table, cells, request, raw)
+    roles = column_roles(table, cells, request, first_genotype)
     others = np.flatnonzero(roles.forms == Form.NONE).tolist()
     listed = abridged([table.heading(at) for at in others], 30)
     if len(others) == len(table.names) and not request.mixed:
@@ -141,5 +123,5 @@ def read_genotype_table(table: Table, request: Request) -> Genotypes:
     if roles.halved:
         request.notes.add(_HALVED)
     samples = samples_of(table, others, request.table.id)
-    parts = _parts(table, cells, roles, raw, request)
+    parts = _parts(table, cells, roles, sites, request)
     return replace(collected(table.label, samples, parts, request), from_plink=raw)

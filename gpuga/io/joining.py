@@ -15,10 +15,9 @@ from gpuga.errors import InputError
 from gpuga.io import ids, names
 from gpuga.io.cells import as_numbers
 from gpuga.io.layout import find_layout, wrong_length
-from gpuga.io.plink import sample_table
+from gpuga.io.sample_lists import SAMPLE_FILES, sample_table
 from gpuga.io.table import Table, read_table
 
-PLINK_SAMPLE_FILES = (".fam", ".psam")
 _COLUMNS_TRIED = 10
 """Ids under an unknown name are sought in this many of a side table's first columns."""
 
@@ -66,7 +65,7 @@ def read_side_table(path: Path, samples: Samples) -> Table:
 
     `read_table` counts each row's fields, because pandas alone pads a short row in silence.
     """
-    if path.suffix.lower() in PLINK_SAMPLE_FILES:
+    if path.suffix.lower() in SAMPLE_FILES:
         return sample_table(path)
     layout = find_layout(path)
     first = layout.first.cells
@@ -159,7 +158,8 @@ def join_by_id(table: Table, samples: Samples, wanted: Sequence[str]) -> Join:
             raise InputError(
                 f"{table.label}: no id matches the input's. It has {theirs!r} where the input has "
                 f"ids such as {ours!r}. Make them the same, leading zeros included, or name the "
-                "id columns with table.id=."
+                "id columns with table.id=. If the input is a table with a row for each variant, "
+                "set table.rows=variants."
             )
         ids.check_distinct(join.theirs, table.label)
         raise InputError(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from importlib.util import find_spec
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -12,19 +12,24 @@ from gpuga.data.genotypes import Genotypes
 from gpuga.data.notes import Unlogged
 from gpuga.device import GPU_BACKENDS, import_rapids
 from gpuga.io import formats
+from gpuga.io.chromosomes import HUMAN_AUTOSOMES
+from gpuga.io.file_sets import locate_all
+from gpuga.io.gene_files import read_genes
 from gpuga.io.genotype_table import read_genotype_table
 from gpuga.io.request import Request
-from gpuga.io.selection import chosen_samples, variant_filters
+from gpuga.io.selection import chosen_regions, chosen_samples, variant_filters
 from gpuga.io.table import table_of_frame
 from gpuga.progress import log
-from gpuga.settings import Analysis, Exposed, Sourcing
+from gpuga.settings import Analysis, Exposed, GeneSettings, Sourcing
+
+Read = TypeVar("Read", bound=Genotypes)
 
 
 def _frame_library(settings: Sourcing) -> ModuleType:
     """Return cuDF if it would read a large table for a GPU backend, and else pandas."""
     on_gpu = isinstance(settings, Analysis) and settings.backend in GPU_BACKENDS
     if on_gpu and settings.input and find_spec("cudf"):
-        sets = formats.locate_all(settings.input)
+        sets = locate_all(settings.input, settings.sample_file)
         if any(formats.is_large_table(each) for each in sets):
             return import_rapids("cudf")
     return pd
@@ -36,7 +41,10 @@ def request_for(settings: Sourcing) -> Request:
     roles += settings.exposures if isinstance(settings, Exposed) else []
     request = Request(table=settings.table, autosomes=settings.autosome_count)
     request.not_genotypes, request.frames = frozenset(filter(None, roles)), _frame_library(settings)
-    request.variant_filters = variant_filters(settings.select, request)
+    regions = chosen_regions(settings)
+    request.variant_filters = variant_filters(settings.select, regions, request)
+    request.regions = regions.get("select.genes", regions.get("select.region"))
+    request.ends = {} if settings.genes.file else None
     if settings.select.keep or settings.select.remove:
         request.sample_filter = lambda samples: chosen_samples(settings, samples, request.notes)
     return request
@@ -46,7 +54,22 @@ def check_input_fits(settings: Sourcing) -> None:
     """Refuse an input whose selected part cannot fit, without reading its genotypes."""
     request = request_for(settings)
     request.notes = Unlogged()
-    formats.check_sets_fit(formats.locate_all(settings.input), request)
+    formats.check_sets_fit(locate_all(settings.input, settings.sample_file), request)
+
+
+def with_genes(genotypes: Read, settings: GeneSettings, request: Request | None = None) -> Read:
+    """Add any genes of `genes.file`. The `request` that read the genotypes knows more of them."""
+    if not (genes := read_genes(settings)):
+        return genotypes
+    if request is None:
+        request = Request(ends={})
+        request.chosen_variants(genotypes.variants)
+    genes = replace(genes, autosomes=genotypes.autosomes or HUMAN_AUTOSOMES)
+    if settings.check_build:
+        ends = dict.fromkeys(request.chromosomes, 0) | (request.ends or {})
+        whole = not request.variant_filters
+        genes.check_build(ends, request.build, genotypes.variants if whole else None)
+    return replace(genotypes, genes=genes)
 
 
 def read_genotypes(frame: Any, settings: Sourcing, request: Request) -> Genotypes:
@@ -55,7 +78,7 @@ def read_genotypes(frame: Any, settings: Sourcing, request: Request) -> Genotype
         table = table_of_frame(frame)
         genotypes = formats.finished(read_genotype_table(table, request), table.label, request)
         return replace(genotypes, label="the data frame")
-    sets = formats.locate_all(settings.input)
+    sets = locate_all(settings.input, settings.sample_file)
     if request.frames is not pd:
         log.info("Large tables are read with cuDF.")
     with progress.stage("Reading"):

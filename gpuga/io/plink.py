@@ -1,6 +1,5 @@
-"""PLINK's file sets: bed/bim/fam, ped/map and pgen/pvar/psam."""
+"""PLINK's file sets: bed/bim/fam and ped/map, and the lists that go with a .pgen file."""
 
-import re
 import shlex
 import struct
 from collections.abc import Iterable, Sequence
@@ -14,14 +13,14 @@ from numpy.typing import NDArray
 
 from gpuga.data.arrays import Floats, Indices, Status
 from gpuga.data.genotypes import Genotypes, Samples, Variants
-from gpuga.data.planes import BLOCK_CALLS, blocks, one_hot, pack, select_samples
+from gpuga.data.planes import BLOCK_CALLS, blocks, pack, select_samples
 from gpuga.errors import InputError
-from gpuga.hardware import thread_count, thread_pool
 from gpuga.io.alleles import allele_numbers, from_allele_pairs, split_alternates
 from gpuga.io.genotype_table import from_allele_columns
 from gpuga.io.ids import samples_of
-from gpuga.io.layout import SPACES, find_layout, wrong_header
+from gpuga.io.layout import SPACES
 from gpuga.io.request import Parts, Request, check_size, collected, empty_planes, with_names
+from gpuga.io.sample_lists import listed_people, with_fam_names
 from gpuga.io.sites import BIM_COLUMNS, MAP_COLUMNS, read_sites
 from gpuga.io.table import Table, read_table
 from gpuga.io.text import open_text, reading
@@ -29,32 +28,8 @@ from gpuga.kernels.bits import split_two_bit_calls
 from gpuga.kernels.cpu import run_on_rows
 
 _BED_START = b"\x6c\x1b\x01"
-_FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _SAMPLED_VARIANTS = 1000
 _MOST_ALTERNATES = 254
-
-
-def _with_fam_names(table: Table) -> Table:
-    """Name the columns of a table without a header, whose first columns are a .fam file's."""
-    if len(table.names) < len(_FAM_COLUMNS):
-        raise InputError(
-            f"{table.label}, line {table.lines[0]}: expected 6 fields (family, id, father, mother, "
-            f"sex, status), but found {len(table.names)}."
-        )
-    extra = [f"COLUMN{number + 1}" for number in range(len(_FAM_COLUMNS), len(table.names))]
-    return replace(table, names=_FAM_COLUMNS + extra)
-
-
-def sample_table(path: Path) -> Table:
-    """Read a .fam or .psam file."""
-    layout = find_layout(path, titles=False)
-    if {"IID", "#IID"} & {cell.upper() for cell in layout.first.cells[:2]}:
-        table = read_table(path, titles=False)
-        if len(table.names) != len(layout.first.cells):
-            raise wrong_header(path, layout.first, len(table.names))
-        return replace(table, names=[name.lstrip("#") for name in table.names])
-    separator = None if len(layout.usual.cells) >= len(_FAM_COLUMNS) else SPACES
-    return _with_fam_names(read_table(path, header=False, titles=False, separator=separator))
 
 
 class Survey(NamedTuple):
@@ -71,8 +46,7 @@ class Survey(NamedTuple):
 def survey(files: list[Path], request: Request, multiallelic: bool) -> Survey:
     """Read the two lists of a bed or pgen set, refusing as soon as what is chosen cannot fit."""
     genotypes, variant_list, sample_list = files
-    table = sample_table(sample_list)
-    samples = samples_of(table, range(len(table.names)))
+    samples = listed_people(sample_list)
     kept = request.chosen_samples(samples)
     check_size(genotypes, len(kept), 0)
     parts, sites, alleles, alternates = [], [], [], []
@@ -183,7 +157,7 @@ def read_bed(files: list[Path], request: Request) -> Genotypes:
             _check_last_byte(bed, fam, len(samples), octets[starts + width - 1])
             everyone = planes[first:last]
             if len(kept) < len(samples):
-                everyone = np.empty((len(starts), 3, len(present)), np.uint32)
+                everyone = np.empty((len(starts), 2, len(present)), np.uint32)
             run_on_rows(
                 split_two_bit_calls, len(starts), octets, starts, present, everyone, least=2048
             )
@@ -213,7 +187,7 @@ def read_ped(files: list[Path], request: Request) -> Genotypes:
     ped, map_file = files
     sites = Variants.joined([Variants.of([]), *read_sites(map_file, MAP_COLUMNS, request)])
     table = read_table(ped, header=False, titles=False, separator=SPACES, frames=request.frames)
-    table = _with_fam_names(table)
+    table = with_fam_names(table)
     columns = np.arange(6, len(table.names))
     if len(columns) == 2 * len(sites):
         parts = from_allele_columns(table, sites, columns.reshape(-1, 2), request)
@@ -226,40 +200,6 @@ def read_ped(files: list[Path], request: Request) -> Genotypes:
             "belong together."
         )
     return replace(collected(ped, samples_of(table, range(6)), parts, request), from_plink=True)
-
-
-def read_pgen(files: list[Path], request: Request) -> Genotypes:
-    """Read a .pgen file's hard calls, which PLINK 2 made from any dosages."""
-    import pgenlib
-
-    pgen, pvar, psam = files
-    samples, kept, variants, site, allele, alternates = survey(files, request, multiallelic=True)
-    options = {"sample_subset": kept.astype(np.uint32)} if len(kept) < len(samples) else {}
-    if alternates.max() > 1:
-        options["allele_idx_offsets"] = np.r_[0, (alternates + 1).cumsum()].astype(np.uintp)
-    planes = empty_planes(pgen, len(kept), len(site))
-
-    def read_share(share: list[slice]) -> None:
-        with pgenlib.PgenReader(bytes(pgen), len(samples), len(alternates), **options) as reader:
-            for block in share:
-                calls = np.empty((block.stop - block.start, len(kept)), np.int8)
-                reader.read_list(site[block].astype(np.uint32), calls, 1)
-                for at in np.flatnonzero(allele[block] > 1):
-                    reader.read(site[block][at], calls[at], allele[block][at])
-                planes[block] = one_hot(calls)
-
-    parts = list(blocks(len(site), 4 * len(kept)))
-    threads = max(1, min(thread_count(), len(parts)))
-    try:
-        with thread_pool() as pool:
-            list(pool.map(read_share, (parts[at::threads] for at in range(threads))))
-    except RuntimeError as error:
-        reason = re.sub(r"^b['\"]|(\\n)?['\"]$|Error: ", "", str(error))
-        raise InputError(
-            f"{pgen} does not hold the {len(samples):,} people of {psam.name} and the "
-            f"{len(alternates):,} variants of {pvar.name} ({reason}). Copy or make the three again."
-        ) from None
-    return Genotypes(samples[kept], variants, planes, from_plink=True)
 
 
 def write_bed(

@@ -1,5 +1,6 @@
 """What every reader is asked for and gives back."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -7,7 +8,6 @@ from types import ModuleType
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from gpuga import settings
 from gpuga.data.arrays import Bits, Flags, Indices
@@ -16,18 +16,17 @@ from gpuga.data.notes import Notes
 from gpuga.data.planes import select_samples, word_count
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
+from gpuga.io.chromosomes import declared_autosomes, declared_build
+from gpuga.io.dosages import Dosages
+from gpuga.io.regions import Regions
 from gpuga.settings import MAX_SAMPLES, MAX_VARIANTS
 
-Parts = Iterator[tuple[Variants, Bits]]
+Parts = Iterator[tuple[Variants, Bits | Dosages]]
 
 MULTIALLELIC = (
     "{:,} sites have more than two alleles. Each further allele is a variant of its own, "
     "named id:allele, that counts the copies of that allele."
 )
-CALL_DISTANCE = 0.1 + 1e-6
-"""How far from a whole number a dosage is still called, with room for float32 rounding."""
-DOSAGES = "{:,} dosages within 0.1 of a whole number are called as that number."
-UNCERTAIN = "{:,} dosages further than 0.1 from a whole number are missing."
 
 
 @dataclass
@@ -36,6 +35,10 @@ class Request:
 
     Attributes:
         variant_filters: each picks variants to read, and is called on a part of them at a time.
+        regions: if known, stretches that hold every variant that the filters pick.
+        share: of the variants, to draw at random.
+        records_per_byte: what an indexed file gives instead, spread along the genome.
+        model_variants: those that a model needs, which a gVCF may only imply.
         sample_filter: picks the people to read.
         table: what the settings say of a table's columns.
         not_genotypes: columns of a table that the settings give another role.
@@ -44,10 +47,17 @@ class Request:
         frames: pandas, or cuDF for large tables.
         autosomes: their number, once a setting, a header or all the chromosomes' names tell it.
         chromosomes: every chromosome in the input, whether or not its variants are chosen.
+        build: the genome build, if a header gives it.
+        ends: if it is wanted, the last position seen on each chromosome.
+        indexed_bytes: the size of the files that were read through an index.
         tallies: counts of special cases, keyed by a sentence with a place for the count.
     """
 
     variant_filters: list[Callable[[Variants], Flags]] = field(default_factory=list)
+    regions: Regions | None = None
+    share: float = 1.0
+    records_per_byte: float = 0.0
+    model_variants: Variants | None = None
     sample_filter: Callable[[Samples], Flags] | None = None
     table: settings.Tables = field(default_factory=settings.Tables)
     not_genotypes: frozenset[str] = frozenset()
@@ -56,13 +66,27 @@ class Request:
     frames: ModuleType = pd
     autosomes: int | None = None
     chromosomes: set[str] = field(default_factory=set)
+    build: str | None = None
+    ends: dict[str, int] | None = None
+    indexed_bytes: int = 0
     notes: Notes = field(default_factory=Notes)
     tallies: Counter[str] = field(default_factory=Counter)
+
+    def read_header(self, header: str) -> None:
+        """Note what the comments of a VCF or .pvar file say of the genome."""
+        self.autosomes = self.autosomes or declared_autosomes(header)
+        self.build = self.build or declared_build(header)
 
     def chosen_variants(self, variants: Variants) -> Flags:
         """Flag the variants to read."""
         self.chromosomes.update(variants.chromosomes)
+        if self.ends is not None:
+            lasts = pd.Series(variants.positions).groupby(variants.chromosomes).max()
+            self.ends |= {name: max(last, self.ends.get(name, 0)) for name, last in lasts.items()}
         chosen = np.ones(len(variants), bool)
+        if self.share < 1 and not self.records_per_byte:
+            # The draw goes by the id, so that it is the same in any order and any format.
+            chosen = pd.util.hash_array(variants.ids, categorize=False) / 2**64 < self.share
         for passes in self.variant_filters:
             chosen[chosen] = passes(variants if chosen.all() else variants[chosen])
         return chosen
@@ -74,8 +98,13 @@ class Request:
         return np.flatnonzero(self.sample_filter(samples))
 
 
-def check_size(label: object, samples: int, variants: int, at_least: bool = False) -> None:
-    """Refuse genotypes that are past the limits, or whose analysis would not fit in memory."""
+def check_size(
+    label: object, samples: int, variants: int, at_least: bool = False, held: bool = False
+) -> None:
+    """Refuse genotypes that are past the limits, or whose analysis would not fit in memory.
+
+    If they are `held`, their planes are in memory already.
+    """
     if samples > MAX_SAMPLES:
         raise InputError(
             f"{label} has {samples:,} people; the limit is {MAX_SAMPLES:,}. Choose some with "
@@ -85,8 +114,8 @@ def check_size(label: object, samples: int, variants: int, at_least: bool = Fals
     remedy = "Read fewer variants with select.extract or select.region"
     if variants > MAX_VARIANTS:
         raise InputError(f"{label} has {counted}; the limit is {MAX_VARIANTS:,}. {remedy}.")
-    # An analysis holds 1.8 copies of the three planes, and a kilobyte of figures for each variant.
-    needed = variants * (1.8 * 3 * 4 * word_count(samples) + 1000)
+    # An analysis holds the planes, a quarter as much again, and a kilobyte for each variant.
+    needed = variants * ((1.25 - held) * 2 * 4 * word_count(samples) + 1000)
     job = f"{label}, with {samples:,} people and {counted},"
     require_memory(needed, job, f"{remedy}, or use a larger machine.")
 
@@ -94,37 +123,46 @@ def check_size(label: object, samples: int, variants: int, at_least: bool = Fals
 def empty_planes(label: object, samples: int, variants: int) -> Bits:
     """Return room for genotypes, if `check_size` allows."""
     check_size(label, samples, variants)
-    return np.empty((variants, 3, word_count(samples)), np.uint32)
+    return np.empty((variants, 2, word_count(samples)), np.uint32)
 
 
 def concatenated(
-    label: object, samples: int, parts: Iterable[tuple[Variants, Bits]]
-) -> tuple[Variants, Bits]:
-    """Join blocks of variants, freeing each block as it is copied."""
-    held = [(Variants.of([]), np.empty((0, 3, word_count(samples)), np.uint32))]
+    label: object, samples: Samples, parts: Iterable[tuple[Variants, Bits]]
+) -> Genotypes:
+    """Join blocks of variants, freeing each as it is copied. A third plane flags doubtful calls."""
+    people = len(samples)
+    held = [(Variants.of([]), np.empty((0, 2, word_count(people)), np.uint32))]
     count = checked = 0
     for part in parts:
         held.append(part)
         count += len(part[0])
         if count > 1.05 * checked:
-            check_size(label, samples, checked := count, at_least=True)
+            check_size(label, people, checked := count, at_least=True, held=True)
     variants = Variants.joined([part[0] for part in held])
-    planes = empty_planes(label, samples, count)
+    planes, uncertain = np.empty((count, 2, word_count(people)), np.uint32), None
+    if any(block.shape[1] == 3 for _, block in held):
+        uncertain = np.zeros((count, 1, planes.shape[2]), np.uint32)
     while held:
         block = held.pop()[1]
-        planes[count - len(block) : count] = block
-        count -= len(block)
-    return variants, planes
+        rows, count = slice(count - len(block), count), count - len(block)
+        planes[rows] = block[:, :2]
+        if uncertain is not None and block.shape[1] == 3:
+            uncertain[rows] = block[:, 2:]
+    return Genotypes(samples, variants, planes, uncertain=uncertain)
 
 
 def collected(label: object, samples: Samples, parts: Parts, request: Request) -> Genotypes:
-    """Return the source of the chosen people, given blocks of everyone's genotypes."""
+    """Return the genotypes of the chosen people, given blocks of everyone's."""
     kept = request.chosen_samples(samples)
     check_size(label, len(kept), 0)
-    if len(kept) < len(samples):
-        samples = samples[kept]
-        parts = ((variants, select_samples(planes, kept)) for variants, planes in parts)
-    return Genotypes(samples, *concatenated(label, len(samples), parts))
+    everyone = len(kept) == len(samples)
+
+    def of_kept(variants: Variants, block: Bits | Dosages) -> tuple[Variants, Bits]:
+        if isinstance(block, Dosages):
+            return (block if everyone else block.of_people(kept)).called(variants, request.tallies)
+        return variants, block if everyone else select_samples(block, kept)
+
+    return concatenated(label, samples[kept], itertools.starmap(of_kept, parts))
 
 
 def with_names(variants: Variants, other_is_reference: bool = False) -> Variants:
@@ -158,13 +196,3 @@ def with_unique_names(variants: Variants, notes: Notes) -> Variants:
         taken.add(ids[at])
     notes.add(f"{len(repeated):,} variants repeat an earlier id, and gain #2, #3 and so on.")
     return replace(variants, ids=ids)
-
-
-def called(dosages: NDArray[np.floating], tallies: Counter[str]) -> NDArray[np.int8]:
-    """Call the dosages within 0.1 of 0, 1 or 2, as PLINK 2 does. The rest, and NaN, give -1."""
-    nearest = np.rint(dosages)
-    distance = abs(dosages - nearest)
-    close = (distance <= CALL_DISTANCE) & (nearest >= 0) & (nearest <= 2)
-    tallies[DOSAGES] += int(np.count_nonzero(close & (distance > 0)))
-    tallies[UNCERTAIN] += int(np.count_nonzero(~close & ~np.isnan(dosages)))
-    return np.where(close, nearest, -1).astype(np.int8)

@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+from collections import Counter
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -16,8 +17,9 @@ from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers
 from gpuga.io.cells import as_numbers, is_missing
 from gpuga.io.ids import named_column
-from gpuga.io.request import CALL_DISTANCE, Request
+from gpuga.io.request import Request
 from gpuga.io.table import Table
+from gpuga.kernels.dosages import CALL_DISTANCE
 
 _LETTERS = re.compile(
     r"([ABCGTDIN0-])([ABCGTDIN0-])|([ABCGTDIN]+|[0.-])[/| :]([ABCGTDIN]+|[0.-])", re.I
@@ -27,7 +29,7 @@ _ALLELE = re.compile(r"[ACGT]+|[BDI*]|DEL|INS", re.I)
 _ALLELE_COLUMN = re.compile(r"(.+?)(?:[._ -]a|[._ -]*allele[._ -]?)[12]", re.I)
 _SUFFIXED = re.compile(r"(.+?)(?:\.{3}\d+|[\W_]+\d|(?:[\W_]+|(?<=\d))[a-z]{1,8}[._ ]?\d?)\W?", re.I)
 _PLAIN_WORDS = re.compile(r"(?!.*[A-Z]{2})(?:[^\W\d]|[ .-]){2,}")
-_MOST_ALLELES = 50
+_MOST_ALLELES, _MANY_ALIKE = 50, 5
 
 Pairs = dict[int, tuple[str, int]]
 """By a variant's first allele column: its name, and its second column."""
@@ -40,7 +42,7 @@ class Kind(IntEnum):
     ZERO = 1
     ONE = 2
     TWO = 3
-    NEARLY = 4  # a dosage that is called
+    NEARLY = 4  # a dosage that is close to a whole number
     HALF = 5  # exactly 0.5
     BETWEEN = 6  # any other dosage
     PAIR = 7  # two alleles
@@ -277,9 +279,13 @@ def _guess_forms(
         return counts, letters, np.zeros_like(counts)
 
     dosages = tally[Kind.ZERO : Kind.PAIR].sum(axis=0)
+    # Noisy dosages seldom lie near whole numbers, but then many columns are alike.
+    only_dosages = free & numbered & (dosages == present) & (present > 0)
+    alike = Counter(shapes[only_dosages])
+    like_the_others |= only_dosages & [alike[shape] >= _MANY_ALIKE for shape in shapes]
     unread = free & like_the_others & ~counts & ~letters & (tally[Kind.NUMBER] == 0)
     letters |= unread & (tally[Kind.PAIR] > dosages)
-    counts |= unread & ~letters & (tally[Kind.ZERO : Kind.BETWEEN].sum(axis=0) > 0)
+    counts |= unread & ~letters & (only_dosages | (dosages > tally[Kind.BETWEEN]))
     in_letters = letters.sum() >= max(1, np.count_nonzero(counts & by_cells))
     if in_letters:
         counts &= like_the_others
@@ -310,8 +316,8 @@ def _listed(table: Table, patterns: list[str]) -> Flags:
     return np.array([name in listed for name in lowered], bool)
 
 
-def column_roles(table: Table, cells: Cells, request: Request, raw: bool) -> Roles:
-    """Decide each column's form, and check its cells. `raw` says that PLINK wrote the table."""
+def column_roles(table: Table, cells: Cells, request: Request, first: int | None) -> Roles:
+    """Decide each column's form, and check its cells. A format may fix the `first` of genotypes."""
     tally = _tally(table, cells)
     excluded = {names.key(name) for name in request.not_genotypes}
     free = np.array([key not in excluded for key in table.keys], bool)
@@ -320,8 +326,8 @@ def column_roles(table: Table, cells: Cells, request: Request, raw: bool) -> Rol
     sure = np.array([name in request.surely_genotypes for name in table.names], bool)
     if request.table.genotypes:
         sure = free = free & _listed(table, request.table.genotypes)
-    elif raw:
-        free &= [at >= 6 and not name.endswith("_HET") for at, name in enumerate(table.names)]
+    elif first:
+        free &= [at >= first and not name.endswith("_HET") for at, name in enumerate(table.names)]
         sure = free
     else:
         unnamed = [at > 1 and not name for at, name in enumerate(table.names)]
@@ -329,10 +335,12 @@ def column_roles(table: Table, cells: Cells, request: Request, raw: bool) -> Rol
         free &= sure | unnamed_allele | [not names.is_no_marker(name) for name in table.names]
 
     forms = np.zeros(len(table.names), np.int64)
-    pairs = {} if raw else _allele_pairs(table, cells, tally, free)
+    pairs = {} if first else _allele_pairs(table, cells, tally, free)
     forms[[*pairs, *(second for _, second in pairs.values())]] = Form.ALLELE
     free = free & (forms == Form.NONE) & [bool(name) for name in table.names]
-    counts, letters, passed_over = _guess_forms(table, tally, free, request.mixed)
+    counts, letters, passed_over = np.zeros((3, len(free)), bool)
+    if not first:
+        counts, letters, passed_over = _guess_forms(table, tally, free, request.mixed)
     if len(pairs) > np.count_nonzero(counts | letters):
         stays = np.array([names.is_marker(name) for name in table.names], bool)
         passed_over |= counts & ~stays

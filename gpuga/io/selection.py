@@ -1,32 +1,39 @@
 """Which variants and people to read."""
 
-import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
-from gpuga.atomic import user_path
-from gpuga.data.arrays import Flags, texts
+from gpuga.data.arrays import Flags
 from gpuga.data.genotypes import Samples, Variants
 from gpuga.data.notes import Notes, abridged
 from gpuga.errors import InputError, SettingsError
-from gpuga.io.chromosomes import HUMAN_AUTOSOMES, plain_chromosomes
+from gpuga.io import names
+from gpuga.io.chromosomes import HUMAN_AUTOSOMES
+from gpuga.io.gene_files import read_genes
+from gpuga.io.genes import Genes
 from gpuga.io.joining import join_by_id, read_side_table
+from gpuga.io.names import is_marker
+from gpuga.io.regions import Regions, read_regions
 from gpuga.io.request import Request
-from gpuga.io.text import existing, open_text
+from gpuga.io.text import existing, list_file, open_text
 from gpuga.settings import Select, Sourcing
 
 VariantFilter = Callable[[Variants], Flags]
 
+_GENE_HEADINGS = ("gene", "genes", "symbol", "genesymbol", "genename", "geneid", "name")
 _DROPPED = ": dropped {:,} variants."
-_REGION = re.compile(r"([^:\s]+)(?::([0-9][0-9,_]*)-([0-9][0-9,_]*))?")
 
 
-def _by_list(name: str, setting: str, wanted: bool) -> VariantFilter:
+def _words(name: str, setting: str) -> list[str]:
     with open_text(existing(name, setting)) as stream:
-        ids = {word.strip('"') for word in re.split(r"[\s,;]+", stream.read())} - {""}
+        words = (word.strip('"') for word in re.split(r"[\s,;]+", stream.read()))
+    return list(filter(None, dict.fromkeys(words)))
+
+
+def _by_list(entries: list[str], wanted: bool) -> VariantFilter:
+    ids = set(entries)
 
     def passes(variants: Variants) -> Flags:
         listed = [
@@ -38,47 +45,60 @@ def _by_list(name: str, setting: str, wanted: bool) -> VariantFilter:
     return passes
 
 
-def list_file(entries: list[str]) -> Path | None:
-    """Return the file that a setting names, if it holds a file's name and not variants' ids."""
-    return (
-        user_path(entries[0])
-        if len(entries) == 1 and os.path.isfile(user_path(entries[0]))
-        else None
-    )
-
-
-def listed_variants(variants: Variants, entries: list[str], setting: str, notes: Notes) -> Flags:
-    """Flag the variants that a setting lists, by id or in a file; all, if it lists none."""
+def _gene_names(entries: list[str], setting: str) -> list[str]:
+    """Return the names that a setting lists, or those in its file below any heading."""
     if not list_file(entries):
-        return np.isin(np.arange(len(variants)), variants.find(entries), invert=not entries)
-    listed = _by_list(entries[0], setting, wanted=True)(variants)
+        return entries
+    words = _words(entries[0], setting)
+    return words[1:] if words[1:] and names.key(words[0]) in _GENE_HEADINGS else words
+
+
+def listed_variants(
+    variants: Variants, genes: Genes | None, entries: list[str], setting: str, notes: Notes
+) -> Flags:
+    """Flag the variants that a setting lists by id or by gene, or in a file; all, if none."""
+    if not entries:
+        return np.ones(len(variants), bool)
+    in_file, words = list_file(entries), _gene_names(entries, setting)
+    listed, known = _by_list(words, wanted=True)(variants), set(variants.ids)
+    # A file may list variants that were dropped, but an unknown gene is a mistake.
+    others = [each for each in words if each not in known and not (in_file and is_marker(each))]
+    if genes and (any(each in genes for each in others) or not listed.any()):
+        listed |= genes.around(others, setting).hold(variants, genes.autosomes)
+    elif not in_file:
+        variants.find(words)
     if not listed.any():
         raise InputError(
-            f"{setting}: {entries[0]} names no variant that was read and kept. Some are: "
+            f"{setting}: {abridged(entries)} names no variant that was read and kept. Some are: "
             f"{abridged(variants.ids)}."
         )
-    notes.add(f"{setting}: the file names {listed.sum():,} of the variants.")
+    if in_file or others:
+        notes.add(f"{setting} names {listed.sum():,} of the variants.")
     return listed
 
 
-def _by_region(text: str, request: Request) -> VariantFilter:
-    if not (region := _REGION.fullmatch(text.strip())):
-        raise SettingsError(
-            f"select.region takes the form 10 or 10:2000000-3000000; received {text!r}."
+def chosen_regions(settings: Sourcing) -> dict[str, Regions]:
+    """Return the stretches that `select` asks for, by setting."""
+    select, found = settings.select, {}
+    if select.region:
+        found["select.region"] = read_regions(select.region)
+    if select.genes:
+        if not (genes := read_genes(settings.genes)):
+            raise SettingsError("select.genes needs the genes' positions. Add genes.file=.")
+        found["select.genes"] = genes.around(
+            _gene_names(select.genes, "select.genes"), "select.genes"
         )
-    start, stop = (float(re.sub("[,_]", "", end)) for end in (region[2] or "0", region[3] or "inf"))
-
-    def passes(variants: Variants) -> Flags:
-        # Until the whole input is seen, 23 may be X; the reader asks again once that is known.
-        autosomes = request.autosomes or HUMAN_AUTOSOMES
-        (wanted,) = plain_chromosomes(texts([region[1]]), autosomes)
-        on = plain_chromosomes(variants.chromosomes, autosomes) == wanted
-        return on & (variants.positions.clip(0) >= start) & (variants.positions <= stop)
-
-    return passes
+    return found
 
 
-def variant_filters(select: Select, request: Request) -> list[VariantFilter]:
+def _within(regions: Regions, request: Request) -> VariantFilter:
+    # Until the whole input is seen, 23 may be X; the reader asks again once that is known.
+    return lambda variants: regions.hold(variants, request.autosomes or HUMAN_AUTOSOMES)
+
+
+def variant_filters(
+    select: Select, regions: dict[str, Regions], request: Request
+) -> list[VariantFilter]:
     """Return the filters that `select` asks for, which count what they drop."""
 
     def counting(setting: str, passes: VariantFilter) -> VariantFilter:
@@ -91,11 +111,10 @@ def variant_filters(select: Select, request: Request) -> list[VariantFilter]:
 
     filters = {}
     if select.extract:
-        filters["select.extract"] = _by_list(select.extract, "select.extract", wanted=True)
+        filters["select.extract"] = _by_list(_words(select.extract, "select.extract"), wanted=True)
     if select.exclude:
-        filters["select.exclude"] = _by_list(select.exclude, "select.exclude", wanted=False)
-    if select.region is not None:
-        filters["select.region"] = _by_region(select.region, request)
+        filters["select.exclude"] = _by_list(_words(select.exclude, "select.exclude"), wanted=False)
+    filters |= {setting: _within(each, request) for setting, each in regions.items()}
     return [counting(setting, passes) for setting, passes in filters.items()]
 
 

@@ -9,7 +9,6 @@ from gpuga.data.arrays import Indices, texts
 from gpuga.data.genotypes import Variants
 from gpuga.errors import InputError
 from gpuga.io.cells import as_numbers
-from gpuga.io.chromosomes import declared_autosomes
 from gpuga.io.layout import wrong_length
 from gpuga.io.request import Request
 from gpuga.io.text import open_text, whole_lines
@@ -41,7 +40,8 @@ def _columns_of(
     return [[row[at] for row in rows] for at in range(width)]
 
 
-def _positions(path: Path, cells: list[str], ids: list[str], before: int) -> Indices:
+def whole_positions(path: object, cells: list[str], ids: list[str], before: int) -> Indices:
+    """Read the positions of some variants, which follow so many others."""
     try:
         positions = np.array(cells, np.float64)
     except ValueError:
@@ -59,7 +59,7 @@ def read_sites(path: Path, plain_columns: tuple[str, ...], request: Request) -> 
     with open_text(path) as stream:
         first_line, text = 1, stream.readline()
         while text and (text.startswith("##") or not text.strip()):
-            request.autosomes = request.autosomes or declared_autosomes(text)
+            request.read_header(text)
             first_line, text = first_line + 1, stream.readline()
         fields, line = text.split(), first_line
         separator = "\t" if "INFO" in fields and "\t" in text else None
@@ -81,7 +81,7 @@ def read_sites(path: Path, plain_columns: tuple[str, ...], request: Request) -> 
             cells = dict(zip(columns, split, strict=True))
             alleles = [np.array(cells.get(name, ""), object) for name in ("ALT", "REF")]
             alleles = [np.where((each == "0") | (each == "."), "", each) for each in alleles]
-            positions = _positions(path, cells["POS"], cells["ID"], count)
+            positions = whole_positions(path, cells["POS"], cells["ID"], count)
             yield Variants.of(cells["ID"], cells["CHROM"], positions, *alleles)
             line += lines.count("\n")
             count += len(cells["ID"])

@@ -16,7 +16,8 @@ from gpuga.errors import InputError, SettingsError
 from gpuga.io import names
 from gpuga.io.cells import as_labels, as_measurements, as_numbers, find_label, is_missing
 from gpuga.io.ids import is_row_numbers
-from gpuga.io.joining import PLINK_SAMPLE_FILES, joined_columns
+from gpuga.io.joining import joined_columns
+from gpuga.io.sample_lists import SAMPLE_FILES
 from gpuga.io.table import find_column
 from gpuga.io.text import existing
 from gpuga.settings import Pheno, Sourcing
@@ -195,7 +196,7 @@ def read_phenotypes(genotypes: Genotypes, settings: Sourcing, notes: Notes) -> P
         path = existing(pheno.file, "pheno.file")
         columns = joined_columns(path, samples, settings.table.id, notes)[0]
         label = str(path)
-        from_plink = path.suffix.lower() in PLINK_SAMPLE_FILES
+        from_plink = path.suffix.lower() in SAMPLE_FILES
         if path.suffix.lower().startswith(".phe") or "fid" in map(names.key, columns):
             nines = "maybe missing"
     name = status_column(columns, pheno, label)

@@ -20,6 +20,7 @@ from gpuga.hardware import require_memory
 from gpuga.io import names
 from gpuga.io.layout import BLANKS, SPACES, Layout, find_layout, wrong_header, wrong_length
 from gpuga.io.text import COMPRESSED, open_text, whole_lines
+from gpuga.io.workbooks import file_of
 from gpuga.schema import suggestion
 from gpuga.settings import MAX_ROWS
 
@@ -30,7 +31,9 @@ _MOST_ABOVE = 100
 _ROW_END = "\x1e"
 
 
-class _Chunk(NamedTuple):
+class Chunk(NamedTuple):
+    """Some rows of a table."""
+
     codes: NDArray[Any]  # [row, column], as narrow as the chunk's own vocabulary allows
     offset: int  # where that vocabulary starts in the table's
 
@@ -43,7 +46,7 @@ class Table:
     names: list[str]
     lines: Indices  # each row's line in the file
     vocabulary: Texts
-    chunks: list[_Chunk]
+    chunks: list[Chunk]
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -145,8 +148,9 @@ def _tokenised(text: str, layout: Layout, frames: ModuleType) -> tuple[Indices, 
 
 def check_table_fits(path: Path, most_rows: int = MAX_ROWS) -> None:
     """Refuse a table that has too many rows, or would not fit in memory, without parsing it."""
-    require_memory(path.stat().st_size, f"Reading {path}", "Convert it with plink --make-bed.")
-    if path.suffix.lower() in COMPRESSED or path.stat().st_size > 4 * most_rows:
+    size = file_of(path).stat().st_size
+    require_memory(size, f"Reading {path}", "Convert it with plink --make-bed.")
+    if path.suffix.lower() in COMPRESSED or size > 4 * most_rows:
         with open_text(path) as stream:
             rows = (line for line in stream if line.lstrip(BLANKS))
             if next(itertools.islice(rows, most_rows + _MOST_ABOVE, None), None):
@@ -199,6 +203,8 @@ def _starts_with_row_names(table: Table) -> bool:
     row_names, ids = table.column(0), table.column(sample or 0)
     if len(set(row_names)) < len(table) or len(set(ids)) < len(table):
         return False
+    if table.keys[1] in names.VARIANT and len(set(table.column(1))) < len(table):
+        return False
     repeats_ids = sample is not None and bool((row_names == ids).all())
     return table.keys[1] not in names.FAMILY or repeats_ids or all(map(str.isdigit, row_names))
 
@@ -221,9 +227,9 @@ def read_table(
     row_names = header and len(first.cells) == width - 1
     if header and not row_names and len(first.cells) != width:
         raise wrong_header(path, first, width)
-    chunks, vocabularies, lines = list[_Chunk](), list[Texts](), list[Indices]()
+    chunks, vocabularies, lines = list[Chunk](), list[Texts](), list[Indices]()
     for cells, vocabulary, numbers in _chunks(path, layout, first.line - 1 + header, frames):
-        chunks.append(_Chunk(cells, sum(map(len, vocabularies))))
+        chunks.append(Chunk(cells, sum(map(len, vocabularies))))
         vocabularies.append(vocabulary)
         lines.append(numbers)
     if not sum(map(len, lines)):
@@ -233,6 +239,14 @@ def read_table(
     if row_names and not _starts_with_row_names(table):
         raise wrong_header(path, first, width)
     return table
+
+
+def table_parts(path: Path, frames: ModuleType = pd) -> Iterator[Table]:
+    """Yield a file of fields divided by spaces, without a header, a part at a time."""
+    layout = find_layout(path, SPACES, titles=False)
+    for cells, vocabulary, lines in _chunks(path, layout, layout.first.line - 1, frames):
+        if len(lines):
+            yield Table(str(path), [""] * cells.shape[1], lines, vocabulary, [Chunk(cells, 0)])
 
 
 def table_of_frame(frame: Any) -> Table:
@@ -256,5 +270,5 @@ def table_of_frame(frame: Any) -> Table:
         vocabulary += [str(value).strip() for value in values.tolist()]
     rows = np.arange(len(frame)) + 1
     return Table(
-        "The data frame", texts(frame.columns).tolist(), rows, texts(vocabulary), [_Chunk(codes, 0)]
+        "The data frame", texts(frame.columns).tolist(), rows, texts(vocabulary), [Chunk(codes, 0)]
     )

@@ -33,9 +33,8 @@ def split_two_bit_calls(
         calls = octets[offsets[variant] : offsets[variant] + 8 * len(present)].view(np.uint64)
         for word in range(len(present)):
             low, high = _even_bits(calls[word]), _even_bits(calls[word] >> np.uint64(1))
-            planes[variant, 0, word] = low & high & present[word]
-            planes[variant, 1, word] = ~low & high & present[word]
-            planes[variant, 2, word] = ~(low | high) & present[word]
+            planes[variant, 0, word] = (low ^ high) & present[word]
+            planes[variant, 1, word] = ~high & present[word]
 
 
 def _lowest_bits(octets: np.uint64) -> np.uint8:
@@ -50,13 +49,12 @@ def split_byte_calls(start: int, stop: int, calls: Array, planes: Array) -> None
         eights = calls[variant, : 8 * whole].view(np.uint64)
         for at in range(whole):
             odd, two = _lowest_bits(eights[at]), _lowest_bits(eights[at] >> np.uint64(1))
-            called = ~_lowest_bits(eights[at] >> np.uint64(7))
-            planes[variant, 0, at] = called & ~(odd | two)
-            planes[variant, 1, at] = called & odd
-            planes[variant, 2, at] = called & two
+            missing = _lowest_bits(eights[at] >> np.uint64(7))
+            planes[variant, 0, at], planes[variant, 1, at] = odd | missing, two | missing
         for sample in range(8 * whole, calls.shape[1]):
-            if calls[variant, sample] >= 0:
-                planes[variant, calls[variant, sample], whole] |= 1 << (sample & 7)
+            code = calls[variant, sample] if calls[variant, sample] >= 0 else 3
+            planes[variant, 0, whole] |= (code & 1) << (sample & 7)
+            planes[variant, 1, whole] |= (code >> 1) << (sample & 7)
 
 
 def gather_samples(start: int, stop: int, planes: Array, sources: Array, selected: Array) -> None:
@@ -74,19 +72,23 @@ def gather_samples(start: int, stop: int, planes: Array, sources: Array, selecte
 
 
 def count_weighted(start: int, stop: int, planes: Array, masks: Array, counts: Array) -> None:
-    """Count genotypes by group; `masks[group, digit]` is one binary digit of people's weights."""
+    """Count missing calls, and one copy and two, in each group.
+
+    `masks[group, digit]` is one binary digit of people's weights.
+    """
     for variant in range(start, stop):
         for group in range(len(masks)):
-            zeros = ones = twos = 0
+            missing = ones = twos = 0
             for digit in range(masks.shape[1]):
                 mask = masks[group, digit]
                 for word in range(len(mask)):
-                    zeros += popcount(planes[variant, 0, word] & mask[word]) << digit
-                    ones += popcount(planes[variant, 1, word] & mask[word]) << digit
-                    twos += popcount(planes[variant, 2, word] & mask[word]) << digit
-            counts[variant, group, 0] = zeros
-            counts[variant, group, 1] = ones
-            counts[variant, group, 2] = twos
+                    one, two = planes[variant, 0, word], planes[variant, 1, word]
+                    missing += popcount(one & two & mask[word]) << digit
+                    ones += popcount(one & mask[word]) << digit
+                    twos += popcount(two & mask[word]) << digit
+            counts[variant, group, 0] = missing
+            counts[variant, group, 1] = ones - missing
+            counts[variant, group, 2] = twos - missing
 
 
 def lowest_bit(word: np.uint64) -> int:
@@ -103,7 +105,7 @@ def sum_carriers(
         for copies in range(1, 3):
             count = 0
             for at in range(planes.shape[2]):
-                word = planes[variant, copies, at]
+                word = planes[variant, copies - 1, at]
                 while word:
                     carriers[count] = 64 * at + lowest_bit(word)
                     word &= word - np.uint64(1)
@@ -120,19 +122,26 @@ def sum_carriers(
                 row[column], row[column + 1], row[column + 2], row[column + 3] = a, b, c, d
 
 
+def _having(variant: Array, copies: int, word: int) -> np.uint64:
+    return variant[copies - 1, word] if copies else ~(variant[0, word] | variant[1, word])
+
+
 def sum_cell_risks(
     start: int, stop: int, planes: Array, sets: Array, odds: Array, factors: Array, sums: Array
 ) -> None:
-    """Sum risk, its variance and log(1 + odds) in a set's cells, whose odds `factors` scale."""
+    """Sum risk, its variance and log(1 + odds) in a set's cells, whose odds `factors` scale.
+
+    The odds are padded with zeros, as the planes are.
+    """
     for own in range(start, stop):
         for cell in range(factors.shape[1]):
             # Of a pair, the first member and the last but one are the same.
-            first = planes[sets[own, 0], 3 * cell // factors.shape[1]]
-            second, last = planes[sets[own, -2], cell // 3 % 3], planes[sets[own, -1], cell % 3]
+            first, second, last = planes[sets[own, 0]], planes[sets[own, -2]], planes[sets[own, -1]]
             risks = variances = logs = 0.0
             product = 1.0
-            for at in range(len(first)):
-                word = first[at] & second[at] & last[at]
+            for at in range(planes.shape[2]):
+                word = _having(first, 3 * cell // factors.shape[1], at)
+                word &= _having(second, cell // 3 % 3, at) & _having(last, cell % 3, at)
                 while word:
                     scaled = odds[np.uint64(64 * at + lowest_bit(word))] * factors[own, cell]
                     word &= word - np.uint64(1)
@@ -149,9 +158,9 @@ def sum_cell_risks(
 def _product_sum(a: Array, b: Array) -> int:
     total = 0
     for word in range(a.shape[1]):
-        mixed = (a[1, word] & b[2, word]) | (a[2, word] & b[1, word])
-        total += popcount(a[1, word] & b[1, word]) + 2 * popcount(mixed)
-        total += 4 * popcount(a[2, word] & b[2, word])
+        mixed = (a[0, word] & b[1, word]) | (a[1, word] & b[0, word])
+        total += popcount(a[0, word] & b[0, word]) + 2 * popcount(mixed)
+        total += 4 * popcount(a[1, word] & b[1, word])
     return total
 
 

@@ -69,7 +69,7 @@ def find_cells(
         store(cell_of, at, np.int32(0))
     labels = 1
     for slot in range(len(markers)):
-        ones, twos = planes[markers[slot], 1], planes[markers[slot], 2]
+        ones, twos = planes[markers[slot], 0], planes[markers[slot], 1]
         for at in strided(0, padded, PACK):
             bit = ramp(at) & 31
             genotype = ((ones[at >> 5] >> bit) & 1) + 2 * ((twos[at >> 5] >> bit) & 1)
@@ -91,8 +91,8 @@ def words_of(planes: Array, markers: Array, sample: int) -> Words:
     """Return one person's one-hot words."""
     words = np.int32(BLANK_WORD), np.int32(BLANK_WORD)
     for slot in range(len(markers)):
-        one = (planes[markers[slot], 1, sample >> 5] >> (sample & 31)) & 1
-        two = (planes[markers[slot], 2, sample >> 5] >> (sample & 31)) & 1
+        one = (planes[markers[slot], 0, sample >> 5] >> (sample & 31)) & 1
+        two = (planes[markers[slot], 1, sample >> 5] >> (sample & 31)) & 1
         words = with_genotype(words, slot, one + 2 * two)
     return words
 
@@ -112,8 +112,8 @@ def bootstrap_mode(variant: Array, repeats: Array, sample_size: int) -> int:
             for word in range(repeats.shape[0]):
                 for digit in range(repeats.shape[1]):
                     drawn = load(repeats[word, digit], at)
-                    ones = ones + (popcount(drawn & variant[1, word]) << digit)
-                    twos = twos + (popcount(drawn & variant[2, word]) << digit)
+                    ones = ones + (popcount(drawn & variant[0, word]) << digit)
+                    twos = twos + (popcount(drawn & variant[1, word]) << digit)
             zeros = sample_size - ones - twos
             ballot = where((zeros >= ones) & (zeros >= twos), 1, where(ones >= twos, 256, 65536))
             ballot = where(ramp(at) < BOOTSTRAPS, ballot, 0)

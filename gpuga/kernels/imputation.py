@@ -6,8 +6,8 @@ from gpuga.kernels.team import Array
 
 def _call(variant: Array, word: int, bit: int) -> int:
     """Return an allele count, or -1 for a missing call."""
-    zero, one, two = variant[0, word] >> bit, variant[1, word] >> bit, variant[2, word] >> bit
-    return (zero & 1) + 2 * (one & 1) + 3 * (two & 1) - 1
+    one, two = (variant[0, word] >> bit) & 1, (variant[1, word] >> bit) & 1
+    return ((one + 2 * two + 1) & 3) - 1
 
 
 def _regress(covariance: Array, called: int, system: Array, slopes: Array) -> None:
@@ -25,7 +25,6 @@ def impute_calls(
     start: int,
     stop: int,
     planes: Array,
-    present: Array,
     variants: Array,
     means: Array,
     covariances: Array,
@@ -45,10 +44,10 @@ def impute_calls(
         for proxy in range(size):
             everyone |= (variants[rule, proxy + 1] >= 0) << proxy
         _regress(covariances[rule], everyone, system, usual)
-        for word in range(len(present)):
-            for genotype in range(3):
-                imputed[rule, genotype, word] = target[genotype, word]
-            missing = present[word] & ~(target[0, word] | target[1, word] | target[2, word])
+        for word in range(planes.shape[2]):
+            missing = target[0, word] & target[1, word]
+            imputed[rule, 0, word] = target[0, word] ^ missing
+            imputed[rule, 1, word] = target[1, word] ^ missing
             for bit in range(32):
                 if not missing >> bit:
                     break
@@ -68,4 +67,5 @@ def impute_calls(
                     if (called >> proxy) & 1:
                         expected += slopes[proxy] * (calls[proxy] - means[rule, proxy + 1])
                 genotype = (expected > 0.5) + (expected > 1.5) if called else modes[rule]
-                imputed[rule, genotype, word] |= 1 << bit
+                if genotype:
+                    imputed[rule, genotype - 1, word] |= 1 << bit

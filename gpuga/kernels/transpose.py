@@ -10,6 +10,8 @@ from gpuga.kernels.team import Array, load, store
 
 LINE = 16
 LINE_VARIANTS = 256
+SQUARE = 1, LINE_VARIANTS
+"""The shape of `work`: room for 32 packs, in float64."""
 
 
 def transpose_bits(packs: Array, first: int, size: int) -> None:
@@ -36,8 +38,8 @@ def to_lines(
         for word in range(planes.shape[2]):
             for slot in range(LINE_VARIANTS):
                 variant = np.uint32(variants[block, slot])
-                packs[slot] = planes[variant, 1, word]
-                packs[LINE_VARIANTS + slot] = planes[variant, 2, word]
+                packs[slot] = planes[variant, 0, word]
+                packs[LINE_VARIANTS + slot] = planes[variant, 1, word]
             transpose_bits(packs, 0, 32)
             for bit in range(32):
                 place = places[32 * word + bit]

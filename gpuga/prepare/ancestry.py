@@ -1,15 +1,18 @@
 """Unlinked common variants, and their principal components."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from gpuga.data.arrays import Flags, Floats, Indices
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Genotypes, Variants
 from gpuga.data.outcome import effective_size
-from gpuga.data.planes import allele_counts, blocks, genotype_sums, genotype_totals
+from gpuga.data.planes import allele_counts, genotype_sums, genotype_totals
+from gpuga.hardware import thread_pool
 
 GENOME_WIDE = 1000
 """With so many unlinked variants, no component can absorb one of them, and all are used."""
@@ -24,7 +27,7 @@ _STRETCH_BASES, _LEAST_STRETCHES = 5_000_000, 7
 _LEAST_WAHLUND_Z, _LEAST_WAHLUND_SHARE = 2.0, 0.35
 """An excess of homozygotes must be this far beyond chance, and this share of what is due."""
 MOST_CANDIDATES, _MOST_KEPT = 40_000, 10_240
-_ITERATIONS = 6
+_ITERATIONS, _AT_ONCE = 6, 128
 DENOISED = " denoised"
 _CLUSTERS, _CLUSTERING_STEPS = 16, 60
 _NEGLIGIBLE_NOISE = 0.02
@@ -67,15 +70,21 @@ def principal_components(features: Features, variants: Indices, count: int) -> C
     samples = features.samples
     width = min(count + 10, samples - 1)
     basis = np.random.default_rng(0).standard_normal((samples, width))
+
+    def product_over(share: Indices, single: NDArray[np.float32]) -> NDArray[np.float32]:
+        product = np.zeros_like(single)
+        for rows in np.array_split(share, len(share) // _AT_ONCE + 1):
+            calls = allele_counts(features.planes[rows], samples).astype(np.float32)
+            precision = (1 / features.variances[rows, None].clip(1e-3)).astype(np.float32)
+            product += calls.T @ (calls @ single * precision)
+        return product
+
+    shares = np.array_split(variants, len(variants) // (8 * _AT_ONCE) + 1)
     for _ in range(_ITERATIONS):
         basis = np.linalg.qr(basis - basis.mean(axis=0))[0]
-        single, product = basis.astype(np.float32), np.zeros_like(basis)
-        for block in blocks(len(variants), min(samples, 20_000)):
-            calls = allele_counts(features.planes[variants[block]], samples).astype(np.float32)
-            precision = (1 / features.variances[variants[block], None].clip(1e-3)).astype(
-                np.float32
-            )
-            product += calls.T @ (calls @ single * precision)
+        with thread_pool() as pool:
+            parts = pool.map(partial(product_over, single=basis.astype(np.float32)), shares)
+            product = sum(parts, np.zeros_like(basis))
         # The basis is centred, so centring the product is the same as centring the calls.
         previous = basis
         basis = (product - product.mean(axis=0)) / len(variants)

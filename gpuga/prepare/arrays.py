@@ -11,7 +11,7 @@ from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import MISSING, Samples, Variants
 from gpuga.data.notes import Notes
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import blocks, one_hot, word_count
+from gpuga.data.planes import bit_planes, blocks, word_count
 from gpuga.data.trait import MOST_CATEGORIES, Trait
 from gpuga.errors import InputError
 from gpuga.prepare.qc import clean_variants
@@ -52,7 +52,7 @@ def as_matrix(genotypes: Any) -> Any:
 
 def to_planes(matrix: Any, columns: Indices, missing_allowed: bool) -> Bits:
     """Check and pack some columns of a matrix. Missing calls are NaN, -1 or -9."""
-    planes = np.empty((len(columns), 3, word_count(len(matrix))), np.uint32)
+    planes = np.empty((len(columns), 2, word_count(len(matrix))), np.uint32)
     for block in blocks(len(columns), len(matrix)):
         calls = np.ascontiguousarray(on_host(matrix[:, columns[block]]).T)
         bad = (calls != 0) & (calls != 1) & (calls != 2)
@@ -67,7 +67,7 @@ def to_planes(matrix: Any, columns: Indices, missing_allowed: bool) -> Bits:
                 f"genotypes[{row}, {columns[block][column]}] is {calls[column, row]}; expected "
                 f"0, 1 or 2{gaps}."
             )
-        planes[block] = one_hot(calls)
+        planes[block] = bit_planes(calls)
     return planes
 
 
@@ -162,7 +162,7 @@ def from_arrays(
         for name, values in ({} if columns is None else on_host(columns)).items()
     }
     planes = to_planes(matrix, np.arange(variants), missing_allowed=True)
-    planes, kept = clean_variants(planes, Variants.of(ids), samples, Qc(), notes)
+    planes, kept, _ = clean_variants(planes, Variants.of(ids), samples, Qc(), notes)
     numbered_samples = Samples(None, texts(range(1, samples + 1)), others, None)
     families = as_families(groups, samples)
     return Cohort(

@@ -16,7 +16,7 @@ from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.cells import as_labels, is_missing
 from gpuga.io.chromosomes import ALL_NUMBERS, HUMAN_AUTOSOMES, plain_chromosomes
-from gpuga.io.loading import read_genotypes, request_for
+from gpuga.io.loading import read_genotypes, request_for, with_genes
 from gpuga.io.request import Request
 from gpuga.io.status import read_phenotypes
 from gpuga.io.table import find_column
@@ -100,12 +100,13 @@ def _passing_samples(genotypes: Genotypes, known: Flags, qc: Qc, notes: Notes) -
 
 def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
     """Join the status, and drop the people and variants that fail. This reuses the planes."""
+    genotypes = replace(genotypes, expendable=True)
     notes, label, qc = Notes(genotypes.notes), genotypes.label, settings.qc
     samples, values, quantitative, column = read_phenotypes(genotypes, settings, notes)
     # A table may hold the column that pheno.file supplies, and its numbers pass for genotypes.
     if (repeated := genotypes.variants.ids == column).any():
         notes.add(f"{column} is the status, and is not searched.")
-        genotypes = genotypes.with_variants(~repeated)
+        genotypes = genotypes.without_variants(repeated)
     keep = _passing_samples(genotypes, ~np.isnan(values), qc, notes)
     outcome, trait = Outcome((values[keep] > 0).astype(np.int8)), None
     if quantitative:
@@ -126,7 +127,7 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
             f"qc.autosomes=false keeps X, Y and MT, which needs each person's sex, but {label} "
             "gives none. Add a sex column to it or to pheno.file."
         )
-    planes, variants = clean_variants(planes, variants, len(samples), qc, notes, linkage)
+    planes, variants, kept = clean_variants(planes, variants, len(samples), qc, notes, linkage)
     return Cohort(
         samples,
         variants,
@@ -137,6 +138,8 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
         required_covariates=(sex[0],) if sex and not qc.autosomes else (),
         status_column=column,
         notes=tuple(notes),
+        uncertain=None if genotypes.uncertain is None else genotypes.uncertain[kept],
+        genes=genotypes.genes,
         whole_file=whole_file and fit_for_ancestry(whole_file, column, sex and sex[1]),
     )
 
@@ -152,15 +155,24 @@ def read_for_analysis(frame: Any, settings: Reading, request: Request) -> Genoty
             f"No variant was read from {', '.join(settings.input) or genotypes.label}. {counted}"
             "Check the file and select.*."
         )
+    genotypes = with_genes(genotypes, settings.genes, request)
     whole_file = sample_whole_file(frame, settings, genotypes, request)
     return replace(genotypes, notes=tuple(request.notes), whole_file=whole_file)
 
 
-def read_cohort(data: Any, settings: Reading, request: Request | None = None) -> Cohort:
-    """Return the cohort of whatever a command was given, reading it if need be."""
+def read_cohort(
+    data: Any, settings: Reading, request: Request | None = None, expendable: bool = False
+) -> Cohort:
+    """Return the cohort of whatever a command was given, reading it if need be.
+
+    Only a cohort that is made here can be `expendable`; a caller's own is never changed.
+    """
+    if isinstance(data, Genotypes):
+        data = with_genes(data, settings.genes)
     if isinstance(data, Cohort):
         return data
     if isinstance(data, Genotypes):
-        return to_cohort(replace(data, planes=data.planes.copy()), settings)
-    request = request or request_for(settings)
-    return to_cohort(read_for_analysis(data, settings, request), settings)
+        genotypes = replace(data, planes=data.planes.copy())
+    else:
+        genotypes = read_for_analysis(data, settings, request or request_for(settings))
+    return replace(to_cohort(genotypes, settings), expendable=expendable)

@@ -158,7 +158,7 @@ def _with_variants_as_columns(cohort: Cohort, wanted: list[str], notes: Notes) -
         name: np.where(row < 0, "", texts(row)) for name, row in zip(ids, calls, strict=True)
     }
     samples = replace(cohort.samples, columns=cohort.samples.columns | columns)
-    return replace(cohort.with_variants(~moved), samples=samples)
+    return replace(cohort.without_variants(moved), samples=samples)
 
 
 def _in_full(names: list[str], variants: Variants) -> list[str]:

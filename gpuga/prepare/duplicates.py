@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Bits, Floats, Indices
+from gpuga.data.genotypes import Genotypes
 from gpuga.data.planes import blocks, calls_of, select_samples
 
 _MOST_VARIANTS = 128
@@ -54,14 +55,15 @@ def _agreement(planes: Bits, pairs: Indices) -> Floats:
     return same / both.clip(1)
 
 
-def duplicate_pairs(planes: Bits, unlinked: Indices, samples: int) -> Indices:
+def duplicate_pairs(genotypes: Genotypes, unlinked: Indices) -> Indices:
     """Return the [pair, 2] people whose calls match beyond chance.
 
     Under chance a likelihood ratio averages 1, so the procedure of Benjamini and Hochberg on its
     inverse bounds the share of false pairs.
     """
     spread = np.linspace(0, len(unlinked) - 1, min(_MOST_VARIANTS, len(unlinked))).astype(int)
-    calls = calls_of(planes[unlinked[spread]], samples)
+    samples = len(genotypes.samples)
+    calls = calls_of(genotypes.called(unlinked[spread]), samples)
     pairs = _neighbours(calls)
     log_odds = _log_odds(calls, pairs)
     order = np.argsort(-log_odds, kind="stable")
@@ -69,5 +71,5 @@ def duplicate_pairs(planes: Bits, unlinked: Indices, samples: int) -> Indices:
     found = pairs[order[: np.flatnonzero(log_odds[order] >= needed).max(initial=-1) + 1]]
     if not len(found):
         return found
-    sampled = planes[:: max(1, len(planes) // 2000)]
+    sampled = genotypes.called(slice(None, None, max(1, len(genotypes.planes) // 2000)))
     return found[_agreement(sampled, found) >= _LEAST_AGREEMENT]

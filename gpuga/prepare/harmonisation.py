@@ -7,10 +7,12 @@ import numpy as np
 
 from gpuga.data.arrays import Bits, Flags, Floats
 from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.notes import Notes, abridged
-from gpuga.data.planes import allele_counts, genotype_totals, is_called
+from gpuga.data.notes import Notes, Unlogged, abridged
+from gpuga.data.planes import all_missing, allele_counts, genotype_totals, is_called, recoded
 from gpuga.errors import InputError
 from gpuga.io.loading import read_genotypes, request_for
+from gpuga.io.regions import Regions
+from gpuga.io.request import Request
 from gpuga.prepare.matching import Match, match_variants, other_strand
 from gpuga.settings import Sourcing
 
@@ -71,11 +73,12 @@ def _evidence_of_frequency(trained: Floats, seen: Floats) -> float:
 class _Harmoniser:
     def __init__(self, panel: Panel, genotypes: Genotypes) -> None:
         self.panel, self.samples = panel, len(genotypes.samples)
-        self.planes: Bits = np.zeros((len(panel.variants), *genotypes.planes.shape[1:]), np.uint32)
+        self.planes = all_missing(len(panel.variants), self.samples)
         self.swapped: dict[int, bool] = {}
         self.unsettled: dict[int, bool] = {}  # with the reading as written
         self.turned: dict[int, bool] = {}
         self.unchecked: set[int] = set()  # bare counts, taken to count as the model's do
+        self.unnamed: set[int] = set()  # without alleles, in a file that names some
         self.renamed = self.moved = 0
         matches, self.obstacles = match_variants(panel.variants, genotypes.variants)
         for at, match in matches.items():
@@ -88,7 +91,10 @@ class _Harmoniser:
         self.planes[at] = genotypes.planes[row]
         self.renamed += found.ids[row] != own.ids[at]
         self.moved += moved
-        if len({swapped for swapped, _ in readings}) == 1 or not self.planes[at].any():
+        if (
+            len({swapped for swapped, _ in readings}) == 1
+            or not is_called(self.planes[at], self.samples).any()
+        ):
             self.swapped[at] = readings[0][0]
             if len(readings) == 1:
                 self.turned[at] = readings[0][1]
@@ -96,6 +102,7 @@ class _Harmoniser:
             self.unsettled[at] = readings[0][0]
         else:
             self.unsettled[at] = bool(own.flipped[at])
+            self.unnamed |= {at} if any(alleles) and found.other.any() else set()
 
     def _evidence_of_linkage(self, at: int) -> float:
         """Return that ratio for the sign of a correlation with a variant that is settled."""
@@ -138,7 +145,8 @@ class _Harmoniser:
         if (habit := self._habit(genotypes, guessed)) is not None:
             if not (genotypes.variants.counted.any() or self.panel.variants.counted.any()):
                 self.unchecked = self.unsettled.keys() - guessed.keys()
-            for at, as_written in self.unsettled.items():
+            for at in self.unsettled.keys() - self.unnamed:
+                as_written = self.unsettled[at]
                 if self.swapped.setdefault(at, as_written != habit) != (as_written != habit):
                     del self.swapped[at]
         self.unsettled = {at: each for at, each in self.unsettled.items() if at not in self.swapped}
@@ -179,9 +187,10 @@ def harmonise(
             "ambiguous=fill treats them as missing."
         )
     swapped = harmoniser.swapped | (harmoniser.unsettled if ambiguous == "as_written" else {})
-    planes = np.zeros_like(harmoniser.planes)
+    planes = all_missing(len(ids), harmoniser.samples)
     for at, swap in swapped.items():
-        planes[at] = harmoniser.planes[at, ::-1] if swap else harmoniser.planes[at]
+        own = harmoniser.planes[at]
+        planes[at] = recoded(own, harmoniser.samples) if swap else own
     tally = {
         "count the other allele": sum(swapped.values()),
         "are on the other strand": sum(harmoniser.turned.values()),
@@ -209,9 +218,25 @@ def read_panel(
     if isinstance(data, Genotypes):
         # The file's own coding is the only clue to counts that name no allele.
         return data.with_variants(panel.choose(data.variants)).as_in_file()
-    request = request_for(settings)
-    request.variant_filters.insert(0, panel.choose)
-    request.mixed, request.notes = True, notes
-    request.surely_genotypes = frozenset(panel.variants.ids)
-    request.not_genotypes |= frozenset(others)
-    return read_genotypes(data, settings, request)
+
+    def read(regions: Regions | None) -> tuple[Genotypes, Request]:
+        request = request_for(settings)
+        request.variant_filters.insert(0, panel.choose)
+        request.regions = request.regions or regions
+        request.mixed, request.notes, request.model_variants = True, Unlogged(), panel.variants
+        request.surely_genotypes = frozenset(panel.variants.ids)
+        request.not_genotypes |= frozenset(others)
+        return read_genotypes(data, settings, request), request
+
+    own = panel.variants
+    placed = Regions(own.chromosomes, own.positions, own.positions)
+    genotypes, request = read(placed if (own.positions > 0).all() else None)
+    # In another genome build, only the ids can find the markers.
+    if (
+        request.indexed_bytes
+        and range(panel.markers) - match_variants(own, genotypes.variants)[0].keys()
+    ):
+        genotypes, request = read(None)
+    for note in request.notes:
+        notes.add(note)
+    return genotypes

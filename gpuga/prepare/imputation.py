@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from gpuga import progress
 from gpuga.data.arrays import Bits, Floats, Indices
 from gpuga.data.features import EVERYWHERE, WINDOW, Features, neighbours
+from gpuga.data.gaps import Gaps
 from gpuga.data.genotypes import Variants
-from gpuga.data.planes import blocks, genotype_totals, pack
+from gpuga.data.planes import blocks, genotype_totals, missing_bits
 from gpuga.hardware import require_memory
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.imputation import impute_calls
+from gpuga.work import Checkpoints
 
 PROXIES = 8
 _LEAST_R2 = 0.1
@@ -41,46 +43,63 @@ class ImputationRules(NamedTuple):
         )
 
 
-def impute(planes: Bits, samples: int, rules: ImputationRules) -> Bits:
+def impute(planes: Bits, rules: ImputationRules) -> Bits:
     """Return the planes of the rules' variants, with every missing call filled."""
     imputed = np.empty((len(rules.modes), *planes.shape[1:]), np.uint32)
     size = rules.variants.shape[1] - 1
-    present, work = pack(np.ones(samples, bool)), (size + 3, size + 1)
+    work = size + 3, size + 1
     contiguous = map(np.ascontiguousarray, rules)
-    run_on_rows(impute_calls, len(imputed), planes, present, *contiguous, imputed, work=work)
+    run_on_rows(impute_calls, len(imputed), planes, *contiguous, imputed, work=work)
     return imputed
 
 
 class Imputation:
     """A cohort's complete genotypes, and the rules that complete them."""
 
-    def __init__(self, planes: Bits, variants: Variants, samples: int) -> None:
+    def __init__(
+        self,
+        planes: Bits,
+        variants: Variants,
+        samples: int,
+        overwrite: bool = False,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
+        """Fill a copy of the planes or, to hold them only once, `overwrite` them."""
         counts = genotype_totals(planes, samples)
-        missing = samples - counts.sum(axis=1)
-        self._raw = planes
+        self.gaps = Gaps.of(planes, samples - counts.sum(axis=1).astype(np.int64))
         self._samples = samples
         self._modes = counts.argmax(axis=1)
         self._order = variants.genome_order()
         self._chromosomes = variants.chromosome_numbers()
         self._place = np.argsort(self._order)
-        self._gappy = np.flatnonzero(missing)
+        self._gappy = np.flatnonzero(self.gaps.counts)
         self.had_missing_calls = bool(len(self._gappy))
         self._known: list[ImputationRules] = []
         self.planes = planes
         if self.had_missing_calls:
-            require_memory(planes.nbytes, "Filling missing calls", "Keep fewer variants.")
-            self.planes = planes.copy()
-            present = pack(np.ones(samples, bool))
-            for block in blocks(len(self._gappy), samples):
-                rows = self._gappy[block]
-                gaps = present & ~np.bitwise_or.reduce(planes[rows], axis=1)
-                self.planes[rows, self._modes[rows]] |= gaps
+            if not overwrite:
+                require_memory(planes.nbytes, "Filling missing calls", "Keep fewer variants.")
+                self.planes = planes.copy()
             with progress.stage("Filling missing calls") as update:
-                for _ in range(1 + (missing.mean() > _NOISY * samples)):
-                    self._impute(update)
+                self._fill(checkpoints or Checkpoints(), update)
         self.features = Features(self.planes, samples)
 
-    def _impute(self, update: progress.Update) -> None:
+    def _fill(self, checkpoints: Checkpoints, update: progress.Update) -> None:
+        for block in blocks(len(self.planes), self._samples):
+            missing = missing_bits(self.planes[block])[:, None]
+            self.planes[block] ^= missing * (self._modes[block, None] != [1, 2])[:, :, None]
+        if saved := checkpoints.restore("imputation"):
+            self._known = [ImputationRules(*(saved[name] for name in ImputationRules._fields))]
+            self._apply()
+            return
+        for _ in range(1 + (self.gaps.counts.mean() > _NOISY * self._samples)):
+            self._learn_all(update)
+            self._apply()
+        if checkpoints.is_due():
+            joined = ImputationRules(*map(np.concatenate, zip(*self._known, strict=True)))
+            checkpoints.save("imputation", joined._asdict())
+
+    def _learn_all(self, update: progress.Update) -> None:
         features = Features(self.planes, self._samples)
         width = len(self.planes) if len(self.planes) <= EVERYWHERE else 2 * WINDOW
         changed = np.zeros(len(self.planes), bool)
@@ -92,8 +111,15 @@ class Imputation:
             needed = (rules.variants[:, 1] >= 0) | changed[rules.variants[:, 0]]
             self._known.append(rules.where(needed))
             update(block.stop, len(self._gappy))
-        for rules in self._known:
-            self.planes[rules.variants[:, 0]] = impute(self._raw, self._samples, rules)
+
+    def _apply(self) -> None:
+        for known in self._known:
+            for block in blocks(len(known.modes), self._samples // 8):
+                rules = known.where(block)
+                rows = np.unique(rules.variants[rules.variants >= 0])
+                within = np.where(rules.variants < 0, -1, np.searchsorted(rows, rules.variants))
+                called = self.gaps.reopened(self.planes, rows)
+                self.planes[rules.variants[:, 0]] = impute(called, rules._replace(variants=within))
 
     def _learn(self, features: Features, rows: Indices) -> ImputationRules:
         near = self._order[neighbours(self._place[rows], len(self._order))]

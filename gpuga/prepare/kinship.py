@@ -5,24 +5,25 @@ from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
 from gpuga.data.arrays import Bits, Floats, Indices, numbered
-from gpuga.data.features import Features
-from gpuga.data.planes import pack, unpack, wide, word_count
+from gpuga.data.planes import all_missing, by_genotype, person_lines, wide
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.kinship import find_kin, kinship_of_pairs
 from gpuga.kernels.team import PADDING, Array
+from gpuga.kernels.transpose import LINE, LINE_VARIANTS
 
 _LEAST_FOR_KINSHIP = 100
 _SECOND_DEGREE, _SIBLINGS, _DUPLICATE = 2**-3.5, 2**-2, 2**-1.5
 _PREVIEW_WORDS = 64
 
 
-def _by_sample(planes: Bits, variants: Indices, samples: int) -> Bits:
-    """Return planes with people in the place of variants."""
-    turned = np.zeros((samples, 3, word_count(len(variants))), np.uint32)
-    for start in range(0, len(variants), 256):
-        words = pack(np.ascontiguousarray(unpack(planes[variants[start : start + 256]], samples).T))
-        turned[:, :, start // 32 : start // 32 + words.shape[2]] = words
-    return turned
+def _by_sample(planes: Bits, samples: int) -> Bits:
+    """Return [sample, genotype, word] bits, with a bit for each variant in some order."""
+    padded = np.concatenate([planes, all_missing(-len(planes) % LINE_VARIANTS, samples)])
+    variants = np.arange(len(padded)).reshape(-1, LINE_VARIANTS)
+    lines = person_lines(padded, variants, np.arange(samples), samples).view(np.uint16)
+    halves = lines.reshape(len(lines), -1, LINE, 2)[:, :samples].transpose(1, 3, 0, 2)
+    turned = np.ascontiguousarray(halves).reshape(samples, 2, -1).view(np.uint32)
+    return by_genotype(turned, len(padded))
 
 
 def _tiles(turned: Bits) -> Array:
@@ -53,19 +54,16 @@ def joined_families(families: Indices, ones: Indices, others: Indices) -> Indice
     return numbered(connected_components(links, directed=False)[1][families].tolist())
 
 
-def with_relatives(
-    planes: Bits, features: Features, variants: Indices, families: Indices
-) -> tuple[Indices, float | None]:
-    """Merge the groups of people whose calls in `planes` show them to be close relatives.
+def with_relatives(planes: Bits, means: Floats, families: Indices) -> tuple[Indices, float | None]:
+    """Merge the groups of people whom unlinked variants, with these `means`, show to be close kin.
 
     Returns the groups and the least kinship sought, or None if the variants are too few to tell.
     """
-    if len(variants) < _LEAST_FOR_KINSHIP:
+    if len(planes) < _LEAST_FOR_KINSHIP:
         return families, None
     samples = len(families)
-    shuffled = np.random.default_rng(0).permutation(variants)
-    turned = _by_sample(planes, shuffled, samples)
-    least = _least_kinship(turned, features.means[variants] * (1 - features.means[variants] / 2))
+    turned = _by_sample(planes[np.random.default_rng(0).permutation(len(planes))], samples)
+    least = _least_kinship(turned, means * (1 - means / 2))
     preview = _tiles(turned[:, :, :_PREVIEW_WORDS])
     while least <= _DUPLICATE * 1.25:
         kin = np.full((samples, 8), -1)

@@ -3,10 +3,19 @@
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Bits, Flags, Floats
+from gpuga.data.arrays import Bits, Flags, Floats, Indices
 from gpuga.data.genotypes import Variants
 from gpuga.data.notes import Notes
-from gpuga.data.planes import blocks, genotype_counts, genotype_totals, is_called, unpack
+from gpuga.data.planes import (
+    blocks,
+    by_genotype,
+    compacted,
+    genotype_counts,
+    genotype_totals,
+    is_called,
+    recoded,
+    unpack,
+)
 from gpuga.errors import InputError
 from gpuga.hardware import thread_pool
 from gpuga.prepare.sex_linkage import SexLinkage, sex_linkage
@@ -27,14 +36,18 @@ def hardy_weinberg_p(counts: Floats) -> Floats:
     samples = tables.sum(axis=1, keepdims=True)
     rare = tables[:, 1:2] + 2 * tables[:, ::2].min(axis=1, keepdims=True)
     log_factorial = special.gammaln(np.arange(samples.max(initial=0) + 1) + 1)
-    # Beyond 40 standard deviations from the expected count, no table adds to a double.
-    reach = int(10 * np.sqrt(samples.max(initial=0))) + 2
+    # A table's distance from the expected one, and ten standard deviations beyond, cover the sum.
+    expected = rare**2 // np.maximum(4 * samples, 1)
+    deviations = np.sqrt(expected + 1) * (1 - rare / np.maximum(2 * samples, 1))
+    distances = abs((rare - tables[:, 1:2]) // 2 - expected) + 10 * deviations + 12
+    farthest = int(5 * np.sqrt(samples.max(initial=0))) + 12  # 20 standard deviations, or more
+    reaches = (np.ceil(distances[:, 0] / 32).astype(int) * 32).clip(max=farthest)
 
-    def test(block: slice) -> Floats:
-        n, alleles = samples[block], rare[block]
+    def test(block: Indices) -> Floats:
+        n, alleles, reach = samples[block], rare[block], reaches[block[0]]
         homozygous = np.c_[
             (alleles - tables[block, 1:2]) // 2,
-            alleles**2 // np.maximum(4 * n, 1) + np.arange(-reach // 2, reach // 2 + 1),
+            expected[block] + np.arange(-reach, reach + 1),
         ]
         cells = np.stack([homozygous, alleles - 2 * homozygous, n - alleles + homozygous])
         weight = cells[1] * np.log(2) - log_factorial[cells.clip(0, n)].sum(axis=0)
@@ -43,8 +56,13 @@ def hardy_weinberg_p(counts: Floats) -> Floats:
         as_rare = chance[:, 1:] * (chance[:, 1:] <= chance[:, :1] * (1 + 1e-9))
         return np.asarray(as_rare.sum(axis=1) / chance[:, 1:].sum(axis=1))
 
+    alike = (np.flatnonzero(reaches == reach) for reach in np.unique(reaches))
+    parts = [rows[block] for rows in alike for block in blocks(len(rows), 256 * reaches[rows[0]])]
+    p = np.empty(len(tables))
     with thread_pool() as pool:
-        return np.concatenate([[], *pool.map(test, blocks(len(tables), 128 * reach))])[table_of]
+        for rows, found in zip(parts, pool.map(test, parts), strict=True):
+            p[rows] = found
+    return p[table_of]
 
 
 def _equilibrium_p(planes: Bits, counts: Floats, linkage: SexLinkage) -> Floats:
@@ -63,7 +81,7 @@ def _counts_major_allele(planes: Bits, counts: Floats, samples: int) -> Flags:
     major = counts[:, 2] > counts[:, 0]
     tied = np.flatnonzero((counts[:, 2] == counts[:, 0]) & (counts[:, 0] > 0))
     for block in blocks(len(tied), samples):
-        first = unpack(planes[tied[block], ::2], samples).argmax(axis=2)
+        first = unpack(by_genotype(planes[tied[block]], samples)[:, ::2], samples).argmax(axis=2)
         major[tied[block]] = first[:, 1] < first[:, 0]
     return major
 
@@ -75,8 +93,11 @@ def clean_variants(
     qc: Qc,
     notes: Notes,
     linkage: SexLinkage | None = None,
-) -> tuple[Bits, Variants]:
-    """Drop the variants that fail, and count the minor allele of the rest. This reuses `planes`."""
+) -> tuple[Bits, Variants, Indices]:
+    """Drop the variants that fail, and count the minor allele of the rest.
+
+    Returns their planes, in the place of those given, the variants, and the rows that they had.
+    """
     linkage = linkage or sex_linkage(planes, variants.chromosomes, None)
     counts = genotype_totals(planes, samples)
     called = counts.sum(axis=1)
@@ -86,6 +107,7 @@ def clean_variants(
         "Sex-linked by their genotypes (qc.autosomes)": linkage.by_genotypes & qc.autosomes,
         "No variation": counts.max(axis=1) == called,
         f"qc.geno={qc.geno}": samples - called > qc.geno * samples + 1e-9,
+        f"Poorly imputed (qc.info={qc.info})": variants.info < qc.info,
         f"qc.maf={qc.maf}": frequency < qc.maf,
     }
     if qc.hwe:
@@ -102,12 +124,9 @@ def clean_variants(
     flip = _counts_major_allele(planes, counts, samples) & keep
     flipped, kept = np.flatnonzero(flip), np.flatnonzero(keep)
     for block in blocks(len(flipped), samples):
-        planes[flipped[block], ::2] = planes[flipped[block], ::-2]
-    if len(kept) < len(planes):
-        for block in blocks(len(kept), samples):
-            planes[block] = planes[kept[block]]
+        planes[flipped[block]] = recoded(planes[flipped[block]], samples)
     if len(flipped):
         notes.add(f"Recoded {len(flipped):,} variants to count the minor allele.")
     if missing := samples * len(kept) - int(called[keep].sum()):
         notes.add(f"{missing:,} calls are missing ({missing / samples / len(kept):.2%}).")
-    return planes[: len(kept)], variants.flip(flip)[kept]
+    return compacted(planes, kept), variants.flip(flip)[kept], kept

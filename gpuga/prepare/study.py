@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Bits, Flags, Floats, Indices, Texts
+from gpuga.data.arrays import Bits, Flags, Floats, Texts
 from gpuga.data.cohort import Cohort
 from gpuga.data.features import NEAR_DUPLICATE_R2, Features
-from gpuga.data.genotypes import Genotypes, Variants
+from gpuga.data.gaps import Gaps
+from gpuga.data.genotypes import Variants
 from gpuga.data.notes import Notes, shareable_labels
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes, missing_counts
 from gpuga.prepare import ancestry
 from gpuga.prepare.confounders import Confounders
-from gpuga.prepare.duplicates import duplicate_pairs
 from gpuga.prepare.imputation import Imputation
-from gpuga.prepare.kinship import joined_families, with_relatives
 from gpuga.prepare.null_model import NullModel
+from gpuga.prepare.structure import find_structure
 from gpuga.settings import Covariates
+from gpuga.work import Checkpoints
 
 if TYPE_CHECKING:
     from gpuga.prepare.coding import Coding  # it needs pandas, which the GPU check does without
@@ -67,6 +68,15 @@ class Study:
             self.cohort.whole_file is None and len(self.unlinked.variants) >= ancestry.GENOME_WIDE
         )
 
+    @cached_property
+    def gaps(self) -> Gaps:
+        """Where the cohort's calls are missing."""
+        if self.features is self.imputation.features:
+            return self.imputation.gaps
+        return Gaps.of(
+            self.cohort.planes, missing_counts(self.cohort.planes, self.features.samples)
+        )
+
     @property
     def exposures(self) -> list["Coding"]:
         """The columns that can be members of terms."""
@@ -77,7 +87,7 @@ class Study:
         """What a term can hold: the variants, and after them the exposures."""
         if not self.exposures:
             return self.features
-        levels = one_hot(np.array(list(self.confounders.exposures.values())))
+        levels = bit_planes(np.array(list(self.confounders.exposures.values())))
         return Features(np.concatenate([self.features.planes, levels]), self.features.samples)
 
     @cached_property
@@ -107,42 +117,6 @@ class Study:
         return self.for_members(np.isin(np.arange(len(self.features)), kept))
 
 
-def _with_duplicates(
-    genotypes: Genotypes, unlinked: Indices, confounders: Confounders, notes: Notes
-) -> Confounders:
-    """Put each person's repeated samples in one group."""
-    samples = len(genotypes.samples)
-    pairs = duplicate_pairs(genotypes.planes, unlinked, samples)
-    if not len(pairs):
-        return confounders
-    individuals = joined_families(np.arange(samples), *pairs.T)
-    notes.add(
-        f"Duplicates: {samples - 1 - individuals.max():,} samples repeat another's genotypes "
-        "beyond chance, and are grouped with it."
-    )
-    families = joined_families(confounders.families, *pairs.T)
-    return replace(confounders, families=families, individuals=individuals)
-
-
-def _with_relatives(
-    genotypes: Genotypes,
-    features: Features,
-    unlinked: Indices,
-    confounders: Confounders,
-    notes: Notes,
-) -> Confounders:
-    families, least = with_relatives(genotypes.planes, features, unlinked, confounders.families)
-    if least is None:
-        notes.add(
-            f"Undeclared relatives cannot be told from {len(unlinked):,} unlinked common variants."
-        )
-    else:
-        merged = confounders.families.max() - families.max()
-        found = f"{merged:,} found, and grouped with their kin" if merged else "none found"
-        notes.add(f"Undeclared relatives (kinship of {least:.2f} or more): {found}.")
-    return replace(confounders, families=families)
-
-
 def _with_components(confounders: Confounders, components: ancestry.Components) -> Confounders:
     names = components.names
     return replace(
@@ -152,62 +126,45 @@ def _with_components(confounders: Confounders, components: ancestry.Components) 
     )
 
 
-def _ancestry_note(components: ancestry.Components | None, unlinked: int, asked: int) -> str:
-    variants = f"{unlinked:,} unlinked common variants"
-    if not asked:
-        return "Ancestry is not adjusted for (covariates.pcs=0)."
-    if components:
-        count = len(components.strengths)
-        counted = "1 principal component" if count == 1 else f"{count} principal components"
-        return f"Ancestry is adjusted for, by {counted} of {variants}."
-    if unlinked >= ancestry.LEAST_TO_MEASURE:
-        return f"No population structure stands out in {variants}, so none is adjusted for."
-    return f"Ancestry is not adjusted for: it cannot be measured from {variants}."
-
-
-def prepare_study(adjusted: Adjusted, settings: Covariates, notes: Notes) -> Study:
+def prepare_study(
+    adjusted: Adjusted, settings: Covariates, notes: Notes, checkpoints: Checkpoints | None = None
+) -> Study:
     """Impute missing calls, and add undeclared relatives and ancestry to the confounders."""
     cohort, confounders, columns, included, _ = adjusted
-    samples, genome = len(cohort.samples), cohort.whole_file or cohort
-    imputation = Imputation(cohort.planes, cohort.variants, samples)
-    dosages = zip(
-        cohort.variants.ids[included], 1.0 * imputation.features.calls(included).T, strict=True
-    )
+    samples, checkpoints = len(cohort.samples), checkpoints or Checkpoints()
+    imputation = Imputation(cohort.planes, cohort.variants, samples, cohort.expendable, checkpoints)
+    if cohort.expendable:
+        cohort = replace(cohort, gaps=imputation.gaps, expendable=False)
+    genome, features = cohort.whole_file or cohort, imputation.features
+    dosages = zip(cohort.variants.ids[included], 1.0 * features.calls(included).T, strict=True)
     confounders = replace(confounders, numeric=confounders.numeric | dict(dosages))
+    unlinked = Unlinked(genome.variants, genome.planes)
     study = Study(
-        cohort,
-        imputation,
-        imputation.features,
-        confounders,
-        Unlinked(genome.variants, genome.planes),
-        columns=columns,
-        included=included,
+        cohort, imputation, features, confounders, unlinked, columns=columns, included=included
     )
     if not len(genome.variants):
         return study
     with progress.stage("Measuring ancestry and kinship"):
-        features = imputation.features
         if cohort.whole_file:
             features = Imputation(genome.planes, genome.variants, samples).features
             notes.add(
                 f"Ancestry and kinship are measured on {len(features):,} variants of the whole "
                 "input."
             )
-        rows = ancestry.unlinked_variants(features, genome.variants)
-        if settings.find_relatives:
-            confounders = _with_duplicates(genome, rows, confounders, notes)
-            confounders = _with_relatives(genome, features, rows, confounders, notes)
-        if components := ancestry.ancestry_components(genome, features, rows, settings.pcs):
-            confounders = _with_components(confounders, components)
-    notes.add(_ancestry_note(components, len(rows), settings.pcs))
-    unlinked = Unlinked(genome.variants[rows], features.planes[rows])
-    measured = settings.pcs > 0 and len(rows) >= ancestry.LEAST_TO_MEASURE
+        rows, families, individuals, components, account = find_structure(
+            genome, features, confounders.families, settings, checkpoints
+        )
+    for note in account:
+        notes.add(note)
+    confounders = replace(confounders, families=families, individuals=individuals)
+    if components:
+        confounders = _with_components(confounders, components)
     return replace(
         study,
         confounders=confounders,
-        unlinked=unlinked,
+        unlinked=Unlinked(genome.variants[rows], features.planes[rows]),
         components=components,
-        ancestry_measured=measured,
+        ancestry_measured=settings.pcs > 0 and len(rows) >= ancestry.LEAST_TO_MEASURE,
     )
 
 

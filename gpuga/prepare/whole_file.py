@@ -3,42 +3,45 @@
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from gpuga.data.genotypes import Genotypes
 from gpuga.data.notes import Unlogged
 from gpuga.data.planes import genotype_totals
 from gpuga.io.chromosomes import ALL_NUMBERS, plain_chromosomes
+from gpuga.io.file_sets import locate_all
 from gpuga.io.loading import read_genotypes, request_for
 from gpuga.io.request import Request
 from gpuga.io.selection import dropped_by
 from gpuga.prepare.ancestry import MOST_CANDIDATES
 from gpuga.prepare.sex_linkage import sex_linkage
-from gpuga.settings import Analysis, Covariates, Reading
+from gpuga.settings import Analysis, Covariates, GeneSettings, Reading
 
 _MOST_CALLS = 2e9
-_LEAST_CALLED = 0.8
+_MOST_SOUGHT_CALLS, _LEAST_SOUGHT, _MOST_SOUGHT = 2e7, 3000, 5000
+"""Through an index fewer variants are sampled, but evenly, so that few of them are in LD."""
+_LEAST_CALLED = _LEAST_INFO = 0.8
 
 
 def sample_whole_file(
     frame: Any, settings: Reading, selected: Genotypes, request: Request
 ) -> Genotypes | None:
-    """Read the input again without `select.region` and `select.extract`, if they dropped any."""
+    """Read the input again without the choice of regions, genes or a list, if that dropped any."""
     uses = settings.covariates if isinstance(settings, Analysis) else Covariates()
-    if not (uses.pcs or uses.find_relatives):
+    dropped = dropped_by(request, "select.region", "select.genes", "select.extract")
+    if not ((uses.pcs or uses.find_relatives) and (dropped or request.indexed_bytes)):
         return None
-    if not (dropped := dropped_by(request, "select.region", "select.extract")):
-        return None
-    wanted = min(MOST_CANDIDATES, _MOST_CALLS / len(selected.samples))
-    share = wanted / (dropped + len(selected.variants))
-    unselected = replace(settings, select=replace(settings.select, region=None, extract=None))
-    again = request_for(unselected)
+    everything = replace(settings.select, region=[], genes=[], extract=None)
+    unselected = replace(settings, select=everything, genes=GeneSettings())
+    again, people = request_for(unselected), len(selected.samples)
     again.notes, again.mixed = Unlogged(), request.mixed
     again.not_genotypes = request.not_genotypes
-    # The draw goes by the id, so that it is the same in any order and any format.
-    again.variant_filters.append(
-        lambda variants: pd.util.hash_array(variants.ids, categorize=False) / 2**64 < share
-    )
+    again.share = min(MOST_CANDIDATES, _MOST_CALLS / people) / (dropped + len(selected.variants))
+    if request.indexed_bytes:
+        sets = locate_all(settings.input, settings.sample_file)
+        size = sum(each.files[0].stat().st_size for each in sets)
+        wanted = np.clip(_MOST_SOUGHT_CALLS / people, _LEAST_SOUGHT, _MOST_SOUGHT)
+        again.records_per_byte = float(wanted / size)
     return read_genotypes(frame, unselected, again)
 
 
@@ -48,4 +51,5 @@ def fit_for_ancestry(sample: Genotypes, status_column: str | None, sexes: Any) -
     linkage = sex_linkage(sample.planes, chromosomes, sexes)
     called = genotype_totals(sample.planes, len(sample.samples)).sum(axis=1)
     unfit = linkage.by_name | linkage.by_genotypes | (sample.variants.ids == status_column)
+    unfit |= sample.variants.info < _LEAST_INFO
     return sample.with_variants(~unfit & (called >= _LEAST_CALLED * len(sample.samples)))

@@ -7,7 +7,7 @@ import numpy as np
 from gpuga.data.arrays import Bits, Floats, Indices, Texts
 from gpuga.data.genotypes import Genotypes
 from gpuga.data.notes import Notes
-from gpuga.data.planes import calls_of, one_hot
+from gpuga.data.planes import bit_planes, calls_of
 from gpuga.errors import InputError
 from gpuga.io.cells import is_missing
 from gpuga.io.table import find_column
@@ -31,7 +31,7 @@ class Inputs(NamedTuple):
 def variant_levels(stored: StoredModel, called: Bits, samples: int) -> dict[str, Indices]:
     """Return the calls of the model's variants by id, with the markers' missing ones filled."""
     calls = calls_of(called, samples)
-    calls[: len(stored.markers)] = calls_of(impute(called, samples, stored.rules()), samples)
+    calls[: len(stored.markers)] = calls_of(impute(called, stored.rules()), samples)
     return {each.id: row for each, row in zip(stored.variants, calls, strict=True)}
 
 
@@ -46,7 +46,7 @@ def model_inputs(
     panel, samples = stored.panel(), len(genotypes.samples)
     called, unchecked = harmonise(panel, genotypes, settings.absent, settings.ambiguous, notes)
     levels, values = variant_levels(stored, called, samples), {}
-    markers = one_hot(np.array([levels[name] for name in stored.markers]))
+    markers = bit_planes(np.array([levels[name] for name in stored.markers]))
     missing = (calls_of(called[: panel.markers], samples) < 0).sum(axis=0)
     for coding in stored.codings:
         try:

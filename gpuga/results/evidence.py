@@ -1,6 +1,7 @@
 """From a study and its tests to the parts of a result."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,9 @@ def _sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
         effect = _effect(study, "", beta, se)
         figures = (None, p) if np.isnan(beta) else (effect.odds_ratio, p, effect.ci, beta)
         sites.append(records.Site(*[*site, *figures]))
-    return sites
+    if (genes := study.cohort.genes_near(each)) is None:
+        return sites
+    return [replace(site, gene=gene) for site, gene in zip(sites, genes, strict=True)]
 
 
 def ancestry_map(study: Study) -> records.AncestryMap | None:
@@ -114,8 +117,10 @@ def note_coverage(
 def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> records.SingleScan:
     """Return, and note, what the single-variant tests excluded and how inflated they were."""
     if excluded := int(np.count_nonzero(~tests.usable)):
+        imputed = study.cohort.uncertain is not None
         notes.add(
-            f"Missingness differs by status: set aside {excluded:,} variants "
+            f"Missingness {'or imputation quality ' * imputed}differs by status: set aside "
+            f"{excluded:,} variants "
             f"({abridged(study.cohort.variants.ids[~tests.usable])}); "
             f"{tests.usable.sum():,} remain."
         )
@@ -159,6 +164,7 @@ def term_records(
         term = tested.term
         found = estimates(learner.growth.tester, term, [each for each in terms if each != term])
         chosen = sum(any(is_like(term, each.term) for each in fold.terms) for fold in folds)
+        genes = study.cohort.genes_near(study.sites[list(term.members)])
         record = records.TermRecord(
             members=study.sites.ids[list(term.members)].tolist(),
             form=term.form,
@@ -169,6 +175,7 @@ def term_records(
             significant=tested.significant,
             effects=[_effect(study, *each) for each in found],
             folds_chosen=chosen if folds else None,
+            genes=None if genes is None else genes.tolist(),
         )
         described.append(record)
     return described

@@ -175,7 +175,7 @@ def panel_of(stored: list[StoredVariant], markers: int, filling: list[StoredRule
 def stored_variants(genotypes: Genotypes, rows: list[int]) -> list[StoredVariant]:
     """Describe some variants and, if any needs them, witnesses of the strand."""
     rows = list(dict.fromkeys([*rows, *strand_witnesses(genotypes.variants, rows)]))
-    counts = genotype_totals(genotypes.planes[rows], len(genotypes.samples)).astype(int)
+    counts = genotype_totals(genotypes.called(rows), len(genotypes.samples)).astype(int)
     each = genotypes.variants[rows]
     site = each.ids, each.chromosomes, each.positions, each.counted, each.other
     columns = [column.tolist() for column in (*site, each.flipped, counts, each.reference)]

@@ -6,6 +6,11 @@ from typing import Any
 from gpuga.scans.budget import Coverage
 
 
+def with_gene(variant: str, gene: str | None) -> str:
+    """Return a variant's id, followed by any genes near it."""
+    return f"{variant} [{gene}]" if gene else variant
+
+
 @dataclass(frozen=True)
 class Data:
     """The cohort as analysed. Effective sizes allow for the covariates' weights."""
@@ -58,6 +63,7 @@ class Site:
     p: float
     ci: list[float] | None = None  # 95%, of the odds ratio or else of `beta`
     beta: float | None = None
+    gene: str | None = None  # those within the window, nearest first; null without `genes.file`
 
 
 @dataclass(frozen=True)
@@ -83,11 +89,17 @@ class TermRecord:
     significant: bool
     effects: list[Effect]
     folds_chosen: int | None  # outer folds with a term of the same variants, or of ones in LD
+    genes: list[str] | None = None  # of each member
 
     @property
     def name(self) -> str:
         """Its members, in words."""
         return " x ".join(self.members)
+
+    @property
+    def label(self) -> str:
+        """Its members, each with any genes."""
+        return " x ".join(map(with_gene, self.members, self.genes or [""] * len(self.members)))
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,12 @@ def write_report(result: Result, folder: Path) -> None:
     shown_elsewhere = ("Held out", "Search score", "Baselines", "Caution", "Contributions", "  ")
     summary = result.summary().items()
     lines = {name: text for name, text in summary if not name.startswith(shown_elsewhere)}
-    page = _templates().get_template("report.html").render(r=result, lines=lines, plots=plots)
+    sites = [*(result.locus_details or []), *(each.site for each in result.marker_evidence or [])]
+    has_genes = any(site.gene is not None for site in sites)
+    page = (
+        _templates()
+        .get_template("report.html")
+        .render(r=result, has_genes=has_genes, lines=lines, plots=plots)
+    )
     with replacing(folder / "report.html") as stream:
         stream.write(page.encode())

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from gpuga.results import sentences
-from gpuga.results.records import AncestryMap, SetScan, SingleScan, Site
+from gpuga.results.records import AncestryMap, SetScan, SingleScan, Site, with_gene
 from gpuga.results.result import Result
 from gpuga.scans.plan import NOUNS
 
@@ -47,7 +47,13 @@ class ScanResult(Result):
         if "clump" in table:
             table = table[table["clump"].isna() | ~table["clump"].duplicated()]
         return [
-            row | {"members": [row[f"variant_{at + 1}"] for at in range(order)]}
+            row
+            | {
+                "members": [
+                    with_gene(row[f"variant_{at}"], row.get(f"gene_{at}"))
+                    for at in range(1, order + 1)
+                ]
+            }
             for row in table.head(count).to_dict("records")
         ]
 

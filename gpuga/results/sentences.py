@@ -5,7 +5,7 @@ from typing import Any
 
 from gpuga.data.notes import abridged
 from gpuga.results.model import StoredModel
-from gpuga.results.records import Data, Provenance, SetScan, SingleScan, Site, TermRecord
+from gpuga.results.records import Data, Provenance, SetScan, SingleScan, Site, TermRecord, with_gene
 from gpuga.scans.budget import MOST_TRIPLES
 from gpuga.scans.plan import NOUNS
 from gpuga.validate.baselines import ADDITIVE
@@ -78,7 +78,7 @@ def figures_line(figures: Figures) -> str:
 
 def terms_line(terms: list[TermRecord]) -> str:
     """List some terms, each with its form and p-value."""
-    return abridged([f"{each.name} ({each.form}, p = {each.p:.1e})" for each in terms], 10)
+    return abridged([f"{each.label} ({each.form}, p = {each.p:.1e})" for each in terms], 10)
 
 
 def privacy_lines(model: StoredModel | None) -> dict[str, str]:
@@ -110,7 +110,7 @@ def data_line(data: Data, noun: str = "variant") -> str:
 
 def single_scan_lines(scan: SingleScan, loci: list[Site]) -> dict[str, str]:
     """Return the significant loci and the inflation, by heading."""
-    found = abridged([f"{site.id} (p = {site.p:.1e})" for site in loci], 10)
+    found = abridged([f"{with_gene(site.id, site.gene)} (p = {site.p:.1e})" for site in loci], 10)
     lines = {"Loci": f"significant alone at p < {scan.threshold:.1e}: {found or 'none'}"}
     if scan.inflation_before is not None:
         lines["Inflation"] = (

@@ -8,14 +8,15 @@ import pandas as pd
 from scipy import special
 
 from gpuga.data.arrays import Floats
-from gpuga.data.planes import genotype_counts
+from gpuga.data.planes import blocks, genotype_counts
 from gpuga.prepare.qc import hardy_weinberg_p
 from gpuga.prepare.study import Study
 from gpuga.results.files import by_sample
 from gpuga.scans.findings import Findings
 from gpuga.scans.refit import CLOSE_BASES
-from gpuga.scans.single import SingleTests
+from gpuga.scans.single import SingleTests, exclusions
 from gpuga.scans.statistics import degrees_of_freedom
+from gpuga.settings import Covariates
 from gpuga.validate.held_out import Z
 
 _CORRELATED_R2 = 0.05
@@ -38,7 +39,7 @@ def reported_effects(beta: Floats, se: Floats, binary: bool) -> Floats:
     return np.asarray(np.exp(effects.clip(-700, 700)) if binary else effects)
 
 
-def variant_table(study: Study, tests: SingleTests) -> pd.DataFrame:
+def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.DataFrame:
     """Return `variants.tsv`."""
     cohort, variants, binary = study.cohort, study.cohort.variants, study.cohort.trait is None
     ratio, low, high = reported_effects(tests.beta, tests.se, binary)
@@ -53,11 +54,15 @@ def variant_table(study: Study, tests: SingleTests) -> pd.DataFrame:
         "ci_low": low,
         "ci_high": high,
     }
-    counts = genotype_counts(cohort.planes, cohort.outcome.classes & tests.adjustment.null.inside)
+    classes = cohort.outcome.classes & tests.adjustment.null.inside
+    parts = blocks(len(variants), len(cohort.samples) // 16)
+    counts = np.concatenate([genotype_counts(cohort.called(part), classes) for part in parts])
     called = counts.sum(axis=2)
     frequencies = counts @ [0, 0.5, 1] / np.where((called > 0) & binary, called, np.nan)
     table = pd.DataFrame({"variant": variants.ids, "chromosome": variants.chromosomes})
     table = table.assign(position=variants.positions, minor=variants.counted, major=variants.other)
+    imputed = not np.isnan(variants.info).all()
+    optional = {"info": variants.info if imputed else None, "gene": cohort.genes_near(variants)}
     return table.assign(
         frequency=study.features.means / 2,
         **{name: np.where(tests.usable, values, np.nan) for name, values in figures.items()},
@@ -66,7 +71,10 @@ def variant_table(study: Study, tests: SingleTests) -> pd.DataFrame:
         frequency_controls=frequencies[:, 0],
         p_hwe=hardy_weinberg_p(counts[:, 0] if binary else counts.sum(axis=1)),
         fit=np.where(tests.usable, np.where(tests.exact, "exact", "score"), "").astype(object),
-        excluded=np.where(tests.usable, "", "missingness differs by status").astype(object),
+        excluded=exclusions(study, tests.adjustment.null, settings)
+        if (~tests.usable).any()
+        else "",
+        **{name: values for name, values in optional.items() if values is not None},
     )
 
 
@@ -93,4 +101,8 @@ def set_table(study: Study, found: Findings) -> pd.DataFrame:
         columns |= {f"chromosome_{at}": each.chromosomes, f"position_{at}": each.positions}
     columns["clump"] = np.where(found.clumps > 0, found.clumps, np.nan)
     columns["explained_by"] = np.where(found.rivals >= 0, variants.ids[found.rivals], "")
+    if study.cohort.genes:
+        columns |= {
+            f"gene_{at}": study.cohort.genes_near(each) for at, each in enumerate(members, 1)
+        }
     return pd.DataFrame(columns)

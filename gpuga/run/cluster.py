@@ -3,14 +3,20 @@
 import logging
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from gpuga import device
+from gpuga.atomic import replacing
+from gpuga.device import Resident
 from gpuga.errors import BackendError, ResourceError, SettingsError
 from gpuga.hardware import thread_count, thread_limit
 from gpuga.progress import log
@@ -18,11 +24,22 @@ from gpuga.work import Checkpoints, Returned, Runner, Shared
 
 _ATTEMPTS = 4
 _WAIT_SECONDS = 600
+MAPPED_BYTES = 1 << 26
 
 
 def _on_worker(function: Callable[..., Returned], threads: int, *arguments: Any) -> Returned:
     with thread_limit(threads):
         return function(*arguments)
+
+
+def _map_genotypes(path: Path, backend: str) -> Resident:
+    return Resident(np.asarray(np.load(path, mmap_mode="c")), backend)
+
+
+def _remove_genotypes(folder: Path | None) -> None:
+    """Remove the copies that workers mapped, also those that a killed run has left."""
+    for path in folder.glob("*genotypes-*.npy*") if folder else ():
+        path.unlink(missing_ok=True)
 
 
 class ClusterRunner(Runner):
@@ -32,6 +49,8 @@ class ClusterRunner(Runner):
         super().__init__(checkpoints)
         self.client, self.threads = client, threads
         self._sent: WeakKeyDictionary[Shared, dict[str, Any]] = WeakKeyDictionary()
+        self._files: WeakKeyDictionary[Shared, Path] = WeakKeyDictionary()
+        self._folder = checkpoints.folder
 
     @property
     def workers(self) -> int:
@@ -43,13 +62,25 @@ class ClusterRunner(Runner):
             self.client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         return addresses or list(self.client.nthreads())
 
+    def _mapped(self, data: Shared, worker: str) -> Any:
+        """Have a worker map large data from the run's folder; return None if it cannot see that."""
+        if not (self._folder and isinstance(data, Resident) and data.planes.nbytes >= MAPPED_BYTES):
+            return None
+        if data not in self._files:
+            self._files[data] = self._folder.absolute() / f"genotypes-{uuid.uuid4().hex}.npy"
+            with replacing(self._files[data], scratch=True, private=True) as stream:
+                np.save(stream, data.planes)
+        where = {"workers": [worker], "pure": False}
+        mapped = self.client.submit(_map_genotypes, self._files[data], data.backend, **where)
+        return None if mapped.exception(timeout=_WAIT_SECONDS) else mapped
+
     def _handle(self, data: Shared, worker: str) -> Any:
         """Return a worker's own copy. Dask would drop all copies but one of what is broadcast."""
         copies = self._sent.setdefault(data, {})
         if worker not in copies or copies[worker].status != "finished":
-            (copies[worker],) = self.client.scatter(
-                [data], workers=[worker], hash=False, timeout=10
-            )
+            if (mapped := self._mapped(data, worker)) is None:
+                (mapped,) = self.client.scatter([data], workers=[worker], hash=False, timeout=10)
+            copies[worker] = mapped
         return copies[worker]
 
     def map(
@@ -168,8 +199,9 @@ def open_runner(
                 "use cluster=local."
             ) from None
         workers = len(client.nthreads())
-        where = "" if local else f" at {cluster}, which are sent the genotypes"
+        where = "" if local else f" at {cluster}, which are given the genotypes"
         log.info("Cluster: %d workers%s.", workers, where)
+        stack.callback(_remove_genotypes, checkpoints.folder)
         yield ClusterRunner(
             client, max(1, thread_count() // workers) if local else threads, checkpoints
         )

@@ -33,6 +33,8 @@ def _digest(key: str, state: State) -> str:
 class FileCheckpoints(Checkpoints):
     """Keeps each state in a file of arrays."""
 
+    folder: Path
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._last = time.monotonic()

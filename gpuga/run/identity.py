@@ -4,7 +4,9 @@ import hashlib
 import json
 import re
 import shlex
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
@@ -14,27 +16,41 @@ import msgspec
 import pandas as pd
 
 from gpuga import __version__
+from gpuga.atomic import cache_folder, replacing
 from gpuga.data.genotypes import Genotypes
-from gpuga.errors import InputError
-from gpuga.io import formats
-from gpuga.io.selection import list_file
-from gpuga.io.text import existing
+from gpuga.errors import InputError, OutputError, ResourceError
+from gpuga.io.file_sets import locate_all
+from gpuga.io.text import existing, list_file, stem_and_ending
+from gpuga.io.workbooks import file_of
 from gpuga.prepare.arrays import on_host
 from gpuga.results.model import StoredModel, model_path
 from gpuga.schema import build, flatten, shaping, walk
 
 _FILE_SETTINGS = (
-    *("pheno.file", "covariates.file", "clinical", "reference", "scores"),
-    *("select.keep", "select.remove", "select.extract", "select.exclude"),
+    *("pheno.file", "covariates.file", "clinical", "reference", "scores", "genes.file"),
+    *("select.keep", "select.remove", "select.extract", "select.exclude", "sample_file"),
 )
-_LISTS = "scan.first", "scan.second"
-"""These hold ids, or the name of a file of them."""
+LARGE_BYTES, _TICK_NANOSECONDS = 1 << 25, 2e9
+_LISTS = "scan.first", "scan.second", "select.genes", "select.region"
+"""These hold names, or the name of a file of them."""
 
 
 @lru_cache(maxsize=256)
 def _checksum(path: Path, version: tuple[int, ...]) -> str:
+    """Return a file's SHA-256. That of a large one is kept for as long as it is not touched."""
+    record = cache_folder() / f"checksum-{hashlib.sha256(bytes(path)).hexdigest()[:32]}"
+    size, _, _, changed = version
+    # A file that was changed just now could change again within one tick of its clock.
+    worth_keeping = size >= LARGE_BYTES and time.time_ns() - changed > _TICK_NANOSECONDS
+    with suppress(OSError, ValueError):
+        if worth_keeping and (kept := json.loads(record.read_bytes()))[:-1] == list(version):
+            return str(kept[-1])
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    if worth_keeping:
+        with suppress(OutputError, ResourceError), replacing(record, scratch=True) as stream:
+            stream.write(json.dumps([*version, digest]).encode())
+    return digest
 
 
 def _checksums(paths: Iterable[Path]) -> dict[str, str]:
@@ -42,9 +58,10 @@ def _checksums(paths: Iterable[Path]) -> dict[str, str]:
     found = {}
     for path in paths:
         try:
-            state = path.stat()
+            state = file_of(path).stat()
             found[str(path)] = _checksum(
-                path.resolve(), (state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+                file_of(path).resolve(),
+                (state.st_size, state.st_ino, state.st_mtime_ns, state.st_ctime_ns),
             )
         except OSError as error:
             raise InputError(
@@ -62,7 +79,7 @@ def _files(settings: Any) -> dict[str, list[Path]]:
         found["model"] = [model_path(flat["model"])]
     if settings.input:
         found["input"] = [
-            path for each in formats.locate_all(settings.input) for path in each.files
+            path for each in locate_all(settings.input, settings.sample_file) for path in each.files
         ]
     return found
 
@@ -107,7 +124,11 @@ def identify(verb: str, settings: Any, given: dict[str, Any]) -> Identity:
     files = _files(settings)
     sums = _checksums(path for paths in files.values() for path in paths)
     in_memory = {name: _checksum_of(value) for name, value in given.items()}
-    content = {name: "+".join(sums[str(path)] for path in paths) for name, paths in files.items()}
+
+    def content_of(path: Path) -> str:
+        return sums[str(path)] + ("" if file_of(path) == path else f"/{path.name.lower()}")
+
+    content = {name: "+".join(map(content_of, paths)) for name, paths in files.items()}
     content |= in_memory
     named = "input", "model", *_FILE_SETTINGS
     fields = {
@@ -116,7 +137,7 @@ def identify(verb: str, settings: Any, given: dict[str, Any]) -> Identity:
         **{name: value for name, value in shaping(settings).items() if name not in named},
         **{f"file {name}": content.get(name) for name in (*named, *_LISTS)},
     }
-    stem = formats.stem_and_ending(files["input"][0])[0] if "input" in files else "cohort"
+    stem = stem_and_ending(files["input"][0])[0] if "input" in files else "cohort"
     stem = re.sub(r"[^\w.-]+", "_", stem)[:60]
     digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:8]
     return Identity(fields, sums | in_memory, f"{stem}-{verb}-{digest}")

@@ -13,7 +13,7 @@ from gpuga.atomic import user_path
 from gpuga.device import GPU_BACKENDS
 from gpuga.errors import printable
 from gpuga.hardware import thread_limit, versions
-from gpuga.io import formats
+from gpuga.io.file_sets import locate_all
 from gpuga.io.loading import check_input_fits
 from gpuga.progress import log
 from gpuga.results.loading import load
@@ -89,7 +89,7 @@ def open_run(verb: str, settings: Any, **given: Any) -> Iterator[Run]:
     """Hold a run's folder, threads and workers. `given` are the objects that stand in for files."""
     given = {name: value for name, value in given.items() if value is not None}
     if "input" not in given:
-        formats.locate_all(settings.input)
+        locate_all(settings.input, settings.sample_file)
         if isinstance(settings, Reading):  # a prediction reads only its model's variants
             check_input_fits(settings)
     run, checkpoints = Run(verb, settings, given), Checkpoints()

@@ -168,7 +168,7 @@ def associate(
         if adjustment.background:
             figures.put(rows, _refitted_mixed(study, adjustment.background, coding, rows))
         else:
-            figures.put(rows, _exact(adjustment.null, study.cohort.planes[rows], coding))
+            figures.put(rows, _exact(adjustment.null, study.cohort.called(rows), coding))
     return corrected(exact)
 
 

@@ -150,29 +150,42 @@ def _scan_unit(genotypes: Resident, plan: Plan, unit: _Unit) -> tuple[int, Ranki
     return unit.number, Ranking(*map(np.concatenate, zip(*found, strict=True))), significant
 
 
-def scan_sets(genotypes: Resident, plan: Plan, runner: Runner) -> Scanned:
-    """Scan the plan's sets, resuming from any checkpoint."""
-    name = f"{NOUNS[plan.order]}s"
+def _scan_slab(
+    genotypes: Resident, plan: Plan, runner: Runner, name: str, so_far: Scanned, before: float
+) -> Iterator[tuple[Scanned, float]]:
+    """Add to what was found in the sets `before`; yield each new state, and the sets now seen."""
     units = plan.units(UNIT_WORK * genotypes.processor.scan_speed, _band(genotypes, plan))
     counted = np.r_[0, plan.sets_by_first_member().cumsum()]
     sizes = np.array([counted[each.stop] - counted[each.start] for each in units])
-    best, done, significant = Ranking.empty(plan.order), np.zeros(len(units), bool), 0
+    (best, significant), done = so_far, np.zeros(len(units), bool)
     if saved := runner.checkpoints.restore(name):
         best = Ranking(saved["members"], saved["scores"])
         done, significant = saved["done"], int(saved["significant"])
 
     def waiting() -> Iterator[_Unit]:
         for number in np.flatnonzero(~done).tolist():
-            yield _Unit(number, units[number], best.scores, sizes[done].sum())
+            yield _Unit(number, units[number], best.scores, before + sizes[done].sum())
 
-    with progress.stage(f"Scanning {name}") as update:
-        update(sizes[done].sum(), sizes.sum())
-        for number, found, count in runner.map(_scan_unit, (genotypes, plan), waiting()):
-            best, done[number] = best.merged(found, plan.keep), True
-            significant += count
-            if done.all() or runner.checkpoints.is_due():
-                state = {"done": done, "significant": np.array(significant)}
-                runner.checkpoints.save(name, best._asdict() | state)
-            update(sizes[done].sum(), sizes.sum())
+    yield Scanned(best, significant), before + sizes[done].sum()
+    for number, found, count in runner.map(_scan_unit, (genotypes, plan), waiting()):
+        best, done[number] = best.merged(found, plan.keep), True
+        significant += count
+        if done.all() or runner.checkpoints.is_due():
+            state = {"done": done, "significant": np.array(significant)}
+            runner.checkpoints.save(name, best._asdict() | state)
+        yield Scanned(best, significant), before + sizes[done].sum()
     plan.staged.clear()
-    return Scanned(plan.copies.expanded(best, plan.keep) if plan.copies else best, significant)
+
+
+def scan_sets(genotypes: Resident, plan: Plan, runner: Runner) -> Scanned:
+    """Scan the plan's sets, resuming from any checkpoint."""
+    name, total = f"{NOUNS[plan.order]}s", plan.sets_by_first_member().sum()
+    found, seen = Scanned(Ranking.empty(plan.order), 0), 0.0
+    with progress.stage(f"Scanning {name}") as update:
+        for number, slab in enumerate(plan.slabs()):
+            for state in _scan_slab(genotypes, slab, runner, f"{name}-{number}", found, seen):
+                found, seen = state
+                update(seen, total)
+    if plan.copies:
+        return found._replace(best=plan.copies.expanded(found.best, plan.keep))
+    return found

@@ -7,18 +7,20 @@ from scipy import special
 
 from gpuga.data.arrays import Bits, Floats, Indices
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import genotype_counts
+from gpuga.data.planes import by_genotype, genotype_counts
 from gpuga.scans.statistics import degrees_of_freedom, gain, interaction
 
 
 def tables_by(counter: Callable[[Bits], Floats], planes: Bits, sets: Indices) -> Floats:
     """Return [set, class, cell] counts, given what counts variants by class and genotype."""
     count, size = sets.shape
-    cells = planes[sets[:, 0]]
-    for markers in sets.T[1:]:
-        crossed = cells[:, :, None] & planes[markers][:, None]
-        cells = crossed.reshape(count, 3 * cells.shape[1], planes.shape[2])
-    counts = counter(cells.reshape(-1, 3, planes.shape[2]))
+    words = planes.shape[2]
+    cells = np.full((count, 1, words), 0xFFFFFFFF, np.uint32)
+    for markers in sets.T[:-1]:
+        crossed = cells[:, :, None] & by_genotype(planes[markers], 32 * words)[:, None]
+        cells = crossed.reshape(count, 3 * cells.shape[1], words)
+    # Those outside a cell of the other members count as missing at the last.
+    counts = counter((planes[sets[:, -1]][:, None] | ~cells[:, :, None]).reshape(-1, 2, words))
     return counts.reshape(count, 3 ** (size - 1), 2, 3).swapaxes(1, 2).reshape(count, 2, 3**size)
 
 

@@ -1,7 +1,7 @@
 """What an exhaustive scan covers, and how that is cut into units of work and a kernel's jobs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 NOUNS = {2: "pair", 3: "triple"}
 OVERHEAD = 2000
 """A scan's work is its sets x (people + this)."""
+SLAB_BYTES = 1 << 29
 _STRIP = 4096
 """The columns of a job. Jobs that run together share them in the cache."""
 _LONG_LIST, _REFITS_PER_UNIT = 20_000, 300_000
@@ -109,6 +110,21 @@ class Plan(Shared):
     def staged(self) -> dict["Resident", "Staged"]:
         """What `staging.stage` has built in this process."""
         return {}
+
+    def slabs(self) -> list["Plan"]:
+        """Share out the columns among plans whose layouts, staged one at a time, stay small."""
+        width = max(self.rows, int(4 * SLAB_BYTES / self.weighting.whole.shape[1]))
+        rows, starts = self.variants[: self.rows], range(self.rows, len(self.variants), width)
+        if len(starts) < 2:
+            return [self]
+        return [
+            replace(
+                self,
+                variants=np.r_[rows, self.variants[start : start + width]],
+                first_column=self.first_column if start == self.rows else self.rows,
+            )
+            for start in starts
+        ]
 
     def sets_by_first_member(self) -> Floats:
         """Return the number of sets that each row begins."""

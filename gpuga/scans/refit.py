@@ -68,6 +68,7 @@ def _refit_block(features: Features, null: NullModel, sets: Indices, statistic: 
     if null.is_constant:
         return STATISTICS[statistic](tables)
     odds, words = np.exp(null.predictor.clip(-30, 30)) * inside, wide(features.planes)
+    odds = np.pad(odds, (0, 64 * words.shape[2] - len(odds)))
     (smaller, pearson), (full, _) = (
         _misfit(words, sets, odds, tables[:, 1], each) for each in designs
     )

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Bits, Flags, Floats, Indices
+from gpuga.data.arrays import Bits, Flags, Floats, Indices, Texts
 from gpuga.data.features import PRUNED_R2, Features
+from gpuga.data.gaps import Gaps
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import genotype_counts, pack
+from gpuga.data.planes import blocks, genotype_counts
 from gpuga.errors import InputError
 from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
@@ -23,16 +24,14 @@ MOST_LOCI = 500
 _MOST_SIGNIFICANT = 20_000
 
 
-def differential_missingness(planes: Bits, outcome: Outcome, weights: Floats) -> Floats:
+def differential_missingness(gaps: Gaps, outcome: Outcome, weights: Floats) -> Floats:
     """Return the p-value of a difference between cases' and controls' shares of missing calls.
 
     Under overlap weights, a difference that a covariate explains does not count.
     """
     by_class = outcome.class_weights(weights)
-    everyone = np.zeros((1, *planes.shape[1:]), np.uint32)
-    everyone[0, 0] = pack(np.ones(len(outcome), bool))
-    total, called = (genotype_counts(each, by_class).sum(axis=2) for each in (everyone, planes))
-    tables = np.stack([called, (total - called).round(9)], axis=2)
+    missing = gaps.sums(by_class)
+    tables = np.stack([by_class.sum(axis=1) - missing, missing], axis=2).round(6)
     return np.asarray(special.chdtrc(1, association(tables)))
 
 
@@ -82,17 +81,45 @@ class SingleTests:
         return usable[np.lexsort((-self.genotypic[usable], self.p[usable]))][:count]
 
 
+def differential_quality(
+    planes: Bits, uncertain: Bits, outcome: Outcome, weights: Floats
+) -> Floats:
+    """Return the p-value of a difference in the share of uncertain calls, given the genotype.
+
+    A true effect also makes a difference, but one that is small beside the association. That
+    gets a p-value of 1.
+    """
+    by_class, p = outcome.class_weights(weights), np.ones(len(planes))
+    for block in blocks(len(planes), planes.shape[2]):
+        sure, unsure = (
+            genotype_counts(planes[block] | left_out, by_class)
+            for left_out in (uncertain[block], ~uncertain[block])
+        )
+        by_genotype = association(sure + unsure)
+        beyond = association(np.concatenate([sure, unsure], axis=2)) - by_genotype
+        p[block] = np.where(2 * beyond > by_genotype, special.chdtrc(3, beyond.clip(0)), 1)
+    return p
+
+
+def exclusions(study: Study, null: NullModel, settings: Covariates) -> Texts:
+    """Return why each variant cannot be tested, or nothing if it can."""
+    reasons, uncertain = np.full(len(study.features), "", object), study.cohort.uncertain
+    classes, least = (null.labels, null.weights), settings.missingness_p
+    if uncertain is not None:
+        differs = differential_quality(study.features.planes, uncertain, *classes) < least
+        reasons[differs] = "imputation quality differs by status"
+    if len(study.gaps.people):
+        differs = differential_missingness(study.gaps, *classes) < least
+        reasons[differs] = "missingness differs by status"
+    return reasons
+
+
 def usable_variants(study: Study, null: NullModel, settings: Covariates) -> Flags:
-    """Flag the variants whose calls are not missing by status."""
-    if not study.imputation.had_missing_calls:
-        return np.ones(len(study.features), bool)
-    usable = (
-        differential_missingness(study.cohort.planes, null.labels, null.weights)
-        >= settings.missingness_p
-    )
+    """Flag the variants whose calls are neither missing nor uncertain by status."""
+    usable = np.asarray(exclusions(study, null, settings) == "")
     if not usable.any():
         raise InputError(
-            "Every variant's share of missing calls differs between cases and controls, which "
+            "Every variant's share of missing or uncertain calls differs by status, which "
             "would pass for a signal. Drop poorly called people with qc.mind, or set "
             "covariates.missingness_p=0 to go on without that protection."
         )

@@ -6,25 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuga.data.arrays import Bits, Indices
-from gpuga.data.planes import blocks
+from gpuga.data.planes import blocks, person_lines
 from gpuga.device import Resident
 from gpuga.hardware import require_memory
 from gpuga.kernels import screen as kernels
 from gpuga.kernels.binding import Function
 from gpuga.kernels.bounds import TABLE_ROWS, Classes
 from gpuga.kernels.carriers import list_sizes
-from gpuga.kernels.cpu import Cpu, run_on_rows
+from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.processor import Processor
 from gpuga.kernels.screen import PAIR_KINDS, SINGLE_KINDS, Passed, Scratch, Screen
 from gpuga.kernels.team import Array
 from gpuga.kernels.tiles import BLOCK, TILE_LANES, Tiles, pitch
-from gpuga.kernels.transpose import LINE, LINE_VARIANTS, from_lines, to_lines
+from gpuga.kernels.transpose import LINE, LINE_VARIANTS, SQUARE, from_lines
 from gpuga.scans.plan import NOUNS, Plan, band_of, jobs_of
 from gpuga.scans.statistics import association
 
 _SWEEPS = 2
-_SQUARE = 1, LINE_VARIANTS
-"""Room for 32 packs, in float64."""
 _BYTES_AT_ONCE = 1 << 27
 
 
@@ -58,20 +56,10 @@ class Staged(NamedTuple):
         return passed
 
 
-def _lines(planes: Bits, variants: Indices, places: Indices, people: int) -> Array:
-    """Return the lines of [block, variant] indices, with empty ones for padding and at the end."""
-    lines = Cpu().empty((len(variants), LINE * (people + 1)), np.int32)
-    lines.reshape(len(lines), -1, LINE)[:, np.setdiff1d(np.arange(people + 1), places)] = 0
-    padded = np.r_[places, np.full(32 * planes.shape[2] - len(places), -1)]
-    arguments = planes.view(np.int32), variants, padded, lines
-    run_on_rows(to_lines, len(lines), *arguments, work=_SQUARE, least=1)
-    return lines
-
-
 def _sorted_planes(lines: Array, people: int) -> Array:
     """Return [variant, genotype - 1, word] bits, with the people in the lines' order."""
     planes = np.empty((len(lines), LINE_VARIANTS, 2, people // 32), np.int32)
-    run_on_rows(from_lines, len(lines), lines, planes, work=_SQUARE, least=1)
+    run_on_rows(from_lines, len(lines), lines, planes, work=SQUARE, least=1)
     return planes.reshape(-1, 2, people // 32)
 
 
@@ -81,14 +69,14 @@ def _tiles(genotypes: Resident, plan: Plan, places: Indices, people: int) -> tup
     variants = np.resize(plan.variants, (-(-len(plan.variants) // LINE_VARIANTS), LINE_VARIANTS))
     if processor.counts_carriers:
         _require(plan, (variants.size + plan.rows) * people / 4)
-        lines = _lines(planes, variants, places, people)
+        lines = person_lines(planes, variants, places, people)
         rows = _sorted_planes(lines[: -(-plan.rows // LINE_VARIANTS)], people)
         return lines, rows.view(np.uint64)
     tiles = processor.empty((variants.size // BLOCK, people // 32, 2, BLOCK), np.int32)
     step = max(1, _BYTES_AT_ONCE // (4 * LINE * people))
     for start in range(0, len(variants), step):
         some = _sorted_planes(
-            _lines(planes, variants[start : start + step], places, people), people
+            person_lines(planes, variants[start : start + step], places, people), people
         )
         by_block = processor.upload(some).reshape(-1, BLOCK, 2, people // 32)
         tiles[start * LINE_VARIANTS // BLOCK :][: len(by_block)] = by_block.transpose(0, 3, 2, 1)

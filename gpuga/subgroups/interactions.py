@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuga.data.arrays import Floats
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.scans.interactions import joint_action_p, tables_of
 from gpuga.scans.single import ALPHA
 from gpuga.scans.statistics import association, interaction
@@ -33,7 +33,7 @@ def hidden_interactions(
     columns: list[Column], outcome: Outcome, weights: Floats, correction: float
 ) -> list[list[str]]:
     """Return the significant pairs and triples whose interaction is most of their association."""
-    planes = one_hot(np.array([_three_levels(column) for column in columns]))
+    planes = bit_planes(np.array([_three_levels(column) for column in columns]))
     found: list[tuple[float, list[int]]] = []
     for size in 2, 3:
         if not 0 < (count := math.comb(len(columns), size)) <= _MOST_SETS[size]:

@@ -6,10 +6,11 @@ import numpy as np
 
 from gpuga.data.arrays import Bits, Floats, Texts
 from gpuga.data.cohort import Cohort
+from gpuga.data.gaps import Gaps
 from gpuga.data.genotypes import Genotypes, Samples, Variants
 from gpuga.data.notes import SMALLEST_GROUP, Notes, abridged
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import calls_of
+from gpuga.data.planes import calls_of, missing_counts
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import names
 from gpuga.io.ids import is_row_numbers
@@ -127,7 +128,8 @@ def chosen_markers(
     for at in range(len(rows), len(columns)):
         if _repeats_status(columns[at], cohort.outcome):
             reasons[at] = reasons[at] or "it repeats the status"
-    p = differential_missingness(snps.planes, cohort.outcome, weights)
+    gaps = Gaps.of(snps.planes, missing_counts(snps.planes, len(snps.samples)))
+    p = differential_missingness(gaps, cohort.outcome, weights)
     for at in np.flatnonzero(p < settings.covariates.missingness_p).tolist():
         reasons[at] = "its missingness differs by status"
     if dropped := [

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from gpuga import device, progress
-from gpuga.atomic import user_path
+from gpuga.atomic import cache_folder
 from gpuga.data.features import Features
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.device import GPU_BACKENDS, Resident
 from gpuga.errors import BackendError
 from gpuga.hardware import versions
@@ -36,7 +36,7 @@ def _cohort(people: int, variants: int) -> tuple[Features, Outcome]:
     rng = np.random.default_rng([people, variants])
     calls = rng.binomial(2, rng.uniform(0.2, 0.5, (variants, 1)), (variants, people))
     status = rng.random(people) < 0.3 + 0.15 * calls[0]
-    return Features(one_hot(calls), people), Outcome(status.astype(np.int8))
+    return Features(bit_planes(calls), people), Outcome(status.astype(np.int8))
 
 
 def _scans_agree(order: int, variants: int) -> bool:
@@ -91,8 +91,7 @@ def run_checks() -> Iterator[tuple[str, str | None]]:
 def _record() -> Path:
     """Return the file that marks a pass of this card, driver, libraries and kernels."""
     tested = repr([device.describe_gpu(), versions(), source_digest()])
-    home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return user_path(home) / "gpuga" / f"passed-{hashlib.sha256(tested.encode()).hexdigest()[:16]}"
+    return cache_folder() / f"passed-{hashlib.sha256(tested.encode()).hexdigest()[:16]}"
 
 
 def remember(passed: bool) -> None:

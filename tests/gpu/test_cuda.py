@@ -7,7 +7,7 @@ import pytest
 
 import gpuga
 from benchmarks.stages import searched
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.device import Resident, obstacle
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch, calls_case
@@ -51,8 +51,8 @@ def test_cuml_parity(case):
 def test_every_team_size_agrees_with_the_cpu(people, size):
     calls, split = parity.CASES[5].build(people, folds=2)
     calls[4:] = calls[0]  # few cells keep this quick under compute-sanitizer
-    gpu = on_gpu("cuda")(one_hot(calls), Svm())
-    cpu = make_svm(Resident(one_hot(calls), "cpu"), Svm())
+    gpu = on_gpu("cuda")(bit_planes(calls), Svm())
+    cpu = make_svm(Resident(bit_planes(calls), "cpu"), Svm())
     found, expected = (
         each.held_out_decisions(split, range(size))[split.inside] for each in (gpu, cpu)
     )
@@ -64,8 +64,8 @@ def test_every_team_size_agrees_with_the_cpu(people, size):
 @pytest.mark.parametrize("people", [1200, 4000, 50_000])
 def test_many_cells_agree_with_the_cpu(people):
     calls, split = parity.CASES[0].build(people, folds=2)
-    gpu = on_gpu("cuda")(one_hot(calls), Svm())
-    cpu = make_svm(Resident(one_hot(calls), "cpu"), Svm())
+    gpu = on_gpu("cuda")(bit_planes(calls), Svm())
+    cpu = make_svm(Resident(bit_planes(calls), "cpu"), Svm())
     found, expected = (calls_case(each.held_out_decisions(split, range(10))) for each in (gpu, cpu))
     assert np.mean(found == expected) >= parity.LEAST_AGREEMENT
 
@@ -74,8 +74,8 @@ def test_scores_repeat_in_any_batch():
     calls, split = parity.CASES[5].build(900)
     rng = np.random.default_rng(0)
     sets = [rng.choice(20, 1 + at % 12, replace=False) for at in range(6000)]
-    first = on_gpu("cuda")(one_hot(calls), Svm()).counts(Batch.of(split, sets))
-    again = on_gpu("cuda")(one_hot(calls), Svm()).counts(Batch.of(split, sets[::-13]))
+    first = on_gpu("cuda")(bit_planes(calls), Svm()).counts(Batch.of(split, sets))
+    again = on_gpu("cuda")(bit_planes(calls), Svm()).counts(Batch.of(split, sets[::-13]))
     np.testing.assert_array_equal(first[::-13], again)
 
 
@@ -98,7 +98,7 @@ def test_scans_equal_naive_counts(order, variants, statistic, uneven):
 @pytest.mark.parametrize("ampere", [True, False])
 def test_large_scans_equal_those_of_the_cpu(order, people, variants, ampere):
     calls, _, plan = naive.random_plan(0, order, people, variants, "interaction", 500, uneven=True)
-    planes = one_hot(calls)
+    planes = bit_planes(calls)
     both = resident(planes, ampere), Resident(planes)
     np.testing.assert_equal(*(scan_sets(each, plan, Runner()).best for each in both))
 

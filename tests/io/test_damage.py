@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import gpuga
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from tests.helpers import Sample, raw_read, vcf_header
 
 
@@ -25,7 +25,7 @@ def with_bounds_checking(*words):
 
 
 def test_random_damage_to_every_format():
-    ran = with_bounds_checking("-m", "tests.damage", "900")
+    ran = with_bounds_checking("-m", "tests.damage", "1200")
     assert ran.returncode == 0, ran.stdout + ran.stderr
     read, refused = map(
         int, re.fullmatch(r"(\d+) read, (\d+) refused, 0 wrong\n", ran.stdout).groups()
@@ -36,14 +36,14 @@ def test_random_damage_to_every_format():
 def test_bounds_checking_is_really_on():
     script = (
         "import numpy as np; from gpuga.data.planes import select_samples; "
-        "select_samples(np.zeros((1, 3, 2), np.uint32), np.array([64]))"
+        "select_samples(np.zeros((1, 2, 2), np.uint32), np.array([64]))"
     )
     assert "IndexError" in with_bounds_checking("-c", script).stderr
 
 
 def test_a_count_above_two_never_reaches_the_kernel():
     with pytest.raises(ValueError, match="above 2"):
-        one_hot(np.array([[0, 3]], np.int8))
+        bit_planes(np.array([[0, 3]], np.int8))
 
 
 def write_vcf(folder, *records, header=()):
@@ -82,9 +82,9 @@ def test_vcf_calls_that_are_not_what_they_seem(tmp_path, declared):
         header=header,
     )
     source, calls, _ = raw_read(path)
-    assert source.variants.ids.tolist() == ["unread", "dosages", "far"]
-    assert source.variants.positions.tolist() == [2, 3, 5_000_000_000]
-    assert calls.T.tolist() == [[-1, 0, 1], [2, 0, 1], [2, 1, 0]]
+    assert source.variants.ids.tolist() == ["likelihoods", "unread", "dosages", "far"]
+    assert source.variants.positions.tolist() == [1, 2, 3, 5_000_000_000]
+    assert calls.T.tolist() == [[0, 1, 2], [-1, 0, 1], [2, 0, 1], [2, 1, 0]]
 
 
 @pytest.mark.parametrize(

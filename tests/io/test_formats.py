@@ -170,14 +170,14 @@ def test_vcf_rules(tmp_path):
         [0, 1, 2, 0],
         [2, 0, -1, 1],
         [-1, -1, -1, 2],
-        [0, 1, -1, -1],
+        [0, 1, 2, -1],
     ]
     for counted in (
         "1 sites have more",
         "2 haploid",
         "1 calls with more",
-        "2 dosages within",
-        "1 dosages further",
+        "1 variants have dosages",
+        "1 calls are uncertain",
     ):
         assert counted in notes
 

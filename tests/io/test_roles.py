@@ -93,25 +93,6 @@ def test_the_setting_names_the_genotype_columns():
         gpuga.read(frame, table={"genotypes": "snp*"})
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "layout"),
-    [
-        ("a.csv", "SNP,a,b,c\nrs1,0,1,2\nrs2,1,1,0\n", "a table with variants in rows"),
-        ("a.txt", "rs#\talleles\tp1\nm1\tA/G\tAG\n", "HapMap"),
-        (
-            "a.txt",
-            "# raw data\n# rsid\tchromosome\tposition\tgenotype\nrs1\t1\t5\tAG\n",
-            "one person's",
-        ),
-        ("a.traw", "CHR\tSNP\n", r"\.traw layout"),
-    ],
-)
-def test_variants_in_rows_are_refused_by_name(tmp_path, name, text, layout):
-    (tmp_path / name).write_text(text)
-    with pytest.raises(InputError, match=layout):
-        gpuga.read(tmp_path / name)
-
-
 def test_the_status_is_no_covariate_feature_or_variant(tmp_path):
     rng = np.random.default_rng(0)
     side = pd.DataFrame(

@@ -129,13 +129,13 @@ def test_one_bad_cell_is_an_error(tmp_path, cell, name):
     assert len(read(tmp_path, frame, select={"ignore_columns": [name]}).variants) == 5
 
 
-def test_dosages_are_called_near_whole_numbers(tmp_path):
+def test_dosages_are_called_as_the_nearest_whole_number(tmp_path):
     frame = SAMPLE.frame().astype({"rs1": float})
     frame.loc[:4, "rs1"] = [0.1, 0.89, 1.04, 1.5, 1.9]
     cohort = read(tmp_path, frame)
-    assert cohort.genotypes(["rs1"])[:5, 0].tolist() == [0, -1, 1, -1, 2]
-    assert "3 dosages within" in " ".join(cohort.notes)
-    assert "2 dosages further" in " ".join(cohort.notes)
+    assert cohort.genotypes(["rs1"])[:5, 0].tolist() == [0, 1, 1, 2, 2]
+    assert "1 variants have dosages" in " ".join(cohort.notes)
+    assert "2 calls are uncertain" in " ".join(cohort.notes)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import gpuga
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.device import Resident, import_rapids
 from gpuga.io import formats
 from gpuga.io.table import read_table
@@ -50,7 +50,7 @@ def test_each_class_of_set_size_gets_its_own_team_and_memory(device):
 
 def test_fewer_teams_run_when_memory_is_short(device):
     calls, split = parity.CASES[0].build(40, folds=2)
-    backend = on_gpu("cuda")(one_hot(calls), Svm())
+    backend = on_gpu("cuda")(bit_planes(calls), Svm())
     batch = Batch.of(split, [[at] for at in range(6)])
     roomy = backend.counts(batch)
     device.free = 60_000
@@ -66,14 +66,14 @@ def test_scans_launch_on_the_current_stream_and_pin_no_memory(device, monkeypatc
     device.stream = 77
     monkeypatch.delattr(device.cupy, "asarray")
     naive.check_scan(lambda planes: Resident(planes, "cuda"), 0, order, 80, variants, "gain", 20)
-    on_gpu("cuda")(one_hot(parity.CASES[0].build(40)[0]), Svm())
+    on_gpu("cuda")(bit_planes(parity.CASES[0].build(40)[0]), Svm())
     assert {each.stream for each in device.launches} == {("external", 77)}
 
 
 @pytest.mark.parametrize(("capability", "speed"), [((7, 5), 6), ((8, 6), 60), ((12, 0), 6)])
 def test_limits_are_lower_without_a_native_bit_product(device, capability, speed):
     device.capability = capability
-    assert Resident(one_hot(np.zeros((1, 1))), "cuda").processor.scan_speed == speed
+    assert Resident(bit_planes(np.zeros((1, 1))), "cuda").processor.scan_speed == speed
 
 
 @pytest.mark.parametrize("order", [2, 3])
@@ -84,7 +84,7 @@ def test_a_gpu_that_misses_sets_during_a_scan_stops_the_run(device, order):
     device.fault = empty_products
     calls, _, plan = naive.random_plan(0, order, 80, 8, "gain", 3)
     with pytest.raises(gpuga.BackendError, match=f"counts of some {NOUNS[order]}s differ"):
-        scan_sets(Resident(one_hot(calls), "cuda"), plan, Runner())
+        scan_sets(Resident(bit_planes(calls), "cuda"), plan, Runner())
 
 
 @pytest.mark.parametrize("name", ["cuml", "cudf"])
@@ -118,8 +118,8 @@ def test_cuml_takes_residual_weights_and_the_signs_of_a_quantitative_trait(devic
 def test_a_wrong_gpu_score_stops_the_run(device):
     calls, split = parity.CASES[4].build(200)
     batch = Batch.of(split, [[0]])
-    right = FusedSvm(Resident(one_hot(calls)), Svm()).scores(batch).values
-    genotypes = Resident(one_hot(calls), "cuda")
+    right = FusedSvm(Resident(bit_planes(calls)), Svm()).scores(batch).values
+    genotypes = Resident(bit_planes(calls), "cuda")
     check_on_cpu(genotypes, Svm(), batch, right)
     with pytest.raises(gpuga.BackendError, match="cannot be trusted"):
         check_on_cpu(genotypes, Svm(), batch, 1 - right)
@@ -215,7 +215,7 @@ def test_the_api_takes_device_arrays_and_frames(device):
 def test_the_gpu_check_needs_no_reader_or_hydra():
     blocked = (
         "pandas hydra omegaconf rich yaml cyvcf2 pgenlib msgspec filelock backports matplotlib "
-        "jinja2 psutil proclimits greenlet"
+        "jinja2 psutil proclimits greenlet bgen pysam python_calamine"
     )
     script = f"""
 import sys

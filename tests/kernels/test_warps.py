@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpuga.data.planes import one_hot
+from gpuga.data.planes import bit_planes
 from gpuga.kernels.team import lane, lanes, sync, team_maxima, team_offset
 from gpuga.models.fused import FusedSvm
 from gpuga.settings import Svm
@@ -29,7 +29,7 @@ def test_a_warp_scores_as_the_reference_does(case):
 def test_no_kind_of_team_changes_a_decision(processor):
     calls, split = parity.CASES[5].build(44, folds=2)
     found, expected = (
-        FusedSvm(naive.on(each)(one_hot(calls)), Svm()).held_out_decisions(split, range(11))
+        FusedSvm(naive.on(each)(bit_planes(calls)), Svm()).held_out_decisions(split, range(11))
         for each in (processor, Warps(32))
     )
     np.testing.assert_allclose(found, expected, atol=0.003 * isinstance(processor, OneLane))

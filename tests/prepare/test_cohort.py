@@ -13,7 +13,7 @@ from gpuga.data.arrays import texts
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Variants
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import allele_counts, one_hot
+from gpuga.data.planes import allele_counts, bit_planes
 from gpuga.prepare.ancestry import principal_components, unlinked_variants
 from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.imputation import Imputation, impute
@@ -70,12 +70,12 @@ def errors_of_filling(calls, variants, seed):
     """Hide 5% of the calls; return the error rates of filling from LD and with the mode."""
     hidden = (np.random.default_rng(seed).random(calls.shape) < 0.05) & (calls >= 0)
     shown = np.where(hidden, -1, calls)
-    imputed = Imputation(one_hot(shown), variants, calls.shape[1])
+    imputed = Imputation(bit_planes(shown), variants, calls.shape[1])
     guesses = allele_counts(imputed.planes, calls.shape[1])
     assert (guesses == shown)[shown >= 0].all()
-    assert (np.bitwise_count(imputed.planes).sum(axis=(1, 2)) == calls.shape[1]).all()
+    assert guesses.max() <= 2
     np.testing.assert_array_equal(
-        impute(one_hot(shown), calls.shape[1], imputed.rules_for(np.arange(len(calls)))),
+        impute(bit_planes(shown), imputed.rules_for(np.arange(len(calls)))),
         imputed.planes,
     )
     modes = np.array([np.bincount(row[row >= 0]).argmax() for row in shown])[:, None]
@@ -126,11 +126,15 @@ def test_duplicates_and_siblings_are_found_and_no_one_else(fst):
     people = np.r_[0:60, 60:300:3, 297]
     calls = made.genotypes().T[:, people]
     calls[:, -2][np.random.default_rng(0).random(len(calls)) < 0.3] = -1
-    imputed = Imputation(one_hot(calls), made.variants, len(people))
+    imputed = Imputation(bit_planes(calls), made.variants, len(people))
     unlinked = unlinked_variants(imputed.features, made.variants)
-    groups, _ = with_relatives(one_hot(calls), imputed.features, unlinked, np.arange(len(people)))
+    groups, _ = with_relatives(
+        bit_planes(calls[unlinked]), imputed.features.means[unlinked], np.arange(len(people))
+    )
     assert groups.tolist() == (people // 3).tolist()
-    assert with_relatives(one_hot(calls), imputed.features, unlinked[:50], groups * 0)[1] is None
+    assert (
+        with_relatives(bit_planes(calls[:50]), imputed.features.means[:50], groups * 0)[1] is None
+    )
 
 
 def test_overlap_weights_balance_the_covariates_exactly():

@@ -152,7 +152,7 @@ def test_changes_and_second_processes_are_refused(tmp_path, monkeypatch):
     bed.write_bytes(bed.read_bytes()[:-1] + bytes([bed.read_bytes()[-1] ^ 3]))
     with pytest.raises(gpuga.OutputError, match="the content of input"):
         gpuga.search(bed, **SEARCH, out=out)
-    assert list(out.rglob("pairs.npz"))
+    assert list(out.rglob("pairs-0.npz"))
 
 
 def test_other_peoples_files_are_never_overwritten(undisturbed, tmp_path):

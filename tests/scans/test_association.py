@@ -13,7 +13,7 @@ from benchmarks import null_cohorts as made
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Variants
 from gpuga.data.outcome import Outcome
-from gpuga.data.planes import genotype_sums, one_hot
+from gpuga.data.planes import bit_planes, genotype_sums
 from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.polygenic import Background
@@ -59,7 +59,7 @@ def test_sums_over_carriers_equal_naive_ones(people, columns):
     rng = np.random.default_rng(people)
     calls, values = rng.integers(-1, 3, (40, people)), rng.normal(size=(people, columns))
     expected = np.stack([(calls == copies) @ values for copies in (1, 2)], axis=1)
-    np.testing.assert_allclose(genotype_sums(one_hot(calls), values), expected, atol=1e-12)
+    np.testing.assert_allclose(genotype_sums(bit_planes(calls), values), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("adjusted", [False, True])
@@ -169,7 +169,7 @@ def test_the_mixed_model_equals_generalised_least_squares():
     calls = calls[:, calls.std(axis=0) > 0.3]
     outcome, everyone = Outcome(made.polygenic(rng, calls).astype(np.int8)), np.ones(300, bool)
     null = NullModel.fit(Confounders(family, {"age": rng.normal(size=300)}), outcome, everyone)
-    planes = Features(one_hot(calls.T), 300).planes
+    planes = Features(bit_planes(calls.T), 300).planes
     background = Background.fit(
         null, Unlinked(Variants.of(list(map(str, range(len(planes))))), planes)
     )

@@ -12,7 +12,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 import gpuga
-from gpuga.data.planes import genotype_counts, one_hot, select_samples
+from gpuga.data.planes import bit_planes, genotype_counts, select_samples
 from tests import naive
 from tests.helpers import Sample
 
@@ -27,11 +27,12 @@ def test_counts_and_selections_equal_naive_ones(seed, people, weighted):
     weights = rng.random((3, people)) if weighted else rng.integers(2, size=(3, people))
     expected = np.einsum("vpg,wp->vwg", calls[:, :, None] == np.arange(3), weights)
     np.testing.assert_allclose(
-        genotype_counts(one_hot(calls), weights), expected, atol=0.005 * weighted
+        genotype_counts(bit_planes(calls), weights), expected, atol=0.005 * weighted
     )
     chosen = rng.integers(-1, people, 70)
     np.testing.assert_array_equal(
-        select_samples(one_hot(calls), chosen), one_hot(np.where(chosen < 0, -1, calls[:, chosen]))
+        select_samples(bit_planes(calls), chosen),
+        bit_planes(np.where(chosen < 0, -1, calls[:, chosen])),
     )
 
 

@@ -1,0 +1,68 @@
+"""Imputed genotypes: their most likely calls, and how far those can be trusted."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuga.data.arrays import Bits, Indices
+from gpuga.data.genotypes import MISSING, Variants
+from gpuga.data.planes import BLOCK_CALLS, bit_planes, pack
+from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.dosages import UNIT, call_dosages, most_likely
+
+IMPUTED = "{:,} variants have dosages, which are called as their most likely genotypes."
+UNCERTAIN = "{:,} calls are uncertain: their dosage is further than 0.1 from them."
+
+
+class Dosages(NamedTuple):
+    """[variant, person] expected counts, with NaN for none, and any calls that the file makes."""
+
+    values: NDArray[np.float32]
+    calls: NDArray[np.int8] | None = None
+
+    @classmethod
+    def of_probabilities(cls, probabilities: NDArray[np.float32]) -> "Dosages":
+        """Take [variant, person, count] probabilities."""
+        shape = probabilities.shape[:2]
+        values, calls = np.empty(shape, np.float32), np.empty(shape, np.int8)
+        rows = np.require(probabilities, np.float32, ["C", "W"]).reshape(shape[0], 3 * shape[1])
+        run_on_rows(most_likely, len(rows), rows, values, calls, least=BLOCK_CALLS // shape[1] + 1)
+        return cls(values, calls)
+
+    def of_people(self, kept: Indices) -> "Dosages":
+        """Return those of some people."""
+        return Dosages(self.values[:, kept], None if self.calls is None else self.calls[:, kept])
+
+    def called(self, variants: Variants, tallies: Counter[str]) -> tuple[Variants, Bits]:
+        """Return the variants with their quality, and planes of which any third flags doubt.
+
+        Quality is the dosages' variance over that of true genotypes in Hardy-Weinberg proportions
+        (the r2 of Li et al. 2010). A variant whose every dosage is whole has none.
+        """
+        values = np.require(self.values, np.float32, ["C", "W"])
+        given = np.full(values.shape, MISSING, np.int8) if self.calls is None else self.calls
+        calls, uncertain = np.require(given, np.int8, ["C", "W"]), np.empty(values.shape, np.uint8)
+        sums, least = np.empty((len(values), 4)), BLOCK_CALLS // values.shape[1] + 1
+        run_on_rows(call_dosages, len(values), values, calls, uncertain, sums, least=least)
+        if not (imputed := sums[:, 1] > 0).any():
+            return variants, bit_planes(calls)
+        mean, square = (sums[:, 2:] / [UNIT, UNIT**2] / sums[:, :1].clip(1)).T
+        quality = ((square - mean**2) / (mean * (1 - mean / 2)).clip(1e-12)).clip(0, 1)
+        doubts = pack(uncertain)
+        tallies[IMPUTED] += int(imputed.sum())
+        tallies[UNCERTAIN] += int(np.bitwise_count(doubts).sum())
+        planes = np.concatenate([bit_planes(calls), doubts[:, None]], axis=1)
+        return replace(variants, info=np.where(imputed, quality, np.nan)), planes
+
+
+def by_copies(probabilities: NDArray[np.float32], allele: int) -> NDArray[np.float32]:
+    """Sum the probabilities of all diploid genotypes, in VCF's order, by one allele's copies."""
+    if probabilities.shape[1] == 3:
+        return probabilities if allele == 1 else np.full_like(probabilities, np.nan)
+    alleles = range(math.isqrt(2 * probabilities.shape[1]))
+    copies = [(a, b).count(allele) for b in alleles for a in range(b + 1)]
+    return np.asarray(probabilities[:, : len(copies)] @ np.eye(3, dtype=np.float32)[copies])

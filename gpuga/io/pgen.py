@@ -1,0 +1,81 @@
+"""PLINK 2's .pgen files."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpuga.data.arrays import Indices
+from gpuga.data.genotypes import Genotypes
+from gpuga.data.planes import bit_planes, blocks
+from gpuga.errors import InputError
+from gpuga.hardware import thread_count, thread_pool
+from gpuga.io.dosages import Dosages
+from gpuga.io.plink import survey
+from gpuga.io.request import Request, empty_planes
+from gpuga.io.text import reading
+
+
+def _may_hold_dosages(pgen: Path) -> bool:
+    """Go by the header: its storage mode, and whether a record's type has room to say so."""
+    with reading(pgen), pgen.open("rb") as stream:
+        header = stream.read(12).ljust(12, b"\0")
+    return header[2] in (3, 4) or (header[2] >= 0x10 and header[11] & 0xC == 4)
+
+
+def read_pgen(files: list[Path], request: Request) -> Genotypes:
+    """Read a .pgen file's calls, or its dosages at sites that have two alleles."""
+    import pgenlib
+
+    pgen, pvar, psam = files
+    samples, kept, variants, site, allele, alternates = survey(files, request, multiallelic=True)
+    options = {"sample_subset": kept.astype(np.uint32)} if len(kept) < len(samples) else {}
+    if alternates.max() > 1:
+        options["allele_idx_offsets"] = np.r_[0, (alternates + 1).cumsum()].astype(np.uintp)
+    planes = empty_planes(pgen, len(kept), len(site))
+
+    imputed = (alternates[site] == 1) & _may_hold_dosages(pgen)
+    uncertain = np.zeros((len(site), 1, planes.shape[2]), np.uint32)
+
+    def read_dosages(reader: Any, rows: Indices, tallies: Counter[str]) -> None:
+        values = np.empty((len(rows), len(kept)), np.float32)
+        reader.read_dosages_list(site[rows].astype(np.uint32), values, 1)
+        described, found = Dosages(values).called(variants[rows], tallies)
+        planes[rows], variants.info[rows] = found[:, :2], described.info
+        if found.shape[1] == 3:
+            uncertain[rows] = found[:, 2:]
+
+    def read_calls(reader: Any, rows: Indices) -> None:
+        calls = np.empty((len(rows), len(kept)), np.int8)
+        reader.read_list(site[rows].astype(np.uint32), calls, 1)
+        for at in np.flatnonzero(allele[rows] > 1):
+            reader.read(site[rows[at]], calls[at], allele[rows[at]])
+        planes[rows] = bit_planes(calls)
+
+    def read_share(share: list[slice]) -> Counter[str]:
+        tallies = Counter[str]()
+        with pgenlib.PgenReader(bytes(pgen), len(samples), len(alternates), **options) as reader:
+            for block in share:
+                rows = np.arange(block.start, block.stop)
+                if imputed[block].any():
+                    read_dosages(reader, rows[imputed[block]], tallies)
+                if not imputed[block].all():
+                    read_calls(reader, rows[~imputed[block]])
+        return tallies
+
+    parts = list(blocks(len(site), 4 * len(kept)))
+    threads = max(1, min(thread_count(), len(parts)))
+    try:
+        with thread_pool() as pool:
+            for tallies in pool.map(read_share, (parts[at::threads] for at in range(threads))):
+                request.tallies.update(tallies)
+    except RuntimeError as error:
+        reason = re.sub(r"^b['\"]|(\\n)?['\"]$|Error: ", "", str(error))
+        raise InputError(
+            f"{pgen} does not hold the {len(samples):,} people of {psam.name} and the "
+            f"{len(alternates):,} variants of {pvar.name} ({reason}). Copy or make the three again."
+        ) from None
+    doubts = None if np.isnan(variants.info).all() else uncertain
+    return Genotypes(samples[kept], variants, planes, from_plink=True, uncertain=doubts)

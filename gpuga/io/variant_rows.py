@@ -1,0 +1,180 @@
+"""Tables with a row for each variant: .traw, HapMap, one person's raw data, and any other.
+
+Each is turned on its side, and then read as a table with a row for each person.
+"""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpuga.data.arrays import Indices, Texts, texts
+from gpuga.data.genotypes import Variants
+from gpuga.data.notes import abridged
+from gpuga.errors import InputError
+from gpuga.io import names
+from gpuga.io.cells import is_missing
+from gpuga.io.ids import is_row_numbers
+from gpuga.io.request import Request
+from gpuga.io.sites import whole_positions
+from gpuga.io.table import Chunk, Table
+
+_CHROMOSOME = ("chr", "chrom", "chromosome", "chromosomename", "chrname")
+_POSITION = ("pos", "position", "bp", "physicalposition", "positionbp", "bpposition", "mapinfo")
+_OTHER_NOTES = (
+    *("cm", "alleles", "strand", "assembly", "center", "protlsid", "assaylsid", "panellsid"),
+    *("panel", "qccode", "counted", "alt", "ref", "a1", "a2", "allele1", "allele2", "allelea"),
+    *("alleleb", "minor", "major", "gene", "maf", "qual", "filter", "info", "format", "id"),
+)
+_TRAW = ["chr", "snp", "cm", "pos", "counted", "alt"]
+_ONE_PERSON = (["genotype"], ["result"], ["allele1", "allele2"])
+_IUPAC = dict(zip("ACGTRYSWKM", "AA CC GG TT AG CT CG AT GT AC".split(), strict=True))
+_PLUS_MINUS = "Dropped {:,} insertions and deletions that are written with + and -."
+
+
+class Turned(NamedTuple):
+    """A table with a row for each person, and what is known of the variant in each column."""
+
+    table: Table
+    sites: Variants
+    all_genotypes: bool
+
+
+@dataclass(frozen=True)
+class _TurnedTable(Table):
+    """Some `rows` of another table as columns, after a column of ids that ends the vocabulary."""
+
+    source: Table
+    rows: Indices
+    people: Indices
+
+    def codes(self, columns: Any) -> Indices:
+        rows = np.r_[-1, self.rows][columns]
+        found = np.empty((len(rows), len(self.people)), np.int32)
+        found[rows < 0] = len(self.vocabulary) - len(self.people) + np.arange(len(self.people))
+        start = 0
+        for codes, offset in self.chunks:
+            if (here := (rows >= start) & (rows < start + len(codes))).any():
+                found[here] = codes[rows[here] - start].take(self.people, axis=1) + np.int32(offset)
+            start += len(codes)
+        return found.T
+
+    def place(self, row: int, column: int) -> str:
+        return self.source.place(self.rows[column - 1], self.people[row])
+
+
+def _shapes(cells: Iterable[str]) -> set[str]:
+    return {re.sub(r"\d+", "#", cell) for cell in cells}
+
+
+def describes_variants(heading: str) -> bool:
+    """Say whether a column's name is one that a list of variants starts with."""
+    return names.key(heading) in (*names.VARIANT, *_CHROMOSOME, "")
+
+
+def _id_column(table: Table) -> int:
+    """Return the column that names the variants, if they are in rows."""
+    leading = range(min(4, len(table.names)))
+    named = (at for at in leading if table.keys[at] in names.VARIANT)
+    like_markers = (at for at in leading if _mostly_markers(table.column(at)[:100]))
+    plain = (at for at in leading if not is_row_numbers(table.names[at], table.column(at)))
+    others = (at for at in plain if table.keys[at] not in _CHROMOSOME + _POSITION)
+    return next(itertools.chain(named, like_markers, others), 0)
+
+
+def _mostly_markers(cells: Sequence[str] | Texts) -> bool:
+    return 2 * sum(map(names.is_bare_marker, cells)) > len(cells)
+
+
+def has_variants_in_rows(table: Table, request: Request) -> bool:
+    """Tell a table's orientation from its names, and ask where they point both ways or neither."""
+    if request.table.rows != "auto":
+        return request.table.rows == "variants"
+    if table.keys[:6] == _TRAW or table.keys[:2] == ["rs", "alleles"]:
+        return True
+    if table.first_of(names.STATUS) is not None or request.table.genotypes:
+        return False
+    column = _id_column(table)
+    key, ids, across = (
+        table.keys[column],
+        table.column(column)[:100],
+        table.names[column + 1 :][:50],
+    )
+    markers_across, markers_down = any(map(names.is_marker, across)), _mostly_markers(ids)
+    if markers_across != markers_down:
+        return markers_down
+    if not markers_down:
+        if key in names.VARIANT or (table.first_of(_CHROMOSOME) and table.first_of(_POSITION)):
+            return len(set(ids)) > 4 or any(map(names.is_marker, ids))
+        if key in names.PERSON or len(across) < 3 or _shapes(ids) != _shapes(across):
+            return False
+    raise InputError(
+        f"{table.label} has {abridged(across, 3)} across and {abridged(ids, 3)} down, so its rows "
+        "could be people or variants. Say which, with table.rows=people or table.rows=variants."
+    )
+
+
+def _sites(table: Table, column: int, notes: int) -> Variants:
+    """Return what the first so many columns say of each row's variant."""
+
+    def cells(known: tuple[str, ...]) -> Any:
+        at = table.first_of(known)
+        return "" if at is None or at >= notes else table.column(at)
+
+    ids, positions = table.column(column), cells(_POSITION)
+    if not isinstance(positions, str):
+        known = np.where(is_missing(positions), "0", positions).tolist()
+        positions = whole_positions(table.label, known, ids.tolist(), 0)
+    alleles = []
+    if table.keys[:6] == _TRAW:
+        alleles = [
+            np.where(np.isin(each, ("0", ".")), "", each) for each in map(table.column, (4, 5))
+        ]
+    return Variants.of(ids, cells(_CHROMOSOME), 0 if len(positions) == 0 else positions, *alleles)
+
+
+def _as_one_column(table: Table) -> Table:
+    """Join one person's two columns of alleles."""
+    codes, distinct = pd.factorize(table.column(-2) + table.column(-1))
+    joined = np.c_[table.codes(slice(-2)), len(table.vocabulary) + codes]
+    vocabulary = np.r_[table.vocabulary, distinct]
+    headings = [*table.names[:-2], "genotype"]
+    return Table(table.label, headings, table.lines, vocabulary, [Chunk(joined, 0)])
+
+
+def turned(table: Table, request: Request) -> Turned:
+    """Turn a table whose leading columns describe the variants, and whose others are people."""
+    is_hapmap, is_traw = table.keys[:2] == ["rs", "alleles"], table.keys[:6] == _TRAW
+    is_one_persons = table.keys[3:] in _ONE_PERSON and table.keys[0] in names.VARIANT
+    if is_one_persons and len(table.names) == 5:
+        table = _as_one_column(table)
+    column, known = _id_column(table), {*_CHROMOSOME, *_POSITION, *_OTHER_NOTES, *names.VARIANT}
+    # People may be called A1 and A2, like alleles, but then there is an A3.
+    known -= {"a1", "a2"} if "a3" in table.keys else set()
+    later = (at for at in range(column + 1, len(table.names)) if table.keys[at] not in known)
+    notes = 6 if is_traw else next(later, len(table.names))
+    people = np.array([at for at in range(notes, len(table.names)) if table.names[at]], np.int64)
+    if not len(people):
+        raise InputError(f"{table.label} lists variants but no people. Use the file of genotypes.")
+    sites, vocabulary = _sites(table, column, notes), table.vocabulary
+    rows = np.arange(len(table))
+    if is_hapmap:
+        signed = np.array([bool({*"+-"} & {*cell}) for cell in table.column(1)])
+        request.tallies[_PLUS_MINUS] += int(signed.sum())
+        rows = rows[~signed]
+    if is_one_persons:
+        rows = rows[request.chosen_variants(sites)]
+    if is_hapmap or is_one_persons:
+        single = _IUPAC | {"N": "NN", "-": "NN", "D": "DD", "I": "II"}
+        vocabulary = texts(single.get(cell.upper(), cell) for cell in vocabulary)
+    ids = texts(Path(table.label).name if is_one_persons else table.names[at] for at in people)
+    parts = table.label, ["IID", *sites.ids[rows]], people + 1, np.r_[vocabulary, ids], table.chunks
+    sites = Variants.joined([Variants.of(["IID"]), sites[rows]])
+    return Turned(
+        _TurnedTable(*parts, table, rows, people), sites, is_hapmap or is_traw or is_one_persons
+    )

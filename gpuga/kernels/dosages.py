@@ -1,0 +1,53 @@
+"""CPU kernels that turn imputed genotypes into calls."""
+
+import numpy as np
+
+from gpuga.kernels.team import Array
+
+UNIT = 1024
+"""Dosages are summed in so many parts of an allele, so that the sums are exact."""
+CALL_DISTANCE = 0.1 + 1e-6
+"""A call is uncertain if its dosage is further from it than this, with room for float32."""
+_NEAR, _HALF, _ONE_AND_A_HALF = np.float32(CALL_DISTANCE), np.float32(0.5), np.float32(1.5)
+
+
+def most_likely(start: int, stop: int, probabilities: Array, dosages: Array, calls: Array) -> None:
+    """Fill in the expected and the most likely count, from rows of three probabilities a person.
+
+    A call is missing if they sum to under a half, or the homozygotes share the first place.
+    """
+    for variant in range(start, stop):
+        row, expected, called = probabilities[variant], dosages[variant], calls[variant]
+        for person in range(len(called)):
+            none, one, two = row[3 * person], row[3 * person + 1], row[3 * person + 2]
+            total, mixed = none + one + two, (one > none) & (one > two)
+            known = (total >= _HALF) & (mixed | (none != two))
+            expected[person] = (one + two + two) / total if known else np.float32(np.nan)
+            called[person] = (1 if mixed else 2 * (two > none)) if known else -1
+
+
+def call_dosages(
+    start: int, stop: int, dosages: Array, calls: Array, uncertain: Array, sums: Array
+) -> None:
+    """Fill missing calls with the nearest count, and flag those that are far from their dosage.
+
+    `sums` gets the number of calls, of inexact ones, and the dosages' sum and sum of squares.
+    """
+    for variant in range(start, stop):
+        row, called, flags = dosages[variant], calls[variant], uncertain[variant]
+        people = inexact = total = squares = np.int64(0)
+        for person in range(len(row)):
+            dosage, call = row[person], np.int32(called[person])
+            valid = abs(dosage - np.float32(1)) <= np.float32(1) + _NEAR
+            nearest = np.int32((dosage > _HALF) + (dosage >= _ONE_AND_A_HALF))
+            call = nearest if valid & (call < 0) else call
+            dosage = dosage if valid else np.float32(call * (call > 0))
+            parts = np.int32(dosage * np.float32(UNIT) + _HALF)
+            called[person] = call
+            flags[person] = valid & (abs(dosage - np.float32(call)) > _NEAR)
+            people += call >= 0
+            inexact += valid & (parts != call * UNIT)
+            total += parts
+            squares += parts * parts
+        sums[variant, 0], sums[variant, 1] = people, inexact
+        sums[variant, 2], sums[variant, 3] = total, squares

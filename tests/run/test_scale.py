@@ -1,0 +1,131 @@
+"""What lets a large cohort fit and resume, tried on small ones."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gpuga
+from gpuga.data import planes as bit_operations
+from gpuga.data.gaps import Gaps
+from gpuga.data.planes import bit_planes, calls_of
+from gpuga.device import Resident
+from gpuga.run import cluster, folder, identity
+from gpuga.scans import plan
+from tests import naive
+from tests.helpers import QUICK, findings
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(people=st.integers(1, 300), share=st.sampled_from([0, 0.02, 0.6]), seed=st.integers(0, 99))
+def test_gaps_restore_and_sum_the_missing_calls(people, share, seed):
+    rng = np.random.default_rng(seed)
+    filled, missing = rng.integers(3, size=(9, people)), rng.random((9, people)) < share
+    missing[4] = False
+    calls, rows = np.where(missing, -1, filled), rng.integers(9, size=5)
+    gaps = Gaps.of(bit_planes(calls), missing.sum(axis=1))
+    np.testing.assert_array_equal(
+        calls_of(gaps.reopened(bit_planes(filled), rows), people), calls[rows]
+    )
+    values = rng.random((2, people))
+    np.testing.assert_allclose(gaps.sums(values), missing @ values.T)
+
+
+@pytest.fixture(scope="module")
+def bed(tmp_path_factory):
+    shape = {"samples": 400, "variants": 120, "ld": 0.8, "missing": 0.05, "fst": 0.1}
+    return gpuga.simulate(**shape, out=tmp_path_factory.mktemp("scale")).bed
+
+
+def test_overwriting_the_genotypes_changes_no_result(bed, tmp_path, monkeypatch):
+    monkeypatch.setattr(bit_operations, "BLOCK_CALLS", 2000)
+    cohort = gpuga.read(bed)
+    ages = pd.DataFrame({"IID": cohort.samples.iids, "age": np.arange(400) % 37})[70:]
+    ages.to_csv(tmp_path / "ages.csv", index=False)
+    covariates = {"file": tmp_path / "ages.csv", "columns": ["age", cohort.variants.ids[3]]}
+    before = cohort.genotypes()
+    in_place, on_a_copy = (
+        gpuga.search(each, covariates=covariates, **QUICK) for each in (bed, cohort)
+    )
+    np.testing.assert_array_equal(cohort.genotypes(), before)
+    assert findings(in_place) == findings(on_a_copy)
+    assert in_place.model == on_a_copy.model
+    pd.testing.assert_frame_equal(in_place.tables["variants"], on_a_copy.tables["variants"])
+    assert (
+        in_place.tables["variants"]["n"].tolist()
+        == np.delete((before[70:] >= 0).sum(axis=0), 3).tolist()
+    )
+
+
+@pytest.mark.parametrize(("order", "variants"), [(2, 70), (3, 20)])
+def test_a_scan_in_slabs_equals_naive_counts(monkeypatch, order, variants):
+    def narrow_scope(order, first, second):
+        return plan.Scope(order, first & (np.arange(variants) % 4 == 0), second)
+
+    monkeypatch.setattr(plan, "SLAB_BYTES", 1)
+    monkeypatch.setattr(naive, "Scope", narrow_scope)
+    assert len(naive.random_plan(1, order, 90, variants, "joint", 25)[2].slabs()) > 2
+    naive.check_scan(Resident, 1, order, 90, variants, "joint", 25)
+
+
+def test_the_preparation_is_not_done_again(bed, tmp_path, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    expected = gpuga.scan(bed, backend="cpu")
+    monkeypatch.setattr(folder, "CHECKPOINT_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr("gpuga.commands.scan.cohort_null", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            gpuga.scan(bed, backend="cpu", out=tmp_path)
+    monkeypatch.delattr("gpuga.prepare.imputation.Imputation._learn_all")
+    monkeypatch.delattr("gpuga.prepare.ancestry.unlinked_variants")
+    resumed = gpuga.scan(bed, backend="cpu", out=tmp_path)
+    assert resumed.notes == expected.notes
+    for name, table in expected.tables.items():
+        pd.testing.assert_frame_equal(resumed.tables[name], table)
+
+
+def test_a_large_input_is_checksummed_again_only_if_it_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(identity, "LARGE_BYTES", 0)
+    monkeypatch.setattr(identity, "_TICK_NANOSECONDS", 0)
+
+    def in_a_new_process():
+        identity._checksum.cache_clear()
+        return identity._checksums([path])[str(path)]
+
+    (path := tmp_path / "input").write_bytes(b"one")
+    first = in_a_new_process()
+    with monkeypatch.context() as patch:
+        patch.delattr(hashlib, "file_digest")
+        assert in_a_new_process() == first == hashlib.sha256(b"one").hexdigest()
+    path.write_bytes(b"other")
+    assert in_a_new_process() == hashlib.sha256(b"other").hexdigest()
+
+
+def refuse_to_map(path, backend):
+    raise FileNotFoundError(path)
+
+
+@pytest.mark.parametrize("shared_folder", [True, False])
+def test_workers_map_the_genotypes_where_they_can(bed, tmp_path, monkeypatch, shared_folder):
+    import distributed
+
+    sent, scatter = [], distributed.Client.scatter
+
+    def recording(client, data, **options):
+        sent.extend(map(type, data))
+        return scatter(client, data, **options)
+
+    monkeypatch.setattr(cluster, "MAPPED_BYTES", 0)
+    monkeypatch.setattr(distributed.Client, "scatter", recording)
+    if not shared_folder:
+        monkeypatch.setattr(cluster, "_map_genotypes", refuse_to_map)
+    spread = gpuga.scan(bed, backend="cpu", cluster="local:1", out=tmp_path)
+    pd.testing.assert_frame_equal(spread.tables["pairs"], gpuga.scan(bed).tables["pairs"])
+    assert (Resident in sent) != shared_folder
+    assert not list(tmp_path.rglob("*.npy"))
