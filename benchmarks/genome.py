@@ -1,4 +1,8 @@
-"""Default searches of simulated chips, as whole commands: time, peak memory and what is found."""
+"""Default searches of simulated chips, as whole commands: time, peak memory and what is found.
+
+Further cohorts, which take long, are "wide pair", "biobank", "a tenth of its variants" and "a tenth
+of its people".
+"""
 
 import tempfile
 from pathlib import Path
@@ -7,6 +11,8 @@ import gpuga
 from benchmarks.common import GPUGA, command, options, report
 
 PAIR = {"samples": 2000, "variants": 50_000, "heritability": 0.2}
+BIOBANK = {"samples": 50_000, "variants": 500_000, "ld": 0.6, "missing": 0.01, "interactions": 0}
+BIOBANK |= {"main_effects": 8, "odds_ratio": 1.15}
 COHORTS = {
     "pair": PAIR,
     "pair+main": PAIR | {"main_effects": 1, "odds_ratio": 8},
@@ -18,6 +24,10 @@ COHORTS = {
         "ld": 0.6,
         "missing": 0.005,
     },
+    "wide pair": PAIR | {"variants": 200_000},
+    "biobank": BIOBANK,
+    "a tenth of its variants": BIOBANK | {"variants": 50_000},
+    "a tenth of its people": BIOBANK | {"samples": 5000, "odds_ratio": 1.55},
 }
 
 
@@ -42,7 +52,7 @@ def measure(name, folder):
 
 
 def main():
-    given = options(__doc__, cohorts=list(COHORTS))
+    given = options(__doc__, cohorts=["pair", "pair+main", "chip"])
     rows = []
     for name in given.cohorts:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,7 @@
-"""Reading, in a running process, beside PLINK's `--make-bed` and the libraries' bare iteration.
+"""Reading each format, in a running process, beside its library's bare iteration, at two sizes.
 
-Also loading and the single-variant scan at a tenth of the size. Needs `plink1.9`.
+The bed file's peer is PLINK's `--make-bed`, and that of text is pandas. Imputed files have dosages
+with two decimals. Needs `plink2`.
 """
 
 import tempfile
@@ -11,107 +12,93 @@ import cyvcf2
 import numpy as np
 import pandas as pd
 import pgenlib
+import python_calamine
+from bgen import BgenReader
 
 import gpuga
 from benchmarks.common import command, options, report, timed
-from gpuga.prepare.confounders import Confounders
-from gpuga.prepare.null_model import NullModel
 
 
-def bare_vcf(path):
+def bare_vcf(path, field=None):
     for record in cyvcf2.VCF(str(path)):
         record.genotype.array()
+        field and record.format(field)
 
 
-def bare_pgen(path):
+def bare_pgen(path, kind=np.int8):
     with pgenlib.PgenReader(bytes(path)) as reader:
-        calls = np.empty(reader.get_raw_sample_ct(), np.int8)
+        calls = np.empty(reader.get_raw_sample_ct(), kind)
         for variant in range(reader.get_variant_ct()):
-            reader.read(variant, calls)
+            (reader.read if kind is np.int8 else reader.read_dosages)(variant, calls)
 
 
-def write_pgen(made, prefix):
-    simulation = made.simulation
-    with pgenlib.PgenWriter(
-        bytes(prefix.with_suffix(".pgen")), len(simulation.status), len(simulation.variants), False
-    ) as writer:
-        for calls in simulation.calls():
-            writer.append_biallelic_batch(np.where(calls < 0, np.int8(-9), calls))
-    prefix.with_suffix(".pvar").symlink_to(made.bed.with_suffix(".bim"))
-    prefix.with_suffix(".psam").symlink_to(made.bed.with_suffix(".fam"))
-    return prefix.with_suffix(".pgen")
+def bare_bgen(path):
+    with BgenReader(path) as reader:
+        return sum(len(record.probabilities) for record in reader)
+
+
+def bare_bed(path):
+    command(
+        "plink2", "--bfile", path.with_suffix(""), "--make-bed", "--out", path.with_name("copy")
+    )
+
+
+def bare_text(path, separator="\t"):
+    pd.read_csv(path, sep=separator, low_memory=False)
+
+
+def bare_workbook(path):
+    python_calamine.load_workbook(path).get_sheet_by_index(0).to_python()
+
+
+SPACED = partial(bare_text, separator=" ")
+FORMATS = [  # the name, its share of the variants, whether imputed, PLINK's words, ending and peer
+    ("bed", 1, False, "--make-bed", ".bed", bare_bed),
+    ("pgen", 1, False, "--make-pgen", ".pgen", bare_pgen),
+    ("pgen, imputed", 0.2, True, "--make-pgen", ".pgen", partial(bare_pgen, kind=np.float32)),
+    ("BGEN", 0.2, True, "--export bgen-1.3 bits=8", ".bgen", bare_bgen),
+    ("VCF", 0.1, False, "--export vcf", ".vcf", bare_vcf),
+    (
+        "VCF, imputed",
+        0.04,
+        True,
+        "--export vcf vcf-dosage=DS-force",
+        ".vcf",
+        partial(bare_vcf, field="DS"),
+    ),
+    (".raw", 0.1, False, "--export A", ".raw", bare_text),
+    (".traw", 0.1, False, "--export A-transpose", ".traw", bare_text),
+    (".tped", 0.04, False, "--export tped", ".tped", bare_text),
+    (".gen", 0.02, True, "--export oxford", ".gen", SPACED),
+    ("workbook", 0.002, False, "--export A", ".xlsx", bare_workbook),
+]
+
+
+def written(folder, people, variants, imputed, words, ending):
+    dummy = ["--dummy", people, variants, 0.005, "acgt", *["dosage-freq=0.3"] * imputed]
+    command("plink2", *dummy, "--seed", 1, "--make-pgen", "--out", folder / "made")
+    command("plink2", "--pfile", folder / "made", *words.split(), "--out", folder / "a")
+    if ending == ".xlsx":
+        pd.read_csv(folder / "a.raw", sep="\t").to_excel(folder / "a.xlsx", index=False)
+    return folder / f"a{ending}"
 
 
 def main():
-    given = options(__doc__, people=5000, variants=500_000)
-    rows, growth = [], []
-
-    def compare(name, path, variants, peer, work, **settings):
-        ours = timed(lambda: gpuga.read(path, **settings), 3)[0]
-        theirs = float(np.median([work()[0] for _ in range(3)]))
-        rows.append(
-            {
-                "format": name,
-                "variants x people": f"{variants:,} x {given.people:,}",
-                "gpuga, s": ours,
-                "peer": peer,
-                "peer, s": theirs,
-                "time over peer's": ours / theirs,
-            }
-        )
-
-    for variants in given.variants // 10, given.variants:
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            made = gpuga.simulate(
-                samples=given.people, variants=variants, missing=0.005, out=folder
-            )
-            plink = [
-                "plink1.9",
-                "--bfile",
-                folder / "cohort",
-                "--out",
-                folder / "copy",
-                "--allow-no-sex",
-            ]
-            compare(
-                "bed",
-                made.bed,
-                variants,
-                "plink --make-bed",
-                partial(command, *plink, "--make-bed"),
-            )
-            cohort = gpuga.read(made.bed)
-            null = NullModel.fit(Confounders(cohort.families), cohort.outcome)
-            tests = timed(partial(null.scores, cohort.planes, null.residuals), 3)[0]
-            growth.append(
-                {"variants": variants, "load, s": rows[-1]["gpuga, s"], "single tests, s": tests}
-            )
-            if variants == given.variants:
-                continue
-            pgen = write_pgen(made, folder / "two")
-            vcf = folder / "copy.vcf"
-            table = folder / "copy.raw"
-            compare("pgen", pgen, variants, "pgenlib", partial(timed, partial(bare_pgen, pgen)))
-            few = [*plink, "--thin-count", variants // 5]
-            command(*few, "--recode", "vcf")
-            compare(
-                "VCF",
-                vcf,
-                variants // 5,
-                "cyvcf2",
-                partial(timed, partial(bare_vcf, vcf)),
-                pheno={"file": folder / "cohort.fam"},
-            )
-            command(*few, "--recode", "A")
-            compare(
-                "table",
-                table,
-                variants // 5,
-                "pandas",
-                partial(timed, partial(pd.read_csv, table, sep=" ")),
-            )
-    report(given.json, loading=rows, growth=growth)
+    given = options(
+        __doc__, people=5000, variants=[20_000, 200_000], formats=[each[0] for each in FORMATS]
+    )
+    rows = []
+    for name, share, *how, peer in (each for each in FORMATS if each[0] in given.formats):
+        for variants in (int(share * each) for each in given.variants):
+            with tempfile.TemporaryDirectory() as folder:
+                path = written(Path(folder), given.people, variants, *how)
+                status = {"file": path.with_name("made.psam")}
+                ours = timed(partial(gpuga.read, path, pheno=status), 3)[0]
+                theirs = timed(partial(peer, path), 3)[0]
+            row = {"format": name, "variants": variants, "gpuga, s": ours, "peer, s": theirs}
+            rows.append(row | {"time over peer's": ours / theirs})
+            print(rows[-1], flush=True)
+    report(given.json, loading=rows)
 
 
 if __name__ == "__main__":

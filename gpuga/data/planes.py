@@ -122,10 +122,10 @@ def genotype_counts(planes: Bits, weights: NDArray[Any]) -> Floats:
 def genotype_sums(planes: Bits, values: Floats) -> Floats:
     """Return [variant, (heterozygotes, homozygotes), column] sums of [sample, column] values."""
     width = values.shape[1]
-    padded = np.zeros((32 * planes.shape[2], -(-width // 4) * 4))
+    padded = np.zeros((32 * planes.shape[2] + 1, -(-width // 4) * 4))
     padded[: len(values), :width] = values
     sums = np.zeros((len(planes), 2, padded.shape[1]))
-    work = 1, len(padded) // 2
+    work = 1, len(padded) // 2 + 8
     run_on_rows(bits.sum_carriers, len(planes), wide(planes), padded, sums, work=work, least=32)
     return sums[:, :, :width]
 

@@ -40,8 +40,8 @@ class Screening:
     def scan(self, order: int, fitted: NullModel) -> Indices:
         """Return the sets that gain most over their best subset, on a model's residuals."""
         members, speed = self.study.members, self.genotypes.processor.scan_speed
-        limit = search_limit(self._max_work, speed, order, members.samples)
         asked, leaders = Scope(order, self._allowed, self._allowed), self.best[2][:LEADING_PAIRS]
+        limit = search_limit(self._max_work, speed, asked, members.samples)
         scope, covered = affordable(
             self.study, asked, self.tests, leaders, limit, thrifty=order == 3
         )

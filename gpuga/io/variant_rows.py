@@ -21,6 +21,7 @@ from gpuga.io import names
 from gpuga.io.cells import is_missing
 from gpuga.io.ids import is_row_numbers
 from gpuga.io.request import Request
+from gpuga.io.roles import Cells, Kind
 from gpuga.io.sites import whole_positions
 from gpuga.io.table import Chunk, Table
 
@@ -31,8 +32,10 @@ _OTHER_NOTES = (
     *("panel", "qccode", "counted", "alt", "ref", "a1", "a2", "allele1", "allele2", "allelea"),
     *("alleleb", "minor", "major", "gene", "maf", "qual", "filter", "info", "format", "id"),
 )
+_GROUPING = re.compile(r"(?<=\d)[.,'\s](?=\d{3}(?!\d))")
+_ROWS_SAMPLED, _LEAST_ROWS = 200, 5
 _TRAW = ["chr", "snp", "cm", "pos", "counted", "alt"]
-_ONE_PERSON = (["genotype"], ["result"], ["allele1", "allele2"])
+_ONE_PERSON = ("genotype", "result")
 _IUPAC = dict(zip("ACGTRYSWKM", "AA CC GG TT AG CT CG AT GT AC".split(), strict=True))
 _PLUS_MINUS = "Dropped {:,} insertions and deletions that are written with + and -."
 
@@ -80,7 +83,7 @@ def describes_variants(heading: str) -> bool:
 def _id_column(table: Table) -> int:
     """Return the column that names the variants, if they are in rows."""
     leading = range(min(4, len(table.names)))
-    named = (at for at in leading if table.keys[at] in names.VARIANT)
+    named = (at for at, key in enumerate(table.keys) if key in names.VARIANT)
     like_markers = (at for at in leading if _mostly_markers(table.column(at)[:100]))
     plain = (at for at in leading if not is_row_numbers(table.names[at], table.column(at)))
     others = (at for at in plain if table.keys[at] not in _CHROMOSOME + _POSITION)
@@ -103,7 +106,7 @@ def has_variants_in_rows(table: Table, request: Request) -> bool:
     key, ids, across = (
         table.keys[column],
         table.column(column)[:100],
-        table.names[column + 1 :][:50],
+        (table.names[column + 1 :] or table.names[:column])[:50],
     )
     markers_across, markers_down = any(map(names.is_marker, across)), _mostly_markers(ids)
     if markers_across != markers_down:
@@ -119,16 +122,18 @@ def has_variants_in_rows(table: Table, request: Request) -> bool:
     )
 
 
-def _sites(table: Table, column: int, notes: int) -> Variants:
-    """Return what the first so many columns say of each row's variant."""
+def _sites(table: Table, column: int) -> Variants:
+    """Return what the table says of each row's variant, whose id is in `column`."""
 
     def cells(known: tuple[str, ...]) -> Any:
         at = table.first_of(known)
-        return "" if at is None or at >= notes else table.column(at)
+        return "" if at is None else table.column(at)
 
     ids, positions = table.column(column), cells(_POSITION)
     if not isinstance(positions, str):
-        known = np.where(is_missing(positions), "0", positions).tolist()
+        known = [
+            _GROUPING.sub("", cell) for cell in np.where(is_missing(positions), "0", positions)
+        ]
         positions = whole_positions(table.label, known, ids.tolist(), 0)
     alleles = []
     if table.keys[:6] == _TRAW:
@@ -147,21 +152,37 @@ def _as_one_column(table: Table) -> Table:
     return Table(table.label, headings, table.lines, vocabulary, [Chunk(joined, 0)])
 
 
-def turned(table: Table, request: Request) -> Turned:
-    """Turn a table whose leading columns describe the variants, and whose others are people."""
-    is_hapmap, is_traw = table.keys[:2] == ["rs", "alleles"], table.keys[:6] == _TRAW
-    is_one_persons = table.keys[3:] in _ONE_PERSON and table.keys[0] in names.VARIANT
-    if is_one_persons and len(table.names) == 5:
-        table = _as_one_column(table)
-    column, known = _id_column(table), {*_CHROMOSOME, *_POSITION, *_OTHER_NOTES, *names.VARIANT}
+def _people_columns(table: Table, ids: int, request: Request) -> Indices:
+    """Return the columns that are no notes on the variants, by their names or by their cells."""
+    anywhere = {*_CHROMOSOME, *_POSITION, *names.VARIANT, ""}
     # People may be called A1 and A2, like alleles, but then there is an A3.
-    known -= {"a1", "a2"} if "a3" in table.keys else set()
-    later = (at for at in range(column + 1, len(table.names)) if table.keys[at] not in known)
-    notes = 6 if is_traw else next(later, len(table.names))
-    people = np.array([at for at in range(notes, len(table.names)) if table.names[at]], np.int64)
-    if not len(people):
+    leading = anywhere | set(_OTHER_NOTES) - ({"a1", "a2"} if "a3" in table.keys else set())
+    later = (at for at, key in enumerate(table.keys) if at != ids and key not in leading)
+    first = len(_TRAW) if table.keys[:6] == _TRAW else next(later, len(table.keys))
+    named = np.array(
+        [at >= first and at != ids and key not in anywhere for at, key in enumerate(table.keys)]
+    )
+    codes, offset = table.chunks[0]
+    used, places = np.unique(codes[:_ROWS_SAMPLED], return_inverse=True)
+    kinds = Cells(table.vocabulary[used + np.int64(offset)], request.table.missing).kinds[places]
+    possible = (kinds < Kind.NUMBER) & (kinds > Kind.ABSENT)
+    words = named & (kinds == Kind.WORD).any(axis=0) & ~possible.any(axis=0)
+    if words.any() and (named & ~words).any() and len(table) >= _LEAST_ROWS:
+        request.notes.add(f"Passed over {words.sum():,} columns of words, which are no people.")
+        named &= ~words
+    return np.flatnonzero(named)
+
+
+def turned(table: Table, request: Request) -> Turned:
+    """Turn a table of which some columns describe the variants, and the others are people."""
+    is_hapmap, is_traw = table.keys[:2] == ["rs", "alleles"], table.keys[:6] == _TRAW
+    if table.keys[3:] == ["allele1", "allele2"]:
+        table = _as_one_column(table)
+    column = _id_column(table)
+    if not len(people := _people_columns(table, column, request)):
         raise InputError(f"{table.label} lists variants but no people. Use the file of genotypes.")
-    sites, vocabulary = _sites(table, column, notes), table.vocabulary
+    is_one_persons = len(people) == 1 and table.keys[people[0]] in _ONE_PERSON
+    sites, vocabulary = _sites(table, column), table.vocabulary
     rows = np.arange(len(table))
     if is_hapmap:
         signed = np.array([bool({*"+-"} & {*cell}) for cell in table.column(1)])

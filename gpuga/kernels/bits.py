@@ -96,30 +96,42 @@ def lowest_bit(word: np.uint64) -> int:
     return popcount(~word & (word - np.uint64(1)))
 
 
+def list_bits(people: Array, used: int, first: int, carriers: np.uint64, scale: int) -> int:
+    """Append a word's scaled places. Writing four at a time, needed or not, spares branches."""
+    end = used + popcount(carriers)
+    while True:
+        for step in range(4):
+            people[np.uint64(used + step)] = scale * (first + lowest_bit(carriers))
+            carriers &= carriers - np.uint64(1)
+        used += 4
+        if used >= end:
+            return end
+
+
 def sum_carriers(
     start: int, stop: int, planes: Array, values: Array, sums: Array, work: Array
 ) -> None:
-    """Add up the rows of `values`, four columns at a time, over those with one copy and two."""
-    carriers = work[0].view(np.uint32)
+    """Add up the rows of `values` over those with one copy and two. Its last row is of zeros."""
+    carriers, zeros = work[0].view(np.uint32), np.uint32(len(values) - 1)
     for variant in range(start, stop):
-        for copies in range(1, 3):
+        for copies in range(2):
             count = 0
             for at in range(planes.shape[2]):
-                word = planes[variant, copies - 1, at]
-                while word:
-                    carriers[count] = 64 * at + lowest_bit(word)
-                    word &= word - np.uint64(1)
-                    count += 1
-            for column in range(0, values.shape[1], 4):
-                first = np.uint64(column)
-                a = b = c = d = 0.0
-                for at in range(count):
-                    a += values[carriers[at], first]
-                    b += values[carriers[at], first + np.uint64(1)]
-                    c += values[carriers[at], first + np.uint64(2)]
-                    d += values[carriers[at], first + np.uint64(3)]
-                row = sums[variant, copies - 1]
-                row[column], row[column + 1], row[column + 2], row[column + 3] = a, b, c, d
+                word = planes[variant, copies, at] & ~planes[variant, 1 - copies, at]
+                count = list_bits(carriers, count, 64 * at, word, 1)
+            for spare in range(8):
+                carriers[count + spare] = zeros
+            row = sums[variant, copies]
+            for at in range(0, count, 8):
+                a, b, c, d, e, f, g, h = carriers[at : at + 8]
+                for column in range(len(row)):
+                    row[column] += (
+                        (values[a, column] + values[b, column])
+                        + (values[c, column] + values[d, column])
+                    ) + (
+                        (values[e, column] + values[f, column])
+                        + (values[g, column] + values[h, column])
+                    )
 
 
 def _having(variant: Array, copies: int, word: int) -> np.uint64:

@@ -10,8 +10,8 @@ and `Tiles.rows` is uint64 [variant, genotype - 1, word].
 
 import numpy as np
 
-from gpuga.kernels.bits import lowest_bit
-from gpuga.kernels.team import Array, Pack, item, load, popcount, spread, store, to_float
+from gpuga.kernels.bits import list_bits
+from gpuga.kernels.team import Array, Pack, item, load, spread, store, to_float
 from gpuga.kernels.tiles import Lists, Tiles, pitch
 from gpuga.kernels.transpose import LINE, LINE_VARIANTS, transpose_bits
 
@@ -23,18 +23,6 @@ def list_sizes(people: int, levels: int, rows: int) -> tuple[int, int, int]:
     """Return the lengths of the int32 arrays in `Lists`, for jobs of so many rows."""
     lists = rows * 8 * levels
     return rows * people + 8 * lists + LINE, lists + 1, _CARRIES + LINE * (people // 8 + 9)
-
-
-def _list_word(people: Array, used: int, first: int, carriers: np.uint64) -> int:
-    """Append a word's carriers. Writing four at a time, needed or not, spares most branches."""
-    end = used + popcount(carriers)
-    while True:
-        for step in range(4):
-            people[np.uint64(used + step)] = LINE * (first + lowest_bit(carriers))
-            carriers &= carriers - np.uint64(1)
-        used += 4
-        if used >= end:
-            return end
 
 
 def list_rows(tiles: Tiles, order: int, lead: int, first: int, last: int, lists: Lists) -> None:
@@ -49,7 +37,7 @@ def list_rows(tiles: Tiles, order: int, lead: int, first: int, last: int, lists:
                     item(tiles.starts, group) >> 1, item(tiles.starts, group + 1) >> 1
                 ):
                     carriers = item(own, word) & item(among, word)
-                    used = _list_word(lists.people, used, 64 * word, carriers)
+                    used = list_bits(lists.people, used, 64 * word, carriers, LINE)
                 store(lists.people, used, np.int32(tiles.columns.shape[1] - LINE))
                 used, number = (used + 7) & ~7, number + 1
                 lists.ends[np.uint64(number)] = used

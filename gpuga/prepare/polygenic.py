@@ -76,7 +76,7 @@ class Ridge:
         samples = len(self.residuals)
         scores, covariances = self.null.scores(planes, self.null.deviations * self.residuals)
         for block in blocks(len(planes), 2 * samples):
-            flags = unpack(planes[block, 1:], samples).reshape(-1, samples).astype(np.float32)
+            flags = unpack(planes[block], samples).reshape(-1, samples).astype(np.float32)
             shared = (self.null.adjusted(flags) @ self.calls.T).astype(np.float64)
             solved = (shared @ self.inverse).reshape(-1, 2, len(self.calls))
             covariances[block] -= solved @ shared.reshape(solved.shape).mT

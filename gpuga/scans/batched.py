@@ -71,9 +71,10 @@ def fit_binomial(
     firth: bool = False,
 ) -> tuple[Fits, Floats]:
     """Fit `cases` out of `trials`; return the fits and their deviances, less a constant."""
+    by_row = np.broadcast_to(offsets, cases.shape)
 
     def moments(active: Indices, logits: Floats) -> tuple[Floats, Floats]:
-        risks = special.expit(logits + offsets)
+        risks = special.expit(logits + by_row[active])
         expected = trials[active] * risks
         return expected, expected * (1 - risks)
 

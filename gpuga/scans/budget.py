@@ -40,11 +40,15 @@ def scan_limit(max_work: float, speed: float) -> float:
     return max_work or _SCAN_WORK * speed
 
 
-def search_limit(max_work: float, speed: float, order: int, samples: int) -> float:
-    """Return the most work for a scan of one training set."""
+def search_limit(max_work: float, speed: float, asked: Scope, samples: int) -> float:
+    """Return the most work for a scan of one training set.
+
+    Where the default would cover under a twentieth of the pairs, a tenth of it is spent. That
+    reaches the pairs of the best variants, and one of two plain variants is missed either way.
+    """
     limit = max_work or _SEARCH_WORK * speed
-    if order == 2:
-        return limit
+    if asked.order == 2:
+        return limit / 10 if not max_work and asked.work(samples) > 20 * limit else limit
     most = math.inf if max_work else _SEARCH_TRIPLES * speed * (samples + OVERHEAD)
     return min(limit / TRIPLE_SHARE, most)
 

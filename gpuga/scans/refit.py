@@ -1,8 +1,10 @@
 """Sets under the null model: exact refits on the CPU, clumps, and what else may explain them."""
 
 import itertools
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+from scipy import special
 
 from gpuga import progress
 from gpuga.data.arrays import Floats, Indices
@@ -14,7 +16,7 @@ from gpuga.kernels.team import Array
 from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.scans.adjustment import Adjustment
-from gpuga.scans.batched import fit_linear, newton
+from gpuga.scans.batched import fit_binomial, fit_linear, newton
 from gpuga.scans.interactions import tables_of
 from gpuga.scans.single import MOST_LOCI, SingleTests
 from gpuga.scans.statistics import STATISTICS, lower_terms
@@ -25,28 +27,36 @@ _RIVALS, _MOST_CHALLENGED = 5, 50
 """So many nearby variants are tried as the explanation of each of so many clumps."""
 
 
-def _misfit(planes: Array, sets: Indices, odds: Floats, cases: Floats, design: Floats) -> Floats:
-    """Fit a [cell, column] design to each set, with each person's odds as the offset.
+def _cell_risks(planes: Array, sets: Indices, odds: Floats, logits: Floats) -> Floats:
+    """Return [kind, set, cell] sums of risk, of its variance and of log(1 + odds)."""
+    sums, factors = np.empty((3, *logits.shape)), np.exp(logits.clip(-100, 100))
+    run_on_rows(sum_cell_risks, len(sets), planes, sets, odds, factors, sums, least=32)
+    return sums
 
-    Returns the deviances, less a constant, and then Pearson's statistics of the cells.
+
+def _misfits(
+    planes: Array, sets: Indices, odds: Floats, tables: Floats, designs: Iterable[Floats]
+) -> Iterator[Floats]:
+    """Fit [cell, column] designs to each set, with each person's odds as the offset.
+
+    Yields the deviances, less a constant, and then Pearson's statistics of the cells.
     """
-
-    def sums(active: Indices, logits: Floats) -> Floats:
-        found, factors = np.empty((3, *logits.shape)), np.exp(logits.clip(-100, 100))
-        run_on_rows(
-            sum_cell_risks, len(active), planes, sets[active], odds, factors, found, least=32
-        )
-        return found
+    cases, people = tables[:, 1], tables.sum(axis=1)
+    latest = _cell_risks(planes, sets, odds, np.zeros(cases.shape))
+    usual = special.logit((latest[0] / people.clip(1)).clip(1e-9, 1 - 1e-9))
 
     def moments(active: Indices, logits: Floats) -> tuple[Floats, Floats]:
-        expected, variances, _ = sums(active, logits)
-        return expected, variances
+        latest[:, active] = _cell_risks(planes, sets[active], odds, logits)
+        return latest[0, active], latest[1, active]
 
-    designs = np.broadcast_to(design, (len(sets), *design.shape))
-    logits = newton(designs, cases, np.zeros((len(sets), design.shape[1])), moments).logits
-    expected, variances, logs = sums(np.arange(len(sets)), logits)
-    terms = [2 * (logs - cases * logits), (cases - expected) ** 2 / (variances + 1e-9)]
-    return np.asarray(np.sum(terms, axis=2))
+    for design in designs:
+        stacked = np.broadcast_to(design, (len(sets), *design.shape))
+        # Giving all in a cell their mean risk costs no pass over the people, and comes close.
+        start = fit_binomial(stacked, cases, people, np.zeros(0), usual)[0].coefficients
+        logits = newton(stacked, cases, start, moments).logits
+        expected, variances, logs = latest
+        terms = [2 * (logs - cases * logits), (cases - expected) ** 2 / (variances + 1e-9)]
+        yield np.sum(terms, axis=2)
 
 
 def _designs(statistic: str, order: int) -> tuple[Floats, Floats]:
@@ -69,9 +79,7 @@ def _refit_block(features: Features, null: NullModel, sets: Indices, statistic: 
         return STATISTICS[statistic](tables)
     odds, words = np.exp(null.predictor.clip(-30, 30)) * inside, wide(features.planes)
     odds = np.pad(odds, (0, 64 * words.shape[2] - len(odds)))
-    (smaller, pearson), (full, _) = (
-        _misfit(words, sets, odds, tables[:, 1], each) for each in designs
-    )
+    (smaller, pearson), (full, _) = _misfits(words, sets, odds, tables, designs)
     return np.asarray((smaller - full).clip(0, pearson if sets.shape[1] == 3 else None))
 
 

@@ -25,7 +25,10 @@ def test_notes_on_the_variants_and_rows_about_the_people(tmp_path):
     rows = (
         SAMPLE.frame().assign(age=np.arange(80) + 20, smoker=np.arange(80) // 40).set_index("id").T
     )
-    rows.insert(0, "Position", ["", *SAMPLE.positions, "", ""])
+    rows.insert(
+        0, "Position", ["", *(f"{at:_}".replace("_", ".") for at in SAMPLE.positions), "", ""]
+    )
+    rows["Remarks"] = "checked"
     rows.insert(0, "Chr", ["", *["7"] * 6, "", ""])
     rows.rename_axis("Marker").to_csv(tmp_path / "a.csv", sep=";")
     cohort = gpuga.read(tmp_path / "a.csv", select={"region": "7:2000-4000"})
