@@ -4,13 +4,16 @@ BIN := .venv/bin
 GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 SANITIZED := -m pytest -q tests/gpu -k "every_team_size or naive_counts or older_gpus"
 
-.PHONY: demo test lint settings-page gpu-check gpu-sanitize
+.PHONY: demo test test-slow lint settings-page gpu-check gpu-sanitize
 
 demo: .venv/with-base
 	$(BIN)/gpuga demo
 
 test: .venv/with-test
-	$(BIN)/pytest -n auto --maxprocesses 8
+	$(BIN)/pytest -n auto --maxprocesses 8 -m "not slow"
+
+test-slow: .venv/with-test
+	$(BIN)/pytest -n auto --maxprocesses 8 -m slow
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .

@@ -1,7 +1,8 @@
 """Reading each format, in a running process, beside its library's bare iteration, at two sizes.
 
 The bed file's peer is PLINK's `--make-bed`, and that of text is pandas. Imputed files have dosages
-with two decimals. Needs `plink2`.
+in three calls of ten. `gpuga.read` adds the join of a status, quality control and recoding. Needs
+`plink2`.
 """
 
 import tempfile
@@ -17,6 +18,10 @@ from bgen import BgenReader
 
 import gpuga
 from benchmarks.common import command, options, report, timed
+from gpuga.io import workbooks
+from gpuga.io.file_sets import locate_all
+from gpuga.io.formats import read_sets
+from gpuga.io.request import Request
 
 
 def bare_vcf(path, field=None):
@@ -48,7 +53,7 @@ def bare_text(path, separator="\t"):
 
 
 def bare_workbook(path):
-    python_calamine.load_workbook(path).get_sheet_by_index(0).to_python()
+    python_calamine.load_workbook(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 SPACED = partial(bare_text, separator=" ")
@@ -83,20 +88,30 @@ def written(folder, people, variants, imputed, words, ending):
     return folder / f"a{ending}"
 
 
+def reading(path):
+    workbooks._text.cache_clear()
+    read_sets(locate_all([str(path)]), Request())
+
+
+def whole_read(path):
+    workbooks._text.cache_clear()
+    gpuga.read(path, pheno={"file": path.with_name("made.psam")})
+
+
 def main():
     given = options(
-        __doc__, people=5000, variants=[20_000, 200_000], formats=[each[0] for each in FORMATS]
+        __doc__, people=5000, variants=[25_000, 100_000], formats=[each[0] for each in FORMATS]
     )
     rows = []
     for name, share, *how, peer in (each for each in FORMATS if each[0] in given.formats):
         for variants in (int(share * each) for each in given.variants):
             with tempfile.TemporaryDirectory() as folder:
                 path = written(Path(folder), given.people, variants, *how)
-                status = {"file": path.with_name("made.psam")}
-                ours = timed(partial(gpuga.read, path, pheno=status), 3)[0]
-                theirs = timed(partial(peer, path), 3)[0]
-            row = {"format": name, "variants": variants, "gpuga, s": ours, "peer, s": theirs}
-            rows.append(row | {"time over peer's": ours / theirs})
+                ours, whole, theirs = (
+                    timed(partial(each, path), 3)[0] for each in (reading, whole_read, peer)
+                )
+            row = {"format": name, "variants": variants, "reading, s": ours, "peer, s": theirs}
+            rows.append(row | {"time over peer's": ours / theirs, "gpuga.read, s": whole})
             print(rows[-1], flush=True)
     report(given.json, loading=rows)
 

@@ -56,6 +56,7 @@ def explain(
     pheno: Section = None,
     groups: str | None = None,
     select: Section = None,
+    sample_file: str | Path | None = None,
     table: Section = None,
     genes: Section = None,
     autosome_count: int | None = None,

@@ -1,5 +1,6 @@
 """`read`: from files or a frame to a cohort."""
 
+from pathlib import Path
 from typing import Any
 
 from gpuga.commands.arguments import Section, parse_arguments
@@ -18,6 +19,7 @@ def read(
     pheno: Section = None,
     groups: str | None = None,
     select: Section = None,
+    sample_file: str | Path | None = None,
     table: Section = None,
     genes: Section = None,
     autosome_count: int | None = None,

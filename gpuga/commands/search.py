@@ -46,6 +46,7 @@ def search(
     pheno: Section = None,
     groups: str | None = None,
     select: Section = None,
+    sample_file: str | Path | None = None,
     table: Section = None,
     genes: Section = None,
     autosome_count: int | None = None,

@@ -22,13 +22,11 @@ from gpuga.io.indexes import Index, note_stale, sought, would_seek
 from gpuga.io.request import Parts, Request, check_size, collected
 from gpuga.io.sample_lists import listed_people, no_sample_file
 
-_CALLS_AT_ONCE = 1 << 18
-
 
 def _probabilities(record: Any, allele: int) -> NDArray[np.float32]:
     """Return [person, count] probabilities of an allele. Haploid calls count as homozygous."""
     stored, alleles = record.probabilities, len(record.alleles)
-    if alleles == 2 and not record.is_phased and (record.ploidy == 2).all():
+    if alleles == 2 and stored.shape[1] == 3:
         return np.asarray(stored)
     found, ploidy = np.full((len(stored), 3), np.nan, np.float32), record.ploidy
     first = stored[:, allele]
@@ -43,7 +41,7 @@ def _probabilities(record: Any, allele: int) -> NDArray[np.float32]:
 
 
 def _parts(records: Iterator[Any], samples: int, request: Request) -> Parts:
-    while block := list(itertools.islice(records, max(16, min(4096, BLOCK_CALLS // samples)))):
+    while block := list(itertools.islice(records, max(16, min(4096, BLOCK_CALLS // 4 // samples)))):
         rows = [
             (
                 each.varid if each.rsid in ("", ".") and each.varid else each.rsid or ".",
@@ -57,13 +55,8 @@ def _parts(records: Iterator[Any], samples: int, request: Request) -> Parts:
         sites = Variants.of(*zip(*rows, strict=True))
         variants, site, allele = split_alternates(sites, request, first_is_reference=False)
         chosen = np.flatnonzero(request.chosen_variants(variants) & (variants.counted != ""))
-        values, calls = (np.empty((len(chosen), samples), kind) for kind in ("f4", "i1"))
-        # A few variants at a time stay in the processor's cache.
-        for start in range(0, len(chosen), step := _CALLS_AT_ONCE // samples + 1):
-            few = slice(start, start + step)
-            some = np.array([_probabilities(block[site[at]], allele[at]) for at in chosen[few]])
-            values[few], calls[few] = Dosages.of_probabilities(some)
-        yield variants[chosen], Dosages(values, calls)
+        probabilities = (_probabilities(block[site[at]], allele[at]) for at in chosen.tolist())
+        yield variants[chosen], Dosages.of_probabilities(probabilities, (len(chosen), samples))
 
 
 def _records(path: Path, reader: Any, request: Request) -> Iterator[Any]:

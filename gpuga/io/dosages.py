@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from gpuga.data.arrays import Bits, Indices
 from gpuga.data.genotypes import MISSING, Variants
 from gpuga.data.planes import BLOCK_CALLS, bit_planes, pack
-from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.cpu import compile_for_cpu, run_on_rows
 from gpuga.kernels.dosages import UNIT, call_dosages, most_likely
 
 IMPUTED = "{:,} variants have dosages, which are called as their most likely genotypes."
@@ -25,12 +26,18 @@ class Dosages(NamedTuple):
     calls: NDArray[np.int8] | None = None
 
     @classmethod
-    def of_probabilities(cls, probabilities: NDArray[np.float32]) -> "Dosages":
-        """Take [variant, person, count] probabilities."""
-        shape = probabilities.shape[:2]
+    def of_probabilities(
+        cls, each: Iterable[NDArray[np.float32]], shape: tuple[int, int]
+    ) -> "Dosages":
+        """Take each variant's [person, count] probabilities, while they are in the cache."""
         values, calls = np.empty(shape, np.float32), np.empty(shape, np.int8)
-        rows = np.require(probabilities, np.float32, ["C", "W"]).reshape(shape[0], 3 * shape[1])
-        run_on_rows(most_likely, len(rows), rows, values, calls, least=BLOCK_CALLS // shape[1] + 1)
+        kernel = compile_for_cpu(most_likely)
+        for probabilities, expected, called in zip(each, values, calls, strict=True):
+            kernel(
+                np.ascontiguousarray(probabilities, np.float32).reshape(3 * shape[1]),
+                expected,
+                called,
+            )
         return cls(values, calls)
 
     def of_people(self, kept: Indices) -> "Dosages":

@@ -40,7 +40,8 @@ def _spellings(samples: Samples) -> list[list[str]]:
     """Return the ids as FID and IID, as IID alone, and as the FID_IID that PLINK exports."""
     iids = [unicodedata.normalize("NFC", iid) for iid in samples.iids]
     if samples.fids is None:
-        return [iids, iids, iids]
+        # PLINK 2 exports an FID of 0 for those who have none.
+        return [iids, iids, [iid.removeprefix("0_") for iid in iids]]
     fids = [unicodedata.normalize("NFC", fid) for fid in samples.fids]
     both, exported = (list(map(joint.join, zip(fids, iids, strict=True))) for joint in "\n_")
     return [both, iids, exported]

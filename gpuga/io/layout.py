@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import Counter
 from pathlib import Path
@@ -76,10 +77,10 @@ def _first_lines(path: Path) -> list[tuple[int, str]]:
                         "by chromosome."
                     )
     numbered = enumerate(io.StringIO("".join(head)), 1)
-    lines = [(at, line) for at, line in numbered if line.strip(BLANKS) and line[:2] != "##"]
-    if not lines:
+    used = ((at, line) for at, line in numbered if line.strip(BLANKS) and line[:2] != "##")
+    if not (lines := list(itertools.islice(used, _LINES_SAMPLED))):
         raise InputError(f"{path} is empty. Check that it was saved or copied whole.")
-    return lines[:_LINES_SAMPLED]
+    return lines
 
 
 def _best_separator(lines: list[str], given: str | None) -> tuple[str, int]:

@@ -72,7 +72,7 @@ def _gen_parts(files: list[Path], people: int, request: Request) -> Parts:
                 f"{part.place(chosen[row], leading + column)}: expected a probability, but found "
                 f"{part.vocabulary[codes[row, column]]!r}. Correct it."
             )
-        yield sites[chosen], Dosages.of_probabilities(numbers[codes].reshape(-1, people, 3))
+        yield sites[chosen], Dosages.of_probabilities(numbers[codes], (len(chosen), people))
         count += len(part)
 
 

@@ -100,21 +100,21 @@ def has_variants_in_rows(table: Table, request: Request) -> bool:
         return request.table.rows == "variants"
     if table.keys[:6] == _TRAW or table.keys[:2] == ["rs", "alleles"]:
         return True
-    if table.first_of(names.STATUS) is not None or request.table.genotypes:
+    of_people = (*names.STATUS, *map(names.key, request.not_genotypes))
+    if table.first_of(of_people) is not None or request.table.genotypes:
         return False
     column = _id_column(table)
-    key, ids, across = (
-        table.keys[column],
-        table.column(column)[:100],
-        (table.names[column + 1 :] or table.names[:column])[:50],
-    )
+    key, ids = table.keys[column], table.column(column)[:100]
+    across = (table.names[column + 1 :] or table.names[:column])[:50]
     markers_across, markers_down = any(map(names.is_marker, across)), _mostly_markers(ids)
     if markers_across != markers_down:
         return markers_down
     if not markers_down:
+        if table.first_of(names.PERSON) is not None and table.first_of(_POSITION) is None:
+            return False
         if key in names.VARIANT or (table.first_of(_CHROMOSOME) and table.first_of(_POSITION)):
             return len(set(ids)) > 4 or any(map(names.is_marker, ids))
-        if key in names.PERSON or len(across) < 3 or _shapes(ids) != _shapes(across):
+        if len(across) < 3 or _shapes(ids) != _shapes(across):
             return False
     raise InputError(
         f"{table.label} has {abridged(across, 3)} across and {abridged(ids, 3)} down, so its rows "

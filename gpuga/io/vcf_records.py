@@ -68,7 +68,7 @@ def _imputed(record: Any, allele: int, has_calls: bool) -> Dosages | None:
         if has_calls:
             return None
         values = np.power(10, -values / 10, dtype=np.float32)
-    return Dosages.of_probabilities(by_copies(values, allele)[None])
+    return Dosages.of_probabilities([by_copies(values, allele)], (1, len(values)))
 
 
 def _calls(path: Path, record: Any, allele: int, request: Request) -> NDArray[np.int8] | None:

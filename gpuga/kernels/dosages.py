@@ -11,19 +11,20 @@ CALL_DISTANCE = 0.1 + 1e-6
 _NEAR, _HALF, _ONE_AND_A_HALF = np.float32(CALL_DISTANCE), np.float32(0.5), np.float32(1.5)
 
 
-def most_likely(start: int, stop: int, probabilities: Array, dosages: Array, calls: Array) -> None:
-    """Fill in the expected and the most likely count, from rows of three probabilities a person.
+def most_likely(row: Array, expected: Array, called: Array) -> None:
+    """Fill in the expected and the most likely count, from a row of three probabilities a person.
 
-    A call is missing if they sum to under a half, or the homozygotes share the first place.
+    A call is missing if they sum to under a half, or the homozygotes share the first place. With
+    NaN as the third, the person is haploid, and counts as homozygous.
     """
-    for variant in range(start, stop):
-        row, expected, called = probabilities[variant], dosages[variant], calls[variant]
-        for person in range(len(called)):
-            none, one, two = row[3 * person], row[3 * person + 1], row[3 * person + 2]
-            total, mixed = none + one + two, (one > none) & (one > two)
-            known = (total >= _HALF) & (mixed | (none != two))
-            expected[person] = (one + two + two) / total if known else np.float32(np.nan)
-            called[person] = (1 if mixed else 2 * (two > none)) if known else -1
+    for person in range(len(called)):
+        none, one, two = row[3 * person], row[3 * person + 1], row[3 * person + 2]
+        haploid = two != two
+        one, two = np.float32(0) if haploid else one, one if haploid else two
+        total, mixed = none + one + two, (one > none) & (one > two)
+        known = (total >= _HALF) & (mixed | (none != two))
+        expected[person] = (one + two + two) / total if known else np.float32(np.nan)
+        called[person] = (1 if mixed else 2 * (two > none)) if known else -1
 
 
 def call_dosages(

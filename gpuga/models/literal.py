@@ -126,7 +126,9 @@ class LiteralSvm(BoostModeSvm):
     def _one_hot(self, markers: Any) -> Array:
         """Slice the markers out of the resident planes, as (people, 3 x markers) zeros and ones."""
         xp = self.xp
-        words = self._resident[xp.asarray(markers)].reshape(3 * len(markers), -1, 1)
+        one, two = self._resident[xp.asarray(markers)].transpose(1, 0, 2)
+        by_genotype = xp.stack([~(one | two), one & ~two, two & ~one], axis=1)
+        words = by_genotype.reshape(3 * len(markers), -1, 1)
         bits = (words >> xp.arange(32, dtype=np.uint32)) & 1
         return xp.ascontiguousarray(bits.reshape(3 * len(markers), -1).T, dtype=np.float64)
 

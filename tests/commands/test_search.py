@@ -152,6 +152,7 @@ def null_search(kind, seed, **settings):
     "kind",
     ["plain", "two populations", "sibships", "differential missingness"],
 )
+@pytest.mark.slow
 def test_null_cohorts_give_no_signal(kind):
     # At the true rate of 2.5% this passes 96 times in 100, and at 20% only 4 times.
     results = [null_search(kind, seed) for seed in range(30)]
@@ -304,6 +305,7 @@ def test_the_reference_backend_searches_alike():
         ("3_Way_20atts_0.2H_EDM_1_1", ["P1", "P2", "P3"], 0.701),
     ],
 )
+@pytest.mark.slow
 def test_gametes_by_default(data, name, causal, table_accuracy):
     table = pd.read_csv(data / f"gametes/GAMETES_Epistasis_{name}.tsv.gz", sep="\t").sample(
         frac=1, axis=1, random_state=0

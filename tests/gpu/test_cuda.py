@@ -121,7 +121,7 @@ def test_uploads_pin_no_memory():
 
     pool = cupy.get_default_pinned_memory_pool()
     pool.free_all_blocks()
-    planes = np.ones((2**14, 3, 64), np.uint32)
+    planes = np.ones((2**14, 2, 64), np.uint32)
     assert int(resident(planes).on_device.sum()) == planes.size
     assert pool.n_free_blocks() == 0
 
@@ -158,6 +158,6 @@ def test_running_out_of_memory_is_a_clear_error():
     pool.set_limit(pool.total_bytes() + 2**20)
     try:
         with pytest.raises(gpuga.ResourceError, match=r"GPU ran out of memory.*backend=cpu"):
-            on_gpu("cuda")(np.zeros((2**20, 3, 64), np.uint32), Svm())
+            on_gpu("cuda")(np.zeros((2**20, 2, 64), np.uint32), Svm())
     finally:
         pool.set_limit(0)

@@ -157,3 +157,10 @@ def test_one_persons_gvcf(tmp_path, kind):
     assert found.tables["predictions"]["score"][0] == scores[1, 0, 0]
     path.write_text(path.read_text().replace("0/0:12", "0/0:0"))
     assert gpuga.predict(model, path).tables["predictions"]["markers_missing"][0] == 1
+
+
+def test_the_family_that_plink_makes_up_does_not_hinder_a_join(tmp_path):
+    exported = Sample(SAMPLE.calls, SAMPLE.status, people=[f"0_{name}" for name in SAMPLE.people])
+    SAMPLE.frame()[["id", "status"]][::-1].to_csv(status := tmp_path / "status.csv", index=False)
+    cohort = gpuga.read(exported.write(tmp_path, "traw"), pheno={"file": status})
+    assert cohort.status.tolist() == SAMPLE.status.tolist()

@@ -105,6 +105,7 @@ def on_card(argument):
     ],
 )
 @pytest.mark.parametrize("capability", CARDS, ids="sm_{0[0]}{0[1]}".format)
+@pytest.mark.slow
 def test_kernel_links_and_launches(card, capability, name, lanes, shared):
     from gpuga.kernels import warp
 

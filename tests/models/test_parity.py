@@ -41,6 +41,7 @@ def test_cross_validated_predictions(case):
 
 
 @pytest.mark.skipif("+avx2" not in simd.features(), reason="the processor has no AVX2")
+@pytest.mark.slow
 def test_avx2_gives_the_same_counts(tmp_path):
     # Its sets of ten have too many cells for a stored matrix, and the others do not.
     script = """

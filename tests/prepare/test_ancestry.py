@@ -91,6 +91,7 @@ def test_additive_traits_in_a_herd_give_no_pairs():
     assert sum(bool(each.pair_scan.significant) for each in results) <= 1
 
 
+@pytest.mark.slow
 def test_what_undeclared_sibships_share_gives_no_signal_and_no_locus():
     results = [
         gpuga.search(nulls.null_cohort("undeclared herd", seed), **QUICK) for seed in range(3)

@@ -85,13 +85,14 @@ def test_a_run_that_fails_at_every_third_write_still_gets_there(
             result = gpuga.search(bed, **SEARCH, out=tmp_path)
             break
         except (KeyboardInterrupt, gpuga.ResourceError):
-            stages |= {path.stem for path in tmp_path.rglob("*.npz")}
+            stages |= {path.stem.partition("-")[0] for path in tmp_path.rglob("*.npz")}
             assert not list(tmp_path.rglob("*.partial"))
     assert attempt > 8
     assert stages >= {"pairs", "triples", "search", "permutations"}
     assert findings(result) == findings(gpuga.load(tmp_path)) == expected
 
 
+@pytest.mark.slow
 def test_a_process_killed_at_random_moments(undisturbed, tmp_path):
     bed, expected = undisturbed
     words = [f"{name}={value}" for name, value in flatten(SEARCH).items()]

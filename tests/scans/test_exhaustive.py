@@ -146,6 +146,7 @@ for kernel in screen.screen_pairs, screen.screen_triples:
 
 
 @pytest.mark.skipif("+avx2" not in simd.features(), reason="the processor has no AVX2")
+@pytest.mark.slow
 def test_plain_vectors_count_alike_and_compile_for_arm_and_avx512(tmp_path):
     plain = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-c", ON_ANOTHER_PROCESSOR, tmp_path]
