@@ -30,6 +30,7 @@ class TraitEvaluator:
 
     null: NullModel
     families: Indices
+    folds: Indices
     widening: float
 
     def _share(self, parts: Floats) -> list[float]:
@@ -67,29 +68,33 @@ def evaluator_of(
     """Return what scores predictions against the null model of all who are scored."""
     if null.outcome.binary:
         return Evaluator(null.labels, null.weights, families, folds, widening)
-    return TraitEvaluator(null.scales[-1], families, widening)
+    return TraitEvaluator(null.scales[-1], families, folds, widening)
+
+
+def _prediction_p(null: NullModel, evaluator: Evaluator | TraitEvaluator, added: Floats) -> float:
+    """Return the one-sided p-value of the score test for adding predictions to the null model.
+
+    Each fold's predictions get the same spread, since a fold whose term just misses its threshold
+    shrinks it to almost nothing. The standard error is the largest of the model's own and the two
+    robust ones, and is widened as the intervals are.
+    """
+    places = evaluator.folds.clip(0)
+    squares = np.bincount(places, added**2) / np.bincount(places, null.inside).clip(1)
+    adjusted = null.adjusted(added / np.sqrt(squares).clip(1e-9 * null.scales[-1].unit)[places])
+    parts = adjusted * null.standardised
+    centred = parts - parts.sum() / null.inside.sum() * null.inside
+    variance = max((adjusted**2).sum(), variance_of_sum(centred, evaluator.families, null.inside))
+    return float(special.ndtr(-parts.sum() / math.sqrt(variance) / evaluator.widening))
 
 
 def calibrated_figures(
     null: NullModel, evaluator: Evaluator | TraitEvaluator, added: Floats
 ) -> Figures:
-    """Return the figures of predictions on the outcome's scale, with the test behind `signal`.
-
-    That is the score test of adding them to the null model. Its standard error is the largest of
-    the model's own and the two robust ones, and is widened as the intervals are.
-    """
+    """Return the figures of predictions on the outcome's scale, with the test behind `signal`."""
     added, own = np.nan_to_num(added) * null.inside, null.scales[-1]
-    adjusted = null.adjusted(added)
-    parts, by_model = adjusted * null.standardised, float((adjusted**2).sum())
-    if by_model < 1e-12 * own.unit**2:
+    if (null.adjusted(added) ** 2).sum() < 1e-12 * own.unit**2:
         return replace(evaluator.figures(added), p=0.5)
-    variance = max(
-        by_model,
-        variance_of_sum(
-            parts - parts.sum() / null.inside.sum() * null.inside, evaluator.families, null.inside
-        ),
-    )
-    p = float(special.ndtr(-parts.sum() / math.sqrt(variance) / evaluator.widening))
+    p = _prediction_p(null, evaluator, added)
     slope = float(own.extended(added[:, None] / own.unit).coefficients[-1])
     brier = None
     if own.outcome.binary:
