@@ -4,6 +4,7 @@ import difflib
 import math
 import numbers
 import os
+import re
 import types
 import typing
 from collections.abc import Iterable, Iterator, Mapping
@@ -43,20 +44,31 @@ def walk(schema: Any, prefix: str = "") -> Iterator[tuple[str, Field[Any]]]:
             yield prefix + declared.name, declared
 
 
+def _offer(names: list[str]) -> str:
+    return f" Did you mean {' or '.join(names)}?" if names else ""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the nearest of `known`, or nothing if none is near."""
     names = list(known)
     lowered = {name.lower(): name for name in names}
     close = [name for name in names if name.lower().endswith("." + word.lower())]
     close = close or [lowered[each] for each in difflib.get_close_matches(word.lower(), lowered, 1)]
-    return f" Did you mean {' or '.join(close)}?" if close else ""
+    return _offer(close)
+
+
+def _is_near(name: str, known: str) -> bool:
+    """Say whether any word of a setting's name is like any word of another."""
+    words = re.split(r"[._]", known.lower())
+    return any(difflib.get_close_matches(each, words, 1, 0.75) for each in re.split(r"[._]", name))
 
 
 def unknown_setting(name: str, schema: Any) -> SettingsError:
     """Return the error for a name that `schema` does not have."""
     names = [known for known, _ in walk(schema)]
-    hint = suggestion(name, names) or f" The settings are: {', '.join(names)}."
-    return SettingsError(f"There is no setting named {name}.{hint}")
+    by_word = [known for known in names if _is_near(name, known)]
+    hint = suggestion(name, names) or _offer(by_word[:3])
+    return SettingsError(f"There is no setting named {name}.{hint or ' --help lists them all.'}")
 
 
 def _plain(value: Any, kind: Any) -> Any:

@@ -15,6 +15,12 @@ MAX_VARIANTS = 20_000_000
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000_000
 BACKENDS = ("auto", "cpu", "cuda", "reference", "cuml")
+FILE_SETTINGS = (
+    *("pheno.file", "covariates.file", "clinical", "reference", "scores", "genes.file"),
+    *("select.keep", "select.remove", "select.extract", "select.exclude", "sample_file"),
+)
+LIST_SETTINGS = "scan.first", "scan.second", "select.genes", "select.region"
+"""These hold names, or the name of a file of them."""
 
 
 @dataclass

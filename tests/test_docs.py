@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,10 +10,12 @@ from pathlib import Path
 import pytest
 
 from gpuga.cli.settings_page import page
+from gpuga.results.methods import REFERENCES
 from gpuga.results.result import FIELDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+needs_plink2 = pytest.mark.skipif(not shutil.which("plink2"), reason="plink2 is not installed")
 
 
 def blocks(name, language):
@@ -31,7 +34,12 @@ def run(command, folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("tutorial.md", "Predicted 300 people"), ("scaling.md", "sweep.tsv")]
+    ("name", "expected"),
+    [
+        ("tutorial.md", "Predicted 300 people"),
+        ("scaling.md", "sweep.tsv"),
+        pytest.param("recipes.md", "terms replicated", marks=[pytest.mark.slow, needs_plink2]),
+    ],
 )
 def test_commands(name, expected, tmp_path):
     assert expected in run(["bash", "-ec", "".join(blocks(name, "sh"))], tmp_path)
@@ -41,6 +49,21 @@ def test_python_examples(tmp_path):
     assert run([sys.executable, "-c", "".join(blocks("python.md", "python"))], tmp_path).startswith(
         "0."
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("tutorial.sh", "Predicted 300 people"), ("scaling.sh", "sweep.tsv"), ("python.txt", "0.")],
+)
+def test_the_manual_of_release_0_2_still_works(name, expected, tmp_path):
+    program = ["bash", "-e"] if name.endswith(".sh") else [sys.executable]
+    assert expected in run([*program, ROOT / "tests/manual_0_2" / name], tmp_path)
+
+
+def test_the_manual_lists_every_work_that_a_report_can_cite():
+    text = " ".join((ROOT / "docs/references.md").read_text().split())
+    assert [work for work in REFERENCES.values() if work not in text] == []
 
 
 def test_the_worked_example_prints_what_the_page_shows(data, tmp_path):

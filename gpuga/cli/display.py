@@ -16,6 +16,7 @@ from gpuga.progress import log
 _PATIENCE_SECONDS = 0.8
 """A stage that ends sooner is never shown."""
 _LINE_SECONDS = 10
+"""Without a terminal, a stage gets a line each time that it has run for this long."""
 
 
 def tell(line: str) -> None:
@@ -70,7 +71,7 @@ class _Display:
                 task.fields["status"] = ", ".join(filter(None, parts))
                 task.visible = (task.elapsed or 0) > _PATIENCE_SECONDS
                 since = time.monotonic() - printed.get(task.description, -math.inf)
-                if self.bars.disable and task.visible and since >= _LINE_SECONDS:
+                if self.bars.disable and min(task.elapsed or 0, since) >= _LINE_SECONDS:
                     printed[task.description] = time.monotonic()
                     tell(f"{task.description}... {task.fields['status']}".rstrip())
 

@@ -20,7 +20,7 @@ from gpuga.models.svm import Batch
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study, cohort_null, prepare_study
-from gpuga.results import evidence
+from gpuga.results import evidence, plotted
 from gpuga.results.evaluate import EvaluateResult
 from gpuga.results.sentences import CHOSEN_ELSEWHERE
 from gpuga.results.tables import ancestry_tables
@@ -107,14 +107,16 @@ def evaluate(
             terms=records,
             model=model,
             marker_evidence=by_marker,
-            risk_grid=evidence.risk_grid(study, chosen, by_marker),
+            risk_grid=plotted.risk_grid(study, chosen, by_marker),
             signal=held_out.signal,
             held_out=held_out,
             roc=evaluator.roc(decisions),
+            risk_groups=plotted.risk_groups(null, decisions, settings.predictor == "terms"),
+            interaction_grids=plotted.term_grids(study, records),
             tables=ancestry_tables(study),
             caution=CHOSEN_ELSEWHERE,
             data=evidence.describe_data(study, null, len(ids)),
-            ancestry_map=evidence.ancestry_map(study),
+            ancestry_map=plotted.ancestry_map(study),
             backend=settings.backend,
             notes=notes,
             provenance=run.provenance(),

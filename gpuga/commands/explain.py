@@ -20,10 +20,11 @@ from gpuga.io.request import Request
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import cohort_null, prepare_study
-from gpuga.results.evidence import ancestry_map, describe_data
+from gpuga.results.evidence import describe_data
 from gpuga.results.explain import ExplainResult
 from gpuga.results.files import by_sample
 from gpuga.results.model import MODEL_FORMAT, StoredModel, load_model, panel_of, stored_variants
+from gpuga.results.plotted import ancestry_map
 from gpuga.results.result import Result
 from gpuga.results.sentences import CHOSEN_ELSEWHERE, with_interval
 from gpuga.run.run import open_run

@@ -11,7 +11,7 @@ from gpuga.commands.arguments import Section, parse_with_model
 from gpuga.data.arrays import Floats, Indices, Texts
 from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Notes, abridged
+from gpuga.data.notes import Notes, abridged, counted, people
 from gpuga.data.outcome import Outcome
 from gpuga.data.planes import allele_counts
 from gpuga.data.trait import Trait, rank_normal
@@ -99,8 +99,8 @@ def predict(
             )
         if found.missing.any():
             notes.add(
-                f"Filled {found.missing.sum():,} missing values of the markers, in "
-                f"{np.count_nonzero(found.missing):,} people."
+                f"Filled {counted(found.missing.sum(), 'missing value')} of the markers, in "
+                f"{people(np.count_nonzero(found.missing))}."
             )
         quantitative = stored.terms is not None and stored.terms.trait != BINARY
         columns: dict[str, Any] = {"score": found.scores}
@@ -130,6 +130,7 @@ def predict(
             markers=stored.markers,
             tables={"predictions": by_sample(genotypes.samples, columns)},
             held_out=held_out,
+            model_held_out=stored.held_out,
             roc=roc,
             caution=_caution(found, scored=held_out is not None),
             data=counts,

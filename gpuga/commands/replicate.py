@@ -11,7 +11,7 @@ import pandas as pd
 from gpuga.commands.arguments import Section, parse_with_model
 from gpuga.data.cohort import Cohort
 from gpuga.data.features import Features
-from gpuga.data.notes import Notes
+from gpuga.data.notes import Notes, counted
 from gpuga.data.planes import is_called
 from gpuga.data.trait import Trait
 from gpuga.errors import InputError, SettingsError
@@ -20,7 +20,7 @@ from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.regression import levelled
 from gpuga.prepare.study import Study, cohort_null, prepare_study
-from gpuga.results import evidence
+from gpuga.results import evidence, plotted
 from gpuga.results.applying import Inputs, model_inputs, table_scores
 from gpuga.results.loading import load
 from gpuga.results.model import StoredModel, load_model, model_path
@@ -108,10 +108,12 @@ def replicate(
             signal=held_out.signal,
             held_out=held_out,
             roc=evaluator.roc(added),
+            risk_groups=plotted.risk_groups(null, added, calibrated=True),
+            interaction_grids=plotted.term_grids(study, terms.terms),
             caution=". Also, ".join(cautions) or None,
             tables=tables | ancestry_tables(study),
             data=evidence.describe_data(study, null, len(cohort.variants)),
-            ancestry_map=evidence.ancestry_map(study),
+            ancestry_map=plotted.ancestry_map(study),
             backend="cpu",
             notes=notes,
             provenance=run.provenance(),
@@ -219,7 +221,7 @@ def _overlap(
         )
     )
     text = (
-        f"{shared:,} people have the ids of people in the first cohort; if they are the same, "
-        "leave them out with select.remove"
+        f"{counted(shared, 'id is', 'ids are')} also in the first cohort; if those are the same "
+        "people, leave them out with select.remove"
     )
     return [text] * bool(shared)

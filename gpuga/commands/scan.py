@@ -15,13 +15,13 @@ from gpuga.io.selection import listed_variants
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import cohort_null, prepare_study
-from gpuga.results import evidence
+from gpuga.results import evidence, plotted
 from gpuga.results.scan import ScanResult
 from gpuga.results.tables import ancestry_tables, set_table, variant_table
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
 from gpuga.scans.budget import LEADING_PAIRS
-from gpuga.scans.findings import find_sets
+from gpuga.scans.findings import find_sets, leads
 from gpuga.scans.plan import NOUNS, Scope
 from gpuga.scans.single import usable_variants
 from gpuga.settings import Scanning, Scoring
@@ -76,11 +76,10 @@ def scan(
             study, null, usable_variants(study, null, settings.covariates), settings.scan.test
         )
         single_scan = evidence.describe_single_scan(study, tests, notes)
-        loci = evidence.significant_loci(study, tests)
-        tables, scans = (
-            {"variants": variant_table(study, tests, settings.covariates)} | ancestry_tables(study),
-            {},
-        )
+        loci, best = evidence.significant_loci(study, tests), evidence.best_variants(study, tests)
+        tables = {"variants": variant_table(study, tests, settings.covariates)}
+        tables |= ancestry_tables(study)
+        scans, grids = {}, []
 
         genotypes = Resident(study.members.planes, settings.backend)
         usable = study.for_members(tests.usable)
@@ -88,10 +87,9 @@ def scan(
         for order in range(2, settings.scan.order + 1) if settings.scan.top else ():
             asked = Scope.between(order, first & usable, second & usable)
             found = find_sets(study, genotypes, tests, asked, leaders, settings.scan, run.runner)
-            scans[order], tables[f"{NOUNS[order]}s"] = (
-                evidence.describe_scan(found),
-                set_table(study, found),
-            )
+            scans[order] = evidence.describe_scan(found)
+            tables[f"{NOUNS[order]}s"] = set_table(study, found)
+            grids += plotted.interaction_grids(study, found.members[leads(found.clumps)].tolist())
             leaders = found.members[:LEADING_PAIRS]
         evidence.note_coverage(scans.get(2), scans.get(3), notes)
 
@@ -99,11 +97,14 @@ def scan(
             single_scan=single_scan,
             loci=[site.id for site in loci],
             locus_details=loci,
+            best_variants=best,
+            regions=plotted.regions(study, tests, loci or best[:1]),
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),
+            interaction_grids=grids,
             tables=tables,
             data=evidence.describe_data(study, null, int(tests.usable.sum())),
-            ancestry_map=evidence.ancestry_map(study),
+            ancestry_map=plotted.ancestry_map(study),
             backend=settings.backend,
             notes=notes,
             provenance=run.provenance(),

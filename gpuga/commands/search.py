@@ -15,7 +15,7 @@ from gpuga.errors import SettingsError
 from gpuga.models.backends import make_svm
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.study import cohort_null, prepare_study
-from gpuga.results import evidence
+from gpuga.results import evidence, plotted
 from gpuga.results.records import SetScan
 from gpuga.results.search import Fold, SearchResult
 from gpuga.results.tables import ancestry_tables, variant_table
@@ -91,11 +91,8 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
 
         # 2. Impute missing calls, and find relatives and ancestry. None of this reads the outcome.
         study = prepare_study(adjusted, settings.covariates, notes, run.runner.checkpoints)
-        null, ids, count = (
-            cohort_null(study, notes),
-            study.cohort.variants.ids,
-            validation.outer_folds,
-        )
+        null = cohort_null(study, notes)
+        ids, count = study.cohort.variants.ids, validation.outer_folds
         evidence.note_imputation(study, notes)
 
         # 3. Split: a training set without each outer fold, and one of everyone.
@@ -118,14 +115,13 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
         evidence.note_coverage(scans.get(2), scans.get(3), notes)
 
         # 5. Validate: each outer fold's model predicts the people whom its search never saw.
-        held_out = roc = by_fold = baselines = gain = None
+        held_out = roc = risk_groups = by_fold = baselines = gain = None
         if outer:
             evaluator = evaluator_of(null, study.confounders.families, folds, SHARED_SEARCH)
             decisions = by_fold_of(folds, [each.decisions() for each in learners])
-            held_out, roc = (
-                held_out_figures(null, evaluator, decisions, learner),
-                evaluator.roc(decisions),
-            )
+            held_out = held_out_figures(null, evaluator, decisions, learner)
+            roc = evaluator.roc(decisions)
+            risk_groups = plotted.risk_groups(null, decisions, settings.predictor == "terms")
             by_fold = [
                 Fold(
                     ids[each.markers].tolist(),
@@ -155,7 +151,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
         markers, usable = learner.markers, final.screening.tests.usable
         tests = associate(study, null, usable, settings.scan.test, markers)
         single_scan = evidence.describe_single_scan(study, tests, notes)
-        loci = evidence.significant_loci(study, tests)
+        loci, best = evidence.significant_loci(study, tests), evidence.best_variants(study, tests)
 
         # 9. Describe the model of everyone, and save the result.
         terms, model = described_model(study, study, learner, learners, held_out)
@@ -168,12 +164,14 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             terms=terms,
             model=model,
             marker_evidence=by_marker,
-            risk_grid=evidence.risk_grid(study, markers, by_marker),
+            risk_grid=plotted.risk_grid(study, markers, by_marker),
             search_score=learner.search_score(),
             history=final.history.tolist(),
             signal=held_out.signal if held_out else None,
             held_out=held_out,
             roc=roc,
+            risk_groups=risk_groups,
+            interaction_grids=plotted.term_grids(study, terms),
             folds=by_fold,
             baselines=baselines,
             gain_over_additive=gain,
@@ -181,13 +179,15 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             single_scan=single_scan,
             loci=[site.id for site in loci],
             locus_details=loci,
+            best_variants=best,
+            regions=plotted.regions(study, tests, loci or best[:1]),
             tables={"variants": variant_table(study, tests, settings.covariates)}
             | ancestry_tables(study),
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),
             planted=planted,
             data=evidence.describe_data(study, null, int(tests.usable.sum())),
-            ancestry_map=evidence.ancestry_map(study),
+            ancestry_map=plotted.ancestry_map(study),
             backend=settings.backend,
             notes=notes,
             provenance=run.provenance(),

@@ -125,6 +125,7 @@ class Genotypes:
         from_plink: whether PLINK's codes apply, by which a status of 0 beside 1 and 2 is missing.
         autosomes: how many of the numbered chromosomes are autosomes, if not all.
         notes: what reading and quality control did.
+        filters: the `select.*` and `qc.*` settings that were in force, by their dotted names.
         whole_file: if variants were selected, a sample of all the input's, to measure ancestry.
         uncertain: of imputed genotypes, a plane that flags the calls far from their dosage.
         genes: those of `genes.file`.
@@ -139,6 +140,7 @@ class Genotypes:
     from_plink: bool = False
     autosomes: int | None = None
     notes: tuple[str, ...] = ()
+    filters: dict[str, Any] = field(default_factory=dict)
     whole_file: "Genotypes | None" = None
     uncertain: Bits | None = None
     genes: "Genes | None" = None

@@ -1,7 +1,7 @@
 """The account of what was done to the data, in words that identify no one."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, SupportsInt
 
 from numpy.typing import NDArray
 
@@ -10,6 +10,28 @@ from gpuga.progress import log
 
 SMALLEST_GROUP = 5
 """Files that may be shared name no label, and count no cell, of fewer people than this."""
+
+
+def counted(count: SupportsInt, noun: str, plural: str = "") -> str:
+    """Return a count with its noun."""
+    return f"{int(count):,} {noun if int(count) == 1 else plural or noun + 's'}"
+
+
+def people(count: SupportsInt) -> str:
+    """Return a count of people in words."""
+    return counted(count, "person", "people")
+
+
+def dropped_note(reason: str, dropped: str, left: SupportsInt) -> str:
+    """Say what a filter dropped, and how many it left."""
+    return f"{reason}: dropped {dropped}; {counted(left, 'remains', 'remain')}."
+
+
+class Count(int):
+    """A count for a template, in which `{:call is/calls are}` gives it its words."""
+
+    def __format__(self, words: str) -> str:
+        return counted(int(self), *words.split("/"))
 
 
 def abridged(names: Sequence[Any] | NDArray[Any], most: int = 5) -> str:

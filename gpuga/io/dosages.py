@@ -15,8 +15,8 @@ from gpuga.data.planes import BLOCK_CALLS, bit_planes, pack
 from gpuga.kernels.cpu import compile_for_cpu, run_on_rows
 from gpuga.kernels.dosages import UNIT, call_dosages, most_likely
 
-IMPUTED = "{:,} variants have dosages, which are called as their most likely genotypes."
-UNCERTAIN = "{:,} calls are uncertain: their dosage is further than 0.1 from them."
+IMPUTED = "{:variant has/variants have} dosages, which are called as their most likely genotypes."
+UNCERTAIN = "{:call is/calls are} uncertain, with a dosage further than 0.1 away."
 
 
 class Dosages(NamedTuple):

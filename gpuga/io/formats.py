@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuga.data.arrays import Bits, Indices
 from gpuga.data.genotypes import Genotypes, Samples, Variants
+from gpuga.data.notes import Count
 from gpuga.errors import InputError
 from gpuga.io import plink
 from gpuga.io.bgen import read_bgen
@@ -98,7 +99,7 @@ def finished(genotypes: Genotypes, label: object, request: Request) -> Genotypes
             genotypes = genotypes.with_variants(chosen)
     for sentence, count in request.tallies.items():
         if count:
-            request.notes.add(sentence.format(count))
+            request.notes.add(sentence.format(Count(count)))
     variants = with_unique_names(genotypes.variants, request.notes)
     return replace(genotypes, variants=variants, autosomes=request.autosomes)
 

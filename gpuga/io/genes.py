@@ -85,6 +85,16 @@ class Genes:
             found[list(listed)] = texts(map(",".join, listed.values()))
         return found
 
+    def within(self, chromosome: str, first: int, last: int) -> list[tuple[str, int, int]]:
+        """Return the name, start and stop of each gene that overlaps a stretch, by start."""
+        (plain,) = plain_chromosomes(texts([chromosome]), self.autosomes)
+        genes_on = rows_by_chromosome(self.regions.chromosomes, self.autosomes)
+        rows = genes_on[plain].tolist() if plain in genes_on else []
+        _, starts, stops = self.regions
+        overlapping = [at for at in rows if starts[at] <= last and stops[at] >= first]
+        spans = [(self.names[at], int(starts[at]), int(stops[at])) for at in overlapping]
+        return sorted(spans, key=lambda span: span[1])
+
     def _ends(self) -> dict[str, int]:
         """Return the positions that no variant of this build can lie past."""
         ends = {}

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuga.data.arrays import Indices, Texts, texts
 from gpuga.data.genotypes import Samples
-from gpuga.data.notes import Notes
+from gpuga.data.notes import Notes, counted, people
 from gpuga.errors import InputError
 from gpuga.io import ids, names
 from gpuga.io.cells import as_numbers
@@ -179,9 +179,10 @@ def joined_columns(
     table = read_side_table(path, samples)
     join = join_by_id(table, samples, wanted)
     notes.add(
-        f"{path.name}: matched {join.matched:,} people by id; {len(samples) - join.matched:,} are "
-        f"not in it, and {len(table) - join.matched:,} of its rows match no one. Its column "
-        f"{join.theirs.id_column} was joined to the input's {join.own.id_column}."
+        f"{path.name}: matched {people(join.matched)} by id; "
+        f"{counted(len(samples) - join.matched, 'is', 'are')} not in it, and "
+        f"{counted(len(table) - join.matched, 'of its rows matches', 'of its rows match')} no one. "
+        f"Its column {join.theirs.id_column} was joined to the input's {join.own.id_column}."
     )
     others = [at for at in range(len(table.names)) if at != join.column]
     return table.columns(others, join.rows), np.flatnonzero(join.rows < 0)

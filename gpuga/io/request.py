@@ -12,7 +12,7 @@ import pandas as pd
 from gpuga import settings
 from gpuga.data.arrays import Bits, Flags, Indices
 from gpuga.data.genotypes import Genotypes, Samples, Variants
-from gpuga.data.notes import Notes
+from gpuga.data.notes import Notes, counted
 from gpuga.data.planes import select_samples, word_count
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
@@ -24,7 +24,7 @@ from gpuga.settings import MAX_SAMPLES, MAX_VARIANTS
 Parts = Iterator[tuple[Variants, Bits | Dosages]]
 
 MULTIALLELIC = (
-    "{:,} sites have more than two alleles. Each further allele is a variant of its own, "
+    "{:site has/sites have} more than two alleles. Each further allele is a variant of its own, "
     "named id:allele, that counts the copies of that allele."
 )
 
@@ -194,5 +194,6 @@ def with_unique_names(variants: Variants, notes: Notes) -> Variants:
             copies[name] += 1
             ids[at] = f"{name}#{copies[name] + 1}"
         taken.add(ids[at])
-    notes.add(f"{len(repeated):,} variants repeat an earlier id, and gain #2, #3 and so on.")
+    repeats = counted(len(repeated), "variant repeats", "variants repeat")
+    notes.add(f"{repeats} an earlier id. Repeats gain #2, #3 and so on.")
     return replace(variants, ids=ids)

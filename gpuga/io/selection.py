@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuga.data.arrays import Flags
 from gpuga.data.genotypes import Samples, Variants
-from gpuga.data.notes import Notes, abridged
+from gpuga.data.notes import Notes, abridged, people
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import names
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES
@@ -23,7 +23,7 @@ from gpuga.settings import Select, Sourcing
 VariantFilter = Callable[[Variants], Flags]
 
 _GENE_HEADINGS = ("gene", "genes", "symbol", "genesymbol", "genename", "geneid", "name")
-_DROPPED = ": dropped {:,} variants."
+_DROPPED = ": dropped {:variant}."
 
 
 def _words(name: str, setting: str) -> list[str]:
@@ -133,7 +133,7 @@ def chosen_samples(settings: Sourcing, samples: Samples, notes: Notes) -> Flags:
         if name:
             table = read_side_table(existing(name, setting), samples)
             passing = (join_by_id(table, samples, settings.table.id).rows >= 0) == wanted
-            note = f"{setting}: dropped {np.count_nonzero(chosen & ~passing):,} people."
+            note = f"{setting}: dropped {people(np.count_nonzero(chosen & ~passing))}."
             if note not in notes:  # each of several sets lists the same people
                 notes.add(note)
             chosen &= passing

@@ -15,7 +15,7 @@ import pandas as pd
 
 from gpuga.data.arrays import Indices, Texts, texts
 from gpuga.data.genotypes import Variants
-from gpuga.data.notes import abridged
+from gpuga.data.notes import abridged, counted
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.cells import is_missing
@@ -37,7 +37,7 @@ _ROWS_SAMPLED, _LEAST_ROWS = 200, 5
 _TRAW = ["chr", "snp", "cm", "pos", "counted", "alt"]
 _ONE_PERSON = ("genotype", "result")
 _IUPAC = dict(zip("ACGTRYSWKM", "AA CC GG TT AG CT CG AT GT AC".split(), strict=True))
-_PLUS_MINUS = "Dropped {:,} insertions and deletions that are written with + and -."
+_PLUS_MINUS = "Dropped {:indel} written with + and -."
 
 
 class Turned(NamedTuple):
@@ -168,7 +168,7 @@ def _people_columns(table: Table, ids: int, request: Request) -> Indices:
     possible = (kinds < Kind.NUMBER) & (kinds > Kind.ABSENT)
     words = named & (kinds == Kind.WORD).any(axis=0) & ~possible.any(axis=0)
     if words.any() and (named & ~words).any() and len(table) >= _LEAST_ROWS:
-        request.notes.add(f"Passed over {words.sum():,} columns of words, which are no people.")
+        request.notes.add(f"Passed over {counted(words.sum(), 'column')} of words, not genotypes.")
         named &= ~words
     return np.flatnonzero(named)
 

@@ -23,15 +23,17 @@ _NO_MORE_ALLELES = -2
 _ANY_OTHER = (["<NON_REF>"], ["<*>"])
 """What a gVCF lists after the alleles that were seen."""
 
-_HAPLOID = "{:,} haploid calls count as homozygous."
-_POLYPLOID = "{:,} calls with more than two alleles are missing."
-_NO_READS = "{:,} calls of the reference genotype rest on no reads (DP=0), and are missing."
-_NO_CALLS = "Dropped {:,} variants that have no calls (GT), dosages (DS) or probabilities (GP)."
-_IMPLIED = (
-    "{:,} of the model's variants lie within the gVCF's reference blocks, and are taken for the "
-    "reference genotype. That is right only if the gVCF is of the model's genome build."
+_HAPLOID = "{:haploid call counts/haploid calls count} as homozygous."
+_POLYPLOID = "{:call has/calls have} more than two alleles, which counts as missing."
+_NO_READS = (
+    "{:reference call rests/reference calls rest} on no reads (DP=0), which counts as missing."
 )
-_FILTERED = "{:,} variants are flagged in the FILTER column; they are read like the others."
+_NO_CALLS = "Dropped {:variant} with no calls (GT), dosages (DS) or probabilities (GP)."
+_IMPLIED = (
+    "The gVCF's reference blocks give the reference genotype at {:variant} of the model. "
+    "That is right only if the gVCF is of the model's genome build."
+)
+_FILTERED = "{:variant is/variants are} flagged in the FILTER column, and read like the others."
 
 
 def _without_reads(record: Any, formats: list[str]) -> Flags | None:

@@ -1,6 +1,6 @@
 """From files or a data frame to a cohort, accounting for everyone and everything dropped."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from gpuga.data.arrays import Flags, Indices, Texts, numbered, texts
 from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes, Samples
-from gpuga.data.notes import Notes, abridged
+from gpuga.data.notes import Count, Notes, abridged, counted, dropped_note, people
 from gpuga.data.outcome import Outcome
 from gpuga.data.trait import Trait
 from gpuga.errors import InputError
@@ -23,6 +23,7 @@ from gpuga.io.table import find_column
 from gpuga.prepare.qc import clean_variants, missing_by_sample
 from gpuga.prepare.sex_linkage import sex_linkage
 from gpuga.prepare.whole_file import fit_for_ancestry, sample_whole_file
+from gpuga.schema import flatten
 from gpuga.settings import Qc, Reading
 
 
@@ -43,8 +44,9 @@ def declared_families(samples: Samples, setting: str | None, label: str, notes: 
             notes.add(f"{name} is the same for everyone, so it names no families.")
         elif sizes.max() > 1:
             notes.add(
-                f"{name} puts {sizes[sizes > 1].sum():,} people in {np.count_nonzero(sizes > 1):,} "
-                "families, which stay together in every fold."
+                f"{name} puts {sizes[sizes > 1].sum():,} people in "
+                f"{counted(np.count_nonzero(sizes > 1), 'family', 'families')}. Relatives stay "
+                "together in every fold."
             )
             return families
     return alone
@@ -94,7 +96,7 @@ def _passing_samples(genotypes: Genotypes, known: Flags, qc: Qc, notes: Notes) -
     for reason, fails in failures.items():
         if dropped := np.count_nonzero(keep & fails):
             keep &= ~fails
-            notes.add(f"{reason}: dropped {dropped:,} people; {keep.sum():,} remain.")
+            notes.add(dropped_note(reason, people(dropped), keep.sum()))
     return keep
 
 
@@ -138,6 +140,7 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
         required_covariates=(sex[0],) if sex and not qc.autosomes else (),
         status_column=column,
         notes=tuple(notes),
+        filters=genotypes.filters | flatten({"qc": asdict(qc)}),
         uncertain=None if genotypes.uncertain is None else genotypes.uncertain[kept],
         genes=genotypes.genes,
         whole_file=whole_file and fit_for_ancestry(whole_file, column, sex and sex[1]),
@@ -147,17 +150,21 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
 def read_for_analysis(frame: Any, settings: Reading, request: Request) -> Genotypes:
     """Read a data frame, or else `settings.input`, and account for what was read."""
     genotypes = read_genotypes(frame, settings, request)
-    variants = f" and {len(genotypes.variants):,} variants" if len(genotypes.variants) else ""
-    request.notes.add(f"Read {len(genotypes.samples):,} people{variants}.")
+    variants = (
+        f" and {counted(len(genotypes.variants), 'variant')}" if len(genotypes.variants) else ""
+    )
+    request.notes.add(f"Read {people(len(genotypes.samples))}{variants}.")
     if not (variants or request.mixed):
-        counted = "".join(f"{text.format(n)} " for text, n in request.tallies.items() if n)
+        account = "".join(f"{text.format(Count(n))} " for text, n in request.tallies.items() if n)
         raise InputError(
-            f"No variant was read from {', '.join(settings.input) or genotypes.label}. {counted}"
+            f"No variant was read from {', '.join(settings.input) or genotypes.label}. {account}"
             "Check the file and select.*."
         )
     genotypes = with_genes(genotypes, settings.genes, request)
     whole_file = sample_whole_file(frame, settings, genotypes, request)
-    return replace(genotypes, notes=tuple(request.notes), whole_file=whole_file)
+    selected = flatten({"select": asdict(settings.select)})
+    filters = {name: value for name, value in selected.items() if value}
+    return replace(genotypes, notes=tuple(request.notes), filters=filters, whole_file=whole_file)
 
 
 def read_cohort(

@@ -9,7 +9,7 @@ import numpy as np
 from gpuga.data.arrays import Floats, Indices, Texts, texts
 from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Variants
-from gpuga.data.notes import Notes, abridged
+from gpuga.data.notes import Notes, abridged, dropped_note, people
 from gpuga.data.outcome import Outcome
 from gpuga.errors import InputError
 from gpuga.io import names
@@ -52,7 +52,7 @@ def _covariate_columns(
         where = f"{path} or the input"
         present = np.delete(present, absent)
         if len(absent):
-            notes.add(f"No covariates: dropped {len(absent):,} people; {len(present):,} remain.")
+            notes.add(dropped_note("No covariates", people(len(absent)), len(present)))
         if not covariates.columns:
             wanted += [
                 name

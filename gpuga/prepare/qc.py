@@ -5,7 +5,7 @@ from scipy import special
 
 from gpuga.data.arrays import Bits, Flags, Floats, Indices
 from gpuga.data.genotypes import Variants
-from gpuga.data.notes import Notes
+from gpuga.data.notes import Notes, counted, dropped_note
 from gpuga.data.planes import (
     blocks,
     by_genotype,
@@ -116,7 +116,7 @@ def clean_variants(
     for reason, fails in failures.items():
         if dropped := np.count_nonzero(keep & fails):
             keep &= ~fails
-            notes.add(f"{reason}: dropped {dropped:,} variants; {keep.sum():,} remain.")
+            notes.add(dropped_note(reason, counted(dropped, "variant"), keep.sum()))
     if len(keep) and not keep.any():
         reasons = "; ".join(reason for reason, fails in failures.items() if fails.any())
         raise InputError(f"No variant is left ({reasons}). Check the input, or loosen the filters.")
@@ -126,7 +126,8 @@ def clean_variants(
     for block in blocks(len(flipped), samples):
         planes[flipped[block]] = recoded(planes[flipped[block]], samples)
     if len(flipped):
-        notes.add(f"Recoded {len(flipped):,} variants to count the minor allele.")
+        notes.add(f"Recoded {counted(len(flipped), 'variant')} to count the minor allele.")
     if missing := samples * len(kept) - int(called[keep].sum()):
-        notes.add(f"{missing:,} calls are missing ({missing / samples / len(kept):.2%}).")
+        share = missing / samples / len(kept)
+        notes.add(f"{counted(missing, 'call is', 'calls are')} missing ({share:.2%}).")
     return compacted(planes, kept), variants.flip(flip)[kept], kept

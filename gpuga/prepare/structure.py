@@ -8,7 +8,7 @@ import numpy as np
 from gpuga.data.arrays import Indices
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Notes, Unlogged
+from gpuga.data.notes import Notes, Unlogged, counted
 from gpuga.prepare import ancestry
 from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.duplicates import duplicate_pairs
@@ -50,10 +50,8 @@ def _with_duplicates(
     if not len(pairs):
         return confounders
     individuals = joined_families(np.arange(samples), *pairs.T)
-    notes.add(
-        f"Duplicates: {samples - 1 - individuals.max():,} samples repeat another's genotypes "
-        "beyond chance, and are grouped with it."
-    )
+    repeats = counted(samples - 1 - individuals.max(), "sample repeats", "samples repeat")
+    notes.add(f"Duplicates: {repeats} another's genotypes beyond chance. Such samples are grouped.")
     families = joined_families(confounders.families, *pairs.T)
     return replace(confounders, families=families, individuals=individuals)
 

@@ -13,7 +13,7 @@ from gpuga.data.cohort import Cohort
 from gpuga.data.features import NEAR_DUPLICATE_R2, Features
 from gpuga.data.gaps import Gaps
 from gpuga.data.genotypes import Variants
-from gpuga.data.notes import Notes, shareable_labels
+from gpuga.data.notes import Notes, counted, shareable_labels
 from gpuga.data.planes import bit_planes, missing_counts
 from gpuga.prepare import ancestry
 from gpuga.prepare.confounders import Confounders
@@ -176,7 +176,8 @@ def cohort_null(study: Study, notes: Notes) -> NullModel:
         if levels := Counter(labels[~np.isin(labels, list(set(labels[null.inside])))]):
             notes.add(
                 f"{name}: {shareable_labels(levels)} {'has' if len(levels) == 1 else 'have'} only "
-                f"cases or only controls, so {levels.total():,} people carry no weight."
+                "cases or only controls, so "
+                f"{counted(levels.total(), 'person carries', 'people carry')} no weight."
             )
     if confounders.names and null.outcome.binary:
         controls, cases = null.labels.effective_sizes(null.weights)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuga.data.arrays import Bits, Floats, Indices, Texts
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Notes
+from gpuga.data.notes import Notes, counted
 from gpuga.data.planes import bit_planes, calls_of
 from gpuga.errors import InputError
 from gpuga.io.cells import is_missing
@@ -62,7 +62,8 @@ def model_inputs(
             )
         if strange:
             notes.add(
-                f"{coding.name}: {strange:,} values are new to the model, and count as missing."
+                f"{coding.name}: {counted(strange, 'value is', 'values are')} new to the model, "
+                "which counts as missing."
             )
         missing += unknown
         if coding.exposure:

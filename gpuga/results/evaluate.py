@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gpuga.results import sentences
-from gpuga.results.records import AncestryMap, MarkerEvidence, RiskGrid, TermRecord
-from gpuga.results.result import Result
+from gpuga.results import findings, methods, sentences
+from gpuga.results.records import AncestryMap, MarkerEvidence, RiskGrid, RiskGroup, TermRecord
+from gpuga.results.result import EFFECT_PLOTS, PREDICTION_PLOTS, Result
 from gpuga.validate.held_out import Figures
 
 
@@ -14,7 +14,7 @@ class EvaluateResult(Result):
 
     verb = "evaluate"
     sections = ("terms", "markers", "validation", "ancestry")
-    plots = ("roc", "ancestry")
+    plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "ancestry")
 
     markers: list[str]
     marker_evidence: list[MarkerEvidence]
@@ -25,6 +25,8 @@ class EvaluateResult(Result):
     caution: str
     ancestry_map: AncestryMap | None
     terms: list[TermRecord] | None = None
+    interaction_grids: list[RiskGrid] | None = None
+    risk_groups: list[RiskGroup] | None = None
     is_finding = True
 
     def verdict(self) -> str:
@@ -45,18 +47,23 @@ class EvaluateResult(Result):
             lines | sentences.privacy_lines(self.model) | {"Data": sentences.data_line(self.data)}
         )
 
+    def findings(self) -> list[str]:
+        """See `Result.findings`."""
+        sites = (each.site for each in self.marker_evidence)
+        said = [] if self.terms is None else findings.of_terms(self.terms, sites, self.data)
+        return said + findings.of_prediction(self.held_out)
+
     def methods(self) -> list[str]:
         """See `Result.methods`."""
         settings = self.provenance.settings
-        method = f"The given markers were assessed with {sentences.svm_methods(settings)}."
+        method = f"The given markers were assessed with {methods.svm(settings)}."
         if self.terms is not None:
             method = (
-                f"{sentences.TERM_METHODS} It kept every given marker, and was fitted afresh in "
+                f"{methods.TERMS} It kept every given marker, and was fitted afresh in "
                 f"each of {settings['validation.folds']} folds."
             )
         return [
-            sentences.cohort_methods(self.data, self.provenance),
-            sentences.IMPUTATION,
+            *methods.cohort(self.data, self.provenance),
             method,
-            *sentences.held_out_methods(self.held_out, self.data),
+            *methods.held_out(self.held_out, self.data),
         ]

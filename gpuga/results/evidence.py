@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuga.data.arrays import Floats
 from gpuga.data.features import SAME_LOCUS_R2
-from gpuga.data.notes import SMALLEST_GROUP, Notes, abridged
+from gpuga.data.notes import Notes, abridged, counted
 from gpuga.prepare.ancestry import DENOISED
 from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.null_model import NullModel
@@ -24,6 +24,7 @@ from gpuga.terms.effects import estimates
 from gpuga.terms.forms import Term
 from gpuga.validate.learners import TermLearner
 
+_BEST_VARIANTS = 10
 _PROXY_R2, _MOST_PROXIES = 0.8, 10
 """The data can hardly tell a marker from a variant with this r2."""
 
@@ -43,6 +44,10 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
         covariates=[name for name in confounders.names if not name.endswith(DENOISED)],
         ancestry_adjusted=study.components is not None,
         ancestry_measured=study.ancestry_measured if len(study.features) else None,
+        trait=study.cohort.status_column,
+        filters=study.cohort.filters,
+        imputed=study.cohort.uncertain is not None,
+        ranked=null.on_own_scale is not None,
     )
 
 
@@ -52,7 +57,7 @@ def _effect(study: Study, label: str, beta: Any, se: Any) -> records.Effect:
     return records.Effect(label, beta, ratio if binary else None, ci)
 
 
-def _sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
+def describe_sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
     """Describe some variants."""
     each = study.cohort.variants[rows]
     where = each.ids, each.chromosomes, each.positions, each.counted, each.other
@@ -71,21 +76,6 @@ def _sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
     if (genes := study.cohort.genes_near(each)) is None:
         return sites
     return [replace(site, gene=gene) for site, gene in zip(sites, genes, strict=True)]
-
-
-def ancestry_map(study: Study) -> records.AncestryMap | None:
-    """Count the people on a grid of the first two components, if there are two."""
-    if study.components is None or study.components.scores.shape[1] < 2:
-        return None
-    scores = study.components.scores[:, :2]
-    # The grid is coarse enough for most people to lie in squares that can be shown.
-    squares = int(np.clip(np.sqrt(len(scores) / SMALLEST_GROUP), 4, 24))
-    edges = [np.linspace(np.floor(pc.min()), np.ceil(pc.max()), squares + 1) for pc in scores.T]
-    classes = study.cohort.outcome.classes[::-1]
-    counts = np.array([np.histogramdd(scores[members], edges)[0] for members in classes], int)
-    counts *= counts.sum(axis=0) >= SMALLEST_GROUP
-    edge_lists = [each.tolist() for each in edges]
-    return records.AncestryMap(edge_lists, *counts.tolist()) if counts.any() else None
 
 
 def note_imputation(study: Study, notes: Notes) -> None:
@@ -109,9 +99,9 @@ def describe_scan(found: Findings) -> records.SetScan:
 def note_coverage(
     pairs: records.SetScan | None, triples: records.SetScan | None, notes: Notes
 ) -> None:
-    """Say what the scans left out, if anything."""
+    """Note what the scans left out, if anything. The summary says it, so the log need not."""
     for heading, text in not_covered(pairs, triples).items():
-        notes.add(f"{heading}: {text}.")
+        notes.append(f"{heading}: {text}.")
 
 
 def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> records.SingleScan:
@@ -120,9 +110,9 @@ def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> reco
         imputed = study.cohort.uncertain is not None
         notes.add(
             f"Missingness {'or imputation quality ' * imputed}differs by status: set aside "
-            f"{excluded:,} variants "
+            f"{counted(excluded, 'variant')} "
             f"({abridged(study.cohort.variants.ids[~tests.usable])}); "
-            f"{tests.usable.sum():,} remain."
+            f"{counted(tests.usable.sum(), 'remains', 'remain')}."
         )
     before = after = None
     if study.genome_wide:
@@ -132,7 +122,7 @@ def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> reco
             inflation(from_scores(*scores, ADDITIVE).trend[tests.usable]),
             tests.inflation,
         )
-        notes.add(f"Genomic inflation is {before:.2f} before adjustment and {after:.2f} after.")
+        notes.append(f"Genomic inflation is {before:.2f} before adjustment and {after:.2f} after.")
     background = tests.adjustment.background
     polygenic = len(background.variants) if background else None
     scan = records.SingleScan(
@@ -147,7 +137,12 @@ def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> reco
 
 def significant_loci(study: Study, tests: SingleTests) -> list[records.Site]:
     """Describe the lead variant of each significant locus."""
-    return _sites(study, tests, conditional_loci(study, tests))
+    return describe_sites(study, tests, conditional_loci(study, tests))
+
+
+def best_variants(study: Study, tests: SingleTests) -> list[records.Site]:
+    """Describe the variants with the lowest p-values, significant or not."""
+    return describe_sites(study, tests, tests.best(_BEST_VARIANTS))
 
 
 def term_records(
@@ -186,7 +181,7 @@ def marker_evidence(
 ) -> list[records.MarkerEvidence]:
     """Say how each marker fares, given the costs of dropping them and the outer folds' markers."""
     ids, features = study.cohort.variants.ids, study.features
-    sites = _sites(study, tests, markers)
+    sites = describe_sites(study, tests, markers)
     r2_by_marker = features.r2(np.arange(len(features)), np.array(markers, np.int64)).T
     evidence = []
     for marker, site, cost, r2 in zip(markers, sites, costs.tolist(), r2_by_marker, strict=True):
@@ -197,25 +192,3 @@ def marker_evidence(
         proxies = {ids[at]: float(r2[at]) for at in closest}
         evidence.append(records.MarkerEvidence(site, chosen if winners else None, proxies, cost))
     return evidence
-
-
-def risk_grid(
-    study: Study, markers: list[int], evidence: list[records.MarkerEvidence]
-) -> records.RiskGrid:
-    """Count cases and controls by genotype at the three markers that matter most."""
-    order = np.argsort([-each.cost_of_dropping for each in evidence], kind="stable")
-    leading = [markers[at] for at in order[:3]]
-    shape = [3] * len(leading)
-    cell_of, trait = (
-        study.features.cells(np.array([leading], np.int64))[0].astype(np.int64),
-        study.cohort.trait,
-    )
-    cells = []
-    for number, (controls, cases) in enumerate(
-        study.cohort.outcome.tally(cell_of).astype(int).tolist()
-    ):
-        if cases + controls >= SMALLEST_GROUP:
-            mean = None if trait is None else float(trait.values[cell_of == number].mean())
-            genotypes = [int(each) for each in np.unravel_index(number, shape)]
-            cells.append(records.RiskCell(genotypes, cases, controls, mean))
-    return records.RiskGrid(study.cohort.variants.ids[leading].tolist(), cells)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpuga.data.notes import abridged
-from gpuga.results import sentences
+from gpuga.results import findings, methods, sentences
 from gpuga.results.records import AncestryMap
 from gpuga.results.result import Result
 from gpuga.subgroups.description import Contribution, Subgroup
@@ -46,7 +46,10 @@ class ExplainResult(Result):
                 "small contributions understate them. Try gpuga evaluate"
             )
         strongest = [f"{each.marker} {each.contribution:+.2f}" for each in self.contributions]
-        lines["Contributions" if self.signal else "Not a finding"] = abridged(strongest, 8)
+        if not self.signal:
+            lines["Subgroups"] = "none are shown, since without a signal they would be noise"
+            return lines | {"Data": sentences.data_line(self.data, "marker")}
+        lines["Contributions"] = abridged(strongest, 8)
         lines["Separable"] = "yes, one hyperplane divides the classes" if self.separable else "no"
         figure = sentences.with_interval(self.subgroups_held_out)
         lines["Subgroups"] = f"{len(self.subgroups)}, with held-out balanced accuracy {figure}"
@@ -59,15 +62,21 @@ class ExplainResult(Result):
             )
         return lines | {"Data": sentences.data_line(self.data, "marker")}
 
+    def findings(self) -> list[str]:
+        """See `Result.findings`."""
+        strongest = abridged([each.marker for each in self.contributions[:5]])
+        said = [f"The largest contributions are those of {strongest}."] * self.signal
+        return said + findings.of_prediction(self.held_out)
+
     def methods(self) -> list[str]:
         """See `Result.methods`."""
         settings = self.provenance.settings
         return [
-            sentences.cohort_methods(self.data, self.provenance, "markers"),
+            *methods.cohort(self.data, self.provenance, "marker"),
             "Each marker was scored by its difference from a healthy reference, and a "
             f"{settings['svm.margin']}-margin linear SVM was fitted with equal class weights (Kim "
             "and Kim 2001). Its sides were split again until one class held "
             f"{settings['subgroups.purity']:.0%} of the weight or no split was left. The reference "
             f"and every fit were repeated in {settings['validation.folds']}-fold cross-validation.",
-            *sentences.held_out_methods(self.held_out, self.data),
+            *methods.held_out(self.held_out, self.data),
         ]

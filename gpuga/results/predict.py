@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from gpuga.data.notes import counted, people
 from gpuga.results.result import Result
-from gpuga.results.sentences import counted, figures_line
+from gpuga.results.sentences import figures_line, with_interval
 from gpuga.validate.held_out import Figures
 
 
@@ -17,14 +18,26 @@ class PredictResult(Result):
     held_out: Figures | None
     roc: list[float] | None
     caution: str | None
+    model_held_out: Figures | None = None
 
     def verdict(self) -> str:
         """See `Result.verdict`."""
-        return f"Predicted {counted(self.data.samples, 'person', 'people')}."
+        text = f"Predicted {people(self.data.samples)}."
+        if self.model_held_out and not self.model_held_out.signal:
+            text += (
+                " The model had no signal when it was validated, so expect no better than chance."
+            )
+        return text
 
     def summary(self) -> dict[str, str]:
         """See `Result.summary`."""
         lines = {"Caution": self.caution} if self.caution else {}
+        lines["Model"] = "not validated on held-out people"
+        if figures := self.model_held_out:
+            verdict = "signal" if figures.signal else "no signal"
+            lines["Model"] = (
+                f"{verdict}, with a held-out {figures.metric} of {with_interval(figures)}"
+            )
         if self.held_out:
             lines["Scored"] = figures_line(self.held_out)
         lines["Markers"] = ", ".join(self.markers)

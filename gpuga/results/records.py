@@ -1,5 +1,6 @@
 """The parts of `result.json` that several commands share. No field names a person."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,13 @@ from gpuga.scans.budget import Coverage
 def with_gene(variant: str, gene: str | None) -> str:
     """Return a variant's id, followed by any genes near it."""
     return f"{variant} [{gene}]" if gene else variant
+
+
+def genotype_names(minor: str, major: str) -> list[str]:
+    """Spell the genotypes with 0, 1 and 2 copies of the minor allele."""
+    if not (minor and major):
+        return ["0", "1", "2"]
+    return [f"{major}/{major}", f"{major}/{minor}", f"{minor}/{minor}"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,10 @@ class Data:
     covariates: list[str] = field(default_factory=list)
     ancestry_adjusted: bool = False
     ancestry_measured: bool | None = None  # whether the variants were enough to show structure
+    trait: str | None = None  # the column that held the outcome
+    filters: dict[str, Any] = field(default_factory=dict)  # of selection and quality control
+    imputed: bool = False  # whether the genotypes were called from dosages
+    ranked: bool = False  # whether a quantitative trait was tested by its ranks
 
     @property
     def quantitative(self) -> bool:
@@ -65,6 +77,16 @@ class Site:
     beta: float | None = None
     gene: str | None = None  # those within the window, nearest first; null without `genes.file`
 
+    @property
+    def label(self) -> str:
+        """Its id, followed by any genes near it."""
+        return with_gene(self.id, self.gene)
+
+    @property
+    def value(self) -> float:
+        """The odds ratio, or else the effect on a trait; NaN if there is neither."""
+        return next((each for each in (self.odds_ratio, self.beta) if each is not None), math.nan)
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -74,6 +96,11 @@ class Effect:
     beta: float
     odds_ratio: float | None
     ci: list[float]  # 95%, of the odds ratio or else of `beta`
+
+    @property
+    def value(self) -> float:
+        """The odds ratio, or else the effect on a trait."""
+        return self.beta if self.odds_ratio is None else self.odds_ratio
 
 
 @dataclass(frozen=True)
@@ -97,9 +124,14 @@ class TermRecord:
         return " x ".join(self.members)
 
     @property
-    def label(self) -> str:
+    def labels(self) -> list[str]:
         """Its members, each with any genes."""
-        return " x ".join(map(with_gene, self.members, self.genes or [""] * len(self.members)))
+        return list(map(with_gene, self.members, self.genes or [""] * len(self.members)))
+
+    @property
+    def label(self) -> str:
+        """Its name, with any genes."""
+        return " x ".join(self.labels)
 
 
 @dataclass(frozen=True)
@@ -172,6 +204,38 @@ class RiskGrid:
 
     markers: list[str]
     cells: list[RiskCell]
+    levels: list[list[str]] | None = None  # each member's genotypes, or an exposure's levels
+
+
+@dataclass(frozen=True)
+class RiskGroup:
+    """Held-out people with like scores: a tenth of them, or more where scores are tied."""
+
+    people: int
+    observed: float  # the share of cases, or the trait's mean
+    ci: list[float]
+    by_covariates: float  # what the null model expects
+    predicted: float | None  # what it expects with the scores added; null for the SVM
+
+
+@dataclass(frozen=True)
+class GeneSpan:
+    """A gene's first and last base."""
+
+    name: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Region:
+    """The variants around a lead variant, with their tests and their LD with it."""
+
+    lead: Site
+    positions: list[int]
+    p: list[float]
+    r2: list[float]
+    genes: list[GeneSpan]
 
 
 @dataclass(frozen=True)

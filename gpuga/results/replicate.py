@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gpuga.results import sentences
-from gpuga.results.records import AncestryMap
-from gpuga.results.result import Result
+from gpuga.data.notes import counted
+from gpuga.results import findings, methods, sentences
+from gpuga.results.records import AncestryMap, RiskGrid, RiskGroup
+from gpuga.results.result import EFFECT_PLOTS, PREDICTION_PLOTS, Result
 from gpuga.validate.held_out import Figures
 
 
@@ -15,7 +16,7 @@ class ReplicateResult(Result):
 
     verb = "replicate"
     sections = ("replication", "validation", "ancestry")
-    plots = ("roc", "ancestry")
+    plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "ancestry")
 
     markers: list[str]
     signal: bool
@@ -23,6 +24,8 @@ class ReplicateResult(Result):
     roc: list[float] | None
     caution: str | None
     ancestry_map: AncestryMap | None
+    interaction_grids: list[RiskGrid] | None = None
+    risk_groups: list[RiskGroup] | None = None
 
     def rows(self) -> list[dict[str, Any]]:
         """Return the rows of `replication.tsv`."""
@@ -32,7 +35,7 @@ class ReplicateResult(Result):
     def verdict(self) -> str:
         """See `Result.verdict`."""
         rows = self.rows()
-        terms = sentences.counted(len(rows), "term")
+        terms = counted(len(rows), "term")
         replicated = f"{sum(row['replicated'] for row in rows)} of {terms} replicated, and the"
         predicts = "predicts" if self.signal else "does not predict"
         text = (
@@ -49,13 +52,22 @@ class ReplicateResult(Result):
             lines[f"  {rank}."] = f"{row['term']}: p = {row['p']:.1e}, in {direction} direction"
         return lines | {"Data": sentences.data_line(self.data)}
 
+    def findings(self) -> list[str]:
+        """See `Result.findings`."""
+        said = [
+            f"{row['term']} {'replicated' if row['replicated'] else 'did not replicate'}: its "
+            f"effect has the {'same' if row['same_direction'] else 'opposite'} direction here "
+            f"({findings.p_text(row['p'])})."
+            for row in self.rows()[: findings.MOST]
+        ]
+        return said + findings.of_prediction(self.held_out, "this cohort")
+
     def methods(self) -> list[str]:
         """See `Result.methods`."""
         return [
-            sentences.cohort_methods(self.data, self.provenance),
-            sentences.IMPUTATION,
+            *methods.cohort(self.data, self.provenance),
             "Each term of the discovery model was tested in its stored form, given the others. It "
             "replicated if its effect had the same direction, with a p-value under 0.05 divided "
             "by the number of terms. The model was scored without being fitted again.",
-            *sentences.held_out_methods(self.held_out, self.data),
+            *methods.held_out(self.held_out, self.data),
         ]

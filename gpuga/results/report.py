@@ -2,6 +2,9 @@
 
 import base64
 import itertools
+import re
+import shlex
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,9 +12,17 @@ from typing import Any
 import jinja2
 
 from gpuga.atomic import replacing
-from gpuga.results.records import Site
+from gpuga.io.workbooks import file_of
+from gpuga.results.findings import p_text
+from gpuga.results.methods import cited
+from gpuga.results.records import Provenance
 from gpuga.results.result import Result
+from gpuga.results.sentences import cohort_size
+from gpuga.settings import FILE_SETTINGS, LIST_SETTINGS
 from gpuga.subgroups.description import Subgroup
+
+_REPEATED_LINES = "Permutations", "Interaction", "Inflation", "Not covered", "Planted", "Model"
+"""The lines of the summary that the findings and the sections do not say in other words."""
 
 
 @cache
@@ -23,40 +34,9 @@ def _templates() -> jinja2.Environment:
     environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters["f"] = lambda x, style=".3f": "" if x is None else format(x, style)
     environment.filters["base64"] = lambda image: base64.b64encode(image).decode()
-    environment.globals |= {"risk_tables": _risk_tables, "tree": _tree}
+    environment.filters["p"] = p_text
+    environment.globals["tree"] = _tree
     return environment
-
-
-def _genotypes(site: Site) -> list[str]:
-    if not (site.minor and site.major):
-        return ["0", "1", "2"]
-    pairs = itertools.combinations_with_replacement((site.major, site.minor), 2)
-    return ["/".join(pair) for pair in pairs]
-
-
-def _risk_tables(result: Result) -> list[dict[str, Any]]:
-    """Lay the risk grid out as a table for each genotype of a third marker."""
-    grid = result.risk_grid
-    sites = {each.site.id: each.site for each in result.marker_evidence}
-    labels = [_genotypes(sites[marker]) for marker in grid.markers]
-    overall = (result.data.cases or result.data.samples / 2) / result.data.samples
-    cells = {}
-    for cell in grid.cells:
-        people = cell.cases + cell.controls
-        excess = cell.cases / people - overall
-        shade = f"rgba(0,114,178,{-0.6 * excess / overall:.2f})"
-        if excess > 0:
-            shade = f"rgba(213,94,0,{0.7 * excess / (1 - overall):.2f})"
-        text = f"{cell.cases / people:.0%}" if cell.mean is None else f"{cell.mean:.3g}"
-        place = (*cell.genotypes, 0, 0)[:3]
-        cells[place] = {"text": text, "people": people, "shade": shade}
-    across, down, layers = [*labels, [""], [""]][:3]
-    tables = []
-    for z, layer in enumerate(layers):
-        rows = [(label, [cells.get((x, y, z)) for x in range(3)]) for y, label in enumerate(down)]
-        title = f"{grid.markers[2]}: {layer}" if layer else ""
-        tables.append({"title": title, "across": across, "rows": rows})
-    return tables
 
 
 def _tree(groups: list[Subgroup], depth: int = 0) -> Any:
@@ -76,23 +56,64 @@ def notebook_html(result: Result) -> str:
     return _templates().get_template("summary.html").render(r=result)
 
 
+def _without_folders(provenance: Provenance) -> Callable[[Any], Any]:
+    """Return what cuts each of a run's paths down to its file's name, wherever it is written."""
+    settings = provenance.settings
+    paths = [*provenance.checksums, *settings.get("input", [])]
+    paths += [settings.get(name) for name in ("model", "out", *FILE_SETTINGS)]
+    paths += [path for name in LIST_SETTINGS for path in settings.get(name) or () if "/" in path]
+    names = {}
+    for path in sorted(filter(None, paths), key=len, reverse=True):
+        names[path] = str(Path(path).relative_to(file_of(Path(path)).parent))
+
+    def shortened(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(shortened, value))
+        for path, name in names.items() if isinstance(value, str) else ():
+            value = value.replace(path, name)
+        return value
+
+    return shortened
+
+
+def _subject(result: Result) -> str:
+    """Name the outcome, by its column unless that has a general name."""
+    column = result.data.trait or ""
+    if column and not re.match(
+        r"(?i)pheno|status|column\d|case|class|target|outcome|trait$", column
+    ):
+        return column
+    return "A quantitative trait" if result.data.quantitative else "Case-control status"
+
+
 def write_report(result: Result, folder: Path) -> None:
     """Write the report, and its plots as files of their own."""
-    from gpuga.results.plots import draw
+    from gpuga.results.plots.drawing import draw
 
     plots = draw(result)
-    for name, plot in plots.items():
-        with replacing(folder / "plots" / f"{name}.svg") as stream:
-            stream.write(plot.svg)
-    shown_elsewhere = ("Held out", "Search score", "Baselines", "Caution", "Contributions", "  ")
-    summary = result.summary().items()
-    lines = {name: text for name, text in summary if not name.startswith(shown_elsewhere)}
-    sites = [*(result.locus_details or []), *(each.site for each in result.marker_evidence or [])]
-    has_genes = any(site.gene is not None for site in sites)
+    for kind, drawn in plots.items():
+        for number, plot in enumerate(drawn, 1):
+            name = kind if number == 1 else f"{kind}_{number}"
+            with replacing(folder / "plots" / f"{name}.svg") as stream:
+                stream.write(plot.svg)
+    lines = {name: text for name, text in result.summary().items() if name in _REPEATED_LINES}
+    sites = [*(result.best_variants or []), *(each.site for each in result.marker_evidence or [])]
+    shortened, paragraph = _without_folders(result.provenance), " ".join(result.methods())
     page = (
         _templates()
         .get_template("report.html")
-        .render(r=result, has_genes=has_genes, lines=lines, plots=plots)
+        .render(
+            r=result,
+            subject=_subject(result),
+            cohort=cohort_size(result.data, " and "),
+            has_genes=any(site.gene is not None for site in sites),
+            lines=lines,
+            plots=plots,
+            methods=paragraph,
+            references=cited(paragraph),
+            shortened=shortened,
+            command=shlex.join(shortened(shlex.split(result.provenance.command))),
+        )
     )
     with replacing(folder / "report.html") as stream:
         stream.write(page.encode())

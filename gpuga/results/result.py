@@ -19,12 +19,15 @@ from gpuga.results.records import Data, Provenance
 RESULT_FORMAT = 2
 RESULT_FILE = "result.json"
 OUTPUTS = [RESULT_FILE, "model.json", "report.html", "plots"]
+EFFECT_PLOTS: tuple[str, ...] = "forest", "grid"
+PREDICTION_PLOTS: tuple[str, ...] = "roc", "deciles", "calibration"
+VARIANT_PLOTS: tuple[str, ...] = "manhattan", "region", "qq", "ancestry"
 FIELDS = (
     "format verb data backend markers terms signal held_out search_score caution loci "
     "permutation_p baselines gain_over_additive marker_evidence locus_details folds single_scan "
     "pair_scan triple_scan permutations contributions subgroups subgroups_held_out separable "
     "hidden_interactions planted roc history risk_grid ancestry_map notes provenance has_model "
-    "table_text_columns"
+    "table_text_columns best_variants regions interaction_grids risk_groups model_held_out"
 ).split()
 """The keys of `result.json`, which `docs/results.md` describes. Other commands' are None."""
 
@@ -66,13 +69,17 @@ class Result(ABC):
     def summary(self) -> dict[str, str]:
         """Return the lines that follow the verdict, by heading."""
 
+    def findings(self) -> list[str]:
+        """Return the sentences that say what was found, in plain words."""
+        return []
+
     def methods(self) -> list[str]:
         """Return the sentences that describe the run in a paper."""
         return []
 
     def __repr__(self) -> str:
         wrap = textwrap.TextWrapper(100, subsequent_indent=" " * 15, break_on_hyphens=False)
-        lines = [self.verdict(), ""]
+        lines = [textwrap.fill(self.verdict(), 100, break_on_hyphens=False), ""]
         for heading, text in self.summary().items():
             wrap.initial_indent = f"{heading:<15}"
             lines.append(wrap.fill(printable(text).replace("\n", "\\n")))

@@ -5,19 +5,19 @@ from typing import Any
 
 import pandas as pd
 
-from gpuga.results import sentences
-from gpuga.results.records import AncestryMap, SetScan, SingleScan, Site, with_gene
-from gpuga.results.result import Result
+from gpuga.data.notes import counted
+from gpuga.results import findings, methods, sentences
+from gpuga.results.records import (
+    AncestryMap,
+    Region,
+    RiskGrid,
+    SetScan,
+    SingleScan,
+    Site,
+    with_gene,
+)
+from gpuga.results.result import EFFECT_PLOTS, VARIANT_PLOTS, Result
 from gpuga.scans.plan import NOUNS
-
-_TESTS = {
-    (2, "interaction"): "4-degree interaction test of Wan et al. (2010)",
-    (2, "joint"): "8-degree likelihood-ratio test of joint association",
-    (3, "interaction"): (
-        "8-degree test of interaction beyond their pairs (the smaller of the likelihood ratio and "
-        "the score statistic)"
-    ),
-}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -25,8 +25,8 @@ class ScanResult(Result):
     """The tests, whose rows are in the tables `variants`, `pairs` and `triples`."""
 
     verb = "scan"
-    sections = ("sets", "variants")
-    plots = ("manhattan", "qq", "ancestry")
+    sections = ("variants", "sets", "ancestry")
+    plots = (*EFFECT_PLOTS, *VARIANT_PLOTS, "qq_pairs")
 
     single_scan: SingleScan
     loci: list[str]
@@ -34,6 +34,9 @@ class ScanResult(Result):
     pair_scan: SetScan | None
     ancestry_map: AncestryMap | None
     triple_scan: SetScan | None = None
+    interaction_grids: list[RiskGrid] | None = None
+    best_variants: list[Site] | None = None
+    regions: list[Region] | None = None
 
     @property
     def scans(self) -> dict[int, SetScan]:
@@ -57,6 +60,12 @@ class ScanResult(Result):
             for row in table.head(count).to_dict("records")
         ]
 
+    def significant_sets(self, order: int, count: int) -> list[dict[str, Any]]:
+        """Return those of `best_sets` that pass the threshold."""
+        return [
+            row for row in self.best_sets(order, count) if row["p"] < self.scans[order].threshold
+        ]
+
     @staticmethod
     def warning(row: dict[str, Any]) -> str:
         """Say why a pair or triple may be no interaction, if there is a reason."""
@@ -66,14 +75,15 @@ class ScanResult(Result):
 
     def verdict(self) -> str:
         """See `Result.verdict`."""
-        parts = [sentences.counted(len(self.loci), "locus is", "loci are") + " significant alone"]
+        loci = counted(len(self.loci), "locus is", "loci are") if self.loci else "No locus is"
+        parts = [f"{loci} significant alone"]
         for order, scan in self.scans.items():
             noun = NOUNS[order]
-            sets = sentences.counted(scan.significant or 0, f"{noun} passes", f"{noun}s pass")
-            parts.append(f"{sets} the {scan.statistic} threshold")
+            sets = counted(scan.significant or 0, f"{noun} is", f"{noun}s are")
+            parts.append(f"{sets if scan.significant else f'No {noun} is'} significant")
             if scan.clumps and scan.clumps != scan.significant:
-                parts[-1] += f" (those listed form {sentences.counted(scan.clumps, 'clump')})"
-        text = ", and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+                parts[-1] += f", and those listed form {counted(scan.clumps, 'clump')}"
+        text = ". ".join(parts)
         found = bool(self.loci) or any(scan.significant for scan in self.scans.values())
         return f"{text}.{sentences.unmeasured_ancestry(self.data) if found else ''}"
 
@@ -84,7 +94,8 @@ class ScanResult(Result):
             lines[f"{NOUNS[order].title()}s"] = (
                 f"{scan.scanned:,} tested; Bonferroni's threshold is p < {scan.threshold:.1e}"
             )
-            for rank, row in enumerate(self.best_sets(order, 5), 1):
+            best = self.significant_sets(order, 5) or self.best_sets(order, 1)
+            for rank, row in enumerate(best, 1):
                 warning = self.warning(row) and f"; {self.warning(row)}"
                 # The trailing spaces keep the two lists' headings apart.
                 lines[f"  {rank}.{' ' * (order - 2)}"] = (
@@ -94,16 +105,27 @@ class ScanResult(Result):
         lines |= sentences.not_covered(self.pair_scan, self.triple_scan)
         return lines | {"Data": sentences.data_line(self.data)}
 
+    def findings(self) -> list[str]:
+        """See `Result.findings`."""
+        said = findings.of_loci(self.locus_details, self.single_scan.test, self.data)
+        for order, scan in self.scans.items():
+            rows = self.significant_sets(order, findings.MOST)
+            for row in rows:
+                said.append(findings.interaction(row["members"], row["p"]))
+                if scan.statistic == "joint":
+                    pair = " and ".join(row["members"])
+                    said[-1] = f"{pair} are jointly associated ({findings.p_text(row['p'])})."
+                if warning := self.warning(row):
+                    said[-1] += f" Caution: {warning}."
+            if not rows:
+                said.append(f"None of the {NOUNS[order]}s that were tested is significant.")
+        return said
+
     def methods(self) -> list[str]:
         """See `Result.methods`."""
-        cohort = sentences.cohort_methods(self.data, self.provenance)
-        paragraph = [
-            cohort,
-            sentences.IMPUTATION,
-            sentences.single_scan_methods(self.single_scan, self.data),
-        ]
-        return paragraph + [
-            f"{scan.scanned:,} of {scan.possible:,} {NOUNS[order]}s were tested by the "
-            f"{_TESTS[order, scan.statistic]}, at a threshold of {scan.threshold:.1e}."
-            for order, scan in self.scans.items()
+        settings = self.provenance.settings
+        return [
+            *methods.cohort(self.data, self.provenance),
+            methods.single_scan(self.single_scan, self.data),
+            *(methods.set_scan(order, scan, settings) for order, scan in self.scans.items()),
         ]

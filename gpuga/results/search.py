@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass
 
-from gpuga.results import sentences
+from gpuga.data.notes import counted
+from gpuga.results import findings, methods, sentences
 from gpuga.results.records import (
     AncestryMap,
     MarkerEvidence,
+    Region,
     RiskGrid,
+    RiskGroup,
     SetScan,
     SingleScan,
     Site,
     TermRecord,
 )
-from gpuga.results.result import Result
+from gpuga.results.result import EFFECT_PLOTS, PREDICTION_PLOTS, VARIANT_PLOTS, Result
 from gpuga.scans.single import ALPHA
-from gpuga.validate.baselines import ADDITIVE
 from gpuga.validate.held_out import Figures
 from gpuga.validate.permutation import Permutations
 
@@ -33,8 +35,8 @@ class SearchResult(Result):
     """A search's markers and verdict. Without outer folds, the held-out fields are None."""
 
     verb = "search"
-    sections = ("terms", "markers", "validation", "variants")
-    plots = ("roc", "baselines", "permutations", "progress", "manhattan", "qq", "ancestry")
+    sections = ("terms", "markers", "validation", "variants", "ancestry")
+    plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "baselines", "permutations", *VARIANT_PLOTS)
 
     markers: list[str]
     marker_evidence: list[MarkerEvidence]
@@ -56,6 +58,10 @@ class SearchResult(Result):
     planted: list[str] | None
     triple_scan: SetScan | None = None
     terms: list[TermRecord] | None = None
+    interaction_grids: list[RiskGrid] | None = None
+    risk_groups: list[RiskGroup] | None = None
+    best_variants: list[Site] | None = None
+    regions: list[Region] | None = None
 
     @property
     def permutation_p(self) -> float | None:
@@ -82,31 +88,25 @@ class SearchResult(Result):
                 self.signal, self.data, "the markers that the search finds"
             )
         if self.significant_terms and not self.signal:
-            count = sentences.counted(len(self.significant_terms), "term is", "terms are")
+            count = counted(len(self.significant_terms), "term is", "terms are")
             caveat = sentences.unmeasured_ancestry(self.data)
             text += f" {count} associated with {self.data.outcome} all the same.{caveat}"
         return text
 
     def summary(self) -> dict[str, str]:
         """See `Result.summary`."""
-        lines = {"Held out": sentences.figures_line(self.held_out)} if self.held_out else {}
-        score = self.search_score
-        why = "unvalidated, and optimistic"
         if self.held_out:
-            why = "optimistic, because the search picked its best"
-        accuracy = "" if score.accuracy is None else f", accuracy {score.accuracy:.3f}"
-        lines["Search score"] = f"{score.metric} {score.value:.3f}{accuracy} ({why})"
+            lines = {"Held out": sentences.figures_line(self.held_out)}
+        else:
+            score = f"{self.search_score.metric} {self.search_score.value:.3f}"
+            lines = {"Search score": f"{score} (unvalidated, and optimistic)"}
         if test := self.permutations:
             early = ", stopped early" if test.stopped_early else ""
             lines["Permutations"] = (
-                f"p = {test.p:.3g} ({sentences.counted(len(test.shuffled), 'shuffle')}{early})"
+                f"p = {test.p:.3g} ({counted(len(test.shuffled), 'shuffle')}{early})"
             )
         lines |= self._marker_lines()
         lines |= sentences.single_scan_lines(self.single_scan, self.locus_details)
-        if self.signal is False:
-            lines["Loci"] += (
-                ". The verdict is about prediction: a variant can be associated and predict little"
-            )
         lines |= sentences.not_covered(self.pair_scan, self.triple_scan)
         if self.planted:
             found = "found" if sorted(self.markers) == self.planted else "did not find"
@@ -126,33 +126,39 @@ class SearchResult(Result):
         if self.significant_terms:
             lines["Associated"] = sentences.terms_line(self.significant_terms)
         if others := [each for each in self.terms or () if not each.significant]:
-            lines["Candidates"] = f"{sentences.terms_line(others)}, short of significance"
+            lines["Candidates"] = f"{sentences.terms_line(others)}, not significant"
         assessed = self.terms is None or any(each.members[1:] for each in self.terms)
         if self.signal and self.gain_over_additive and assessed and len(self.markers) > 1:
             gain, low, high = self.gain_over_additive
-            shown = "better" if low > 0 else "worse" if high < 0 else "not clearly better"
+            shown = "better" if low > 0 else "worse" if high < 0 else "not measurably better"
             lines["Interaction"] = (
-                f"the set is {shown} than its markers added together ({gain:+.3f}, interval "
-                f"{low:+.3f} to {high:+.3f})"
-            )
-        if self.baselines:
-            lines["Baselines"] = ", ".join(
-                f"{sentences.BASELINES.get(name, name)} {figures.value:.3f}"
-                for name, figures in self.baselines.items()
-                if name != ADDITIVE
+                f"prediction is {shown} than if the markers act alone "
+                f"({gain:+.3f}, interval {low:+.3f} to {high:+.3f})"
             )
         return lines
+
+    def findings(self) -> list[str]:
+        """See `Result.findings`."""
+        if self.terms is not None:
+            sites = (each.site for each in self.marker_evidence)
+            said = findings.of_terms(self.terms, sites, self.data)
+        else:
+            said = findings.of_loci(self.locus_details, self.single_scan.test, self.data)
+            said += [f"The search chose {', '.join(self.markers)}."] * self.is_finding
+        return said + findings.of_prediction(self.held_out)
 
     def methods(self) -> list[str]:
         """See `Result.methods`."""
         settings = self.provenance.settings
         charge = ", less a charge for size" if settings["ga.size_cost"] else ""
-        paragraph = [sentences.cohort_methods(self.data, self.provenance), sentences.IMPUTATION]
+        paragraph = methods.cohort(self.data, self.provenance)
         if self.terms is not None:
-            paragraph += [sentences.TERM_METHODS]
-            paragraph += ["Scans of pairs and triples proposed interactions."] * bool(
-                self.pair_scan
-            )
+            paragraph.append(methods.TERMS)
+            for order, scan in (2, self.pair_scan), (3, self.triple_scan):
+                if scan:
+                    paragraph.append(
+                        f"A scan of {methods.coverage(order, scan)} proposed interactions."
+                    )
         if self.history:
             purpose = (
                 "" if self.terms is None else " what those terms left unexplained, for further"
@@ -161,7 +167,7 @@ class SearchResult(Result):
                 f"A genetic algorithm with a population of {settings['ga.population']:,} searched"
                 f"{purpose} sets of {settings['ga.min_size']} to {settings['ga.max_size']} "
                 f"variants, scored by the {settings['ga.metric'].replace('_', ' ')} of "
-                f"{sentences.svm_methods(settings)}{charge}."
+                f"{methods.svm(settings)}{charge}."
             )
         if self.history and settings.get("ga.racing"):
             paragraph.append(
@@ -178,5 +184,5 @@ class SearchResult(Result):
                 f"The search was repeated on {len(test.shuffled):,} shuffles of "
                 f"{self.data.outcome} (Besag and Clifford 1991; p = {test.p:.3g})."
             )
-        paragraph += sentences.held_out_methods(self.held_out, self.data)
-        return [*paragraph, sentences.single_scan_methods(self.single_scan, self.data)]
+        paragraph += methods.held_out(self.held_out, self.data)
+        return [*paragraph, methods.single_scan(self.single_scan, self.data)]

@@ -25,14 +25,9 @@ from gpuga.io.workbooks import file_of
 from gpuga.prepare.arrays import on_host
 from gpuga.results.model import StoredModel, model_path
 from gpuga.schema import build, flatten, shaping, walk
+from gpuga.settings import FILE_SETTINGS, LIST_SETTINGS
 
-_FILE_SETTINGS = (
-    *("pheno.file", "covariates.file", "clinical", "reference", "scores", "genes.file"),
-    *("select.keep", "select.remove", "select.extract", "select.exclude", "sample_file"),
-)
 LARGE_BYTES, _TICK_NANOSECONDS = 1 << 25, 2e9
-_LISTS = "scan.first", "scan.second", "select.genes", "select.region"
-"""These hold names, or the name of a file of them."""
 
 
 @lru_cache(maxsize=256)
@@ -73,8 +68,8 @@ def _checksums(paths: Iterable[Path]) -> dict[str, str]:
 def _files(settings: Any) -> dict[str, list[Path]]:
     """Return the files that each setting names."""
     flat = flatten(asdict(settings))
-    found = {name: [existing(flat[name], name)] for name in _FILE_SETTINGS if flat.get(name)}
-    found |= {name: [path] for name in _LISTS if (path := list_file(flat.get(name, [])))}
+    found = {name: [existing(flat[name], name)] for name in FILE_SETTINGS if flat.get(name)}
+    found |= {name: [path] for name in LIST_SETTINGS if (path := list_file(flat.get(name, [])))}
     if flat.get("model"):
         found["model"] = [model_path(flat["model"])]
     if settings.input:
@@ -130,12 +125,12 @@ def identify(verb: str, settings: Any, given: dict[str, Any]) -> Identity:
 
     content = {name: "+".join(map(content_of, paths)) for name, paths in files.items()}
     content |= in_memory
-    named = "input", "model", *_FILE_SETTINGS
+    named = "input", "model", *FILE_SETTINGS
     fields = {
         "release": __version__,
         "verb": verb,
         **{name: value for name, value in shaping(settings).items() if name not in named},
-        **{f"file {name}": content.get(name) for name in (*named, *_LISTS)},
+        **{f"file {name}": content.get(name) for name in (*named, *LIST_SETTINGS)},
     }
     stem = stem_and_ending(files["input"][0])[0] if "input" in files else "cohort"
     stem = re.sub(r"[^\w.-]+", "_", stem)[:60]

@@ -38,6 +38,12 @@ class Findings(NamedTuple):
     rivals: Indices  # a variant whose main effect explains the set's clump, or -1
 
 
+def leads(numbers: Indices) -> Indices:
+    """Return the place of each clump's best set, given the ranked sets' numbers of clumps."""
+    firsts = np.unique(numbers, return_index=True)[1]
+    return firsts[numbers[firsts] > 0]
+
+
 def find_sets(
     study: Study,
     genotypes: Resident,
@@ -67,8 +73,6 @@ def find_sets(
     members, statistics = Ranking(screened.members, statistics).best(settings.top)
     numbers, passing = np.zeros(len(members), np.int64), statistics > needed
     numbers[passing] = clumps(features, members[passing])
-    leads = np.unique(numbers, return_index=True)[1]
-    leads = leads[numbers[leads] > 0]
-    rivals = np.r_[-1, explaining_variants(study, tests, members[leads])][numbers]
+    rivals = np.r_[-1, explaining_variants(study, tests, members[leads(numbers)])][numbers]
     totals = statistic, coverage, threshold, significant, time.monotonic() - started
     return Findings(*totals, members, statistics, numbers, rivals)

@@ -67,7 +67,7 @@ def test_baselines_and_what_to_believe():
     assert [each.proxies for each in result.marker_evidence if each.site.id == main] == [
         {"twin1": pytest.approx(1)}
     ]
-    assert "better than its markers added together" in str(result)
+    assert "prediction is better than if the markers act alone" in str(result)
 
 
 def test_no_signal_is_said_first_and_the_markers_are_no_finding():
@@ -77,7 +77,7 @@ def test_no_signal_is_said_first_and_the_markers_are_no_finding():
     assert text.startswith("No signal")
     assert "Not a finding" in text
     assert "Markers" not in text
-    assert "optimistic" in text
+    assert f"{result.search_score.value:.3f}" not in text
 
 
 def test_a_rare_variant_is_listed_though_it_predicts_little():
@@ -325,6 +325,8 @@ def test_chr10_finds_its_locus_and_not_its_ancestry(data):
     cohort = gpuga.read(data / "chr10/chr10.bed")
     result = gpuga.search(cohort, validation={"outer_folds": 0})
     assert "rs870041" in set(result.markers) & set(result.loci)
+    # One fold's term misses its threshold, and must count for the verdict all the same.
+    assert gpuga.search(cohort, terms={"ifga": False}, scan={"max_work": 1e9}).signal
     assert result.single_scan.inflation_before == pytest.approx(1.71, abs=0.02)
     european = pd.read_csv(data / "chr10/chr10.strata.tsv", sep="\t")["stratum"].to_numpy() == "CEU"
     status = (np.random.default_rng(0).random(1000) < 0.25 + 0.5 * european).astype(np.int8)

@@ -84,7 +84,7 @@ def test_odd_variants_get_unique_names(tmp_path):
     source, calls, notes = raw_read(bed)
     assert source.variants.ids.tolist() == ["scaffold_7:0:A:G", "rs1", "rs1#2", "NA"]
     assert source.variants.counted.tolist() == ["A", "", "A", "A"]
-    assert "1 variants repeat an earlier id" in notes
+    assert "1 variant repeats an earlier id" in notes
     np.testing.assert_array_equal(calls, sample.calls)
     assert gpuga.read(bed).status.tolist() == sample.status.tolist()
 
@@ -173,11 +173,11 @@ def test_vcf_rules(tmp_path):
         [0, 1, 2, -1],
     ]
     for counted in (
-        "1 sites have more",
+        "1 site has more",
         "2 haploid",
-        "1 calls with more",
-        "1 variants have dosages",
-        "1 calls are uncertain",
+        "1 call has more",
+        "1 variant has dosages",
+        "1 call is uncertain",
     ):
         assert counted in notes
 
@@ -317,7 +317,7 @@ def test_crohn_is_the_same_in_every_format(data):
         ("vcf/passed_body_samples.vcf", 2, 6 + 2 - 2, 0, "Dropped 2 variants"),
         ("vcf/passed_body_alt.vcf", 2, 26 + 5, 0, "5 sites have more"),
         ("vcf/passed_ploidy_000.vcf", 2, 2, 1, "1 haploid"),
-        ("vcf/passed_ploidy_001.vcf", 2, 4 + 2, 2, "2 calls with more"),
+        ("vcf/passed_ploidy_001.vcf", 2, 4 + 2, 2, "2 calls have more"),
         ("vcf/complexfile_passed_000.vcf", 100, 27 + 2, 0, "2 sites have more"),
         ("vcf/checkploidy.2.vcf", 1, 4, 3, ""),
         ("vcf/convert.hap-missing.vcf", 3, 5, 5 + 1, "3 haploid"),

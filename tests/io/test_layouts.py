@@ -62,7 +62,7 @@ def test_hapmap_in_single_letters(tmp_path):
     )
     _, calls, notes = raw_read(tmp_path / "a")
     assert calls.T.tolist() == [[0, 1, 2, -1], [1, 0, 0, 2]]
-    assert "Dropped 1 insertions" in notes
+    assert "Dropped 1 indel" in notes
 
 
 def test_the_sheets_of_a_workbook(tmp_path):

@@ -134,7 +134,7 @@ def test_dosages_are_called_as_the_nearest_whole_number(tmp_path):
     frame.loc[:4, "rs1"] = [0.1, 0.89, 1.04, 1.5, 1.9]
     cohort = read(tmp_path, frame)
     assert cohort.genotypes(["rs1"])[:5, 0].tolist() == [0, 1, 1, 2, 2]
-    assert "1 variants have dosages" in " ".join(cohort.notes)
+    assert "1 variant has dosages" in " ".join(cohort.notes)
     assert "2 calls are uncertain" in " ".join(cohort.notes)
 
 
@@ -220,7 +220,7 @@ def test_a_phenotype_file_is_joined_by_id(tmp_path, columns, header):
     cohort = gpuga.read(SAMPLE.write(tmp_path, "bed"), pheno={"file": tmp_path / "pheno.txt"})
     assert cohort.status.tolist() == (1 - SAMPLE.status[3:]).tolist()
     assert (
-        "matched 77 people by id; 3 are not in it, and 1 of its rows match no one"
+        "matched 77 people by id; 3 are not in it, and 1 of its rows matches no one"
         in cohort.notes[1]
     )
 

@@ -57,11 +57,11 @@ def test_filters_account_for_what_they_drop():
     cohort = gpuga.read(sample.frame(), qc={"maf": 0.05, "geno": 0.1, "mind": 0.5, "hwe": 1e-6})
     assert cohort.variants.ids.tolist() == sample.ids[4:]
     assert [note for note in cohort.notes if "dropped" in note] == [
-        "qc.mind=0.5: dropped 1 people; 199 remain.",
-        "No variation: dropped 1 variants; 9 remain.",
-        "qc.geno=0.1: dropped 1 variants; 8 remain.",
-        "qc.maf=0.05: dropped 1 variants; 7 remain.",
-        "qc.hwe=1e-06: dropped 1 variants; 6 remain.",
+        "qc.mind=0.5: dropped 1 person; 199 remain.",
+        "No variation: dropped 1 variant; 9 remain.",
+        "qc.geno=0.1: dropped 1 variant; 8 remain.",
+        "qc.maf=0.05: dropped 1 variant; 7 remain.",
+        "qc.hwe=1e-06: dropped 1 variant; 6 remain.",
     ]
     assert len(gpuga.read(sample.frame()).variants) == 9
 

@@ -47,10 +47,11 @@ class Page(HTMLParser):
         self.text += text
 
 
+PREDICTION = {"forest", "grid", "roc", "deciles", "calibration", "ancestry"}
 PLOTS = {
-    "search": {"roc", "baselines", "permutations", "manhattan", "qq", "ancestry"},
-    "evaluate": {"roc", "ancestry"},
-    "scan": {"manhattan", "qq", "ancestry"},
+    "search": PREDICTION | {"baselines", "permutations", "manhattan", "qq"},
+    "evaluate": PREDICTION,
+    "scan": {"forest", "grid", "manhattan", "qq", "qq_pairs", "ancestry"},
     "explain": {"roc", "contributions", "ancestry"},
 }
 
@@ -66,7 +67,7 @@ def test_a_report_stands_alone_and_shows_names_as_text(runs, verb):
     assert all(link.startswith("data:") for link in page.links)
     assert not re.search(r"<script|url\(|@import", source)
     assert HOSTILE[0] in page.text
-    assert str(result).splitlines()[0] in page.text
+    assert result.verdict() in page.text
     assert result.held_out is None or f"{result.held_out.balanced_accuracy:.3f}" in page.text
     assert "We analysed 250 cases" in page.text
     assert all(checksum in page.text for checksum in result.provenance.checksums.values())

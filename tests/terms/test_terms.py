@@ -303,7 +303,10 @@ def test_replication_adjusts_for_its_own_ancestry_and_notices_shared_ids(tmp_pat
     assert gpuga.predict(fooled, bed, select=second).held_out.signal
     assert not gpuga.replicate(fooled, bed, select=second).signal
     adjusted = gpuga.search(bed, **ONCE, select=first)
-    assert "50 people have the ids" in gpuga.replicate(adjusted, bed, select=second).caution
+    assert (
+        "50 ids are also in the first cohort"
+        in gpuga.replicate(adjusted, bed, select=second).caution
+    )
 
 
 @pytest.mark.parametrize(

@@ -134,7 +134,7 @@ def test_every_command_takes_a_trait(tmp_path):
     )
     assert (result.held_out.balanced_accuracy, result.data.cases) == (None, None)
     assert result.held_out.r2 > result.baselines["linear_regression"].r2 > 0.05
-    assert "Mean of the trait by genotype" in (tmp_path / "report.html").read_text()
+    assert "The mean of the trait by" in (tmp_path / "report.html").read_text()
     for term in (each for each in result.terms if each.form == "additive"):
         assert term.effects[0].ci[0] < 0.3 * 15 < term.effects[0].ci[1]
 

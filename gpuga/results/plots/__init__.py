@@ -1,0 +1,1 @@
+"""The report's plots, each drawn from a result alone."""

@@ -1,0 +1,119 @@
+"""The counts behind a report's plots. None describes fewer than `SMALLEST_GROUP` people."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from gpuga.data.arrays import Floats
+from gpuga.data.notes import SMALLEST_GROUP
+from gpuga.prepare.null_model import NullModel
+from gpuga.prepare.study import Study
+from gpuga.results import records
+from gpuga.scans.single import SingleTests
+from gpuga.validate.held_out import Z
+
+_MOST_GRIDS, _MOST_REGIONS = 4, 2
+_FLANK_BASES, _MOST_IN_REGION = 250_000, 2000
+
+
+def ancestry_map(study: Study) -> records.AncestryMap | None:
+    """Count the people on a grid of the first two components, if there are two."""
+    if study.components is None or study.components.scores.shape[1] < 2:
+        return None
+    scores = study.components.scores[:, :2]
+    # The grid is coarse enough for most people to lie in squares that can be shown.
+    squares = int(np.clip(np.sqrt(len(scores) / SMALLEST_GROUP), 4, 24))
+    edges = [np.linspace(np.floor(pc.min()), np.ceil(pc.max()), squares + 1) for pc in scores.T]
+    classes = study.cohort.outcome.classes[::-1]
+    counts = np.array([np.histogramdd(scores[members], edges)[0] for members in classes], int)
+    counts *= counts.sum(axis=0) >= SMALLEST_GROUP
+    edge_lists = [each.tolist() for each in edges]
+    return records.AncestryMap(edge_lists, *counts.tolist()) if counts.any() else None
+
+
+def _levels(study: Study, member: int) -> list[str]:
+    """Name a variant's three genotypes, or an exposure's levels."""
+    if member >= len(study.features):
+        return study.exposures[member - len(study.features)].level_names()
+    variants = study.cohort.variants
+    return records.genotype_names(variants.counted[member], variants.other[member])
+
+
+def _grid(study: Study, members: Sequence[int]) -> records.RiskGrid:
+    cell_of = study.members.cells(np.array([members], np.int64))[0].astype(np.int64)
+    trait, cells = study.cohort.trait, []
+    tallies = study.cohort.outcome.tally(cell_of).astype(int).tolist()
+    for number, (controls, cases) in enumerate(tallies):
+        if cases + controls >= SMALLEST_GROUP:
+            mean = None if trait is None else float(trait.values[cell_of == number].mean())
+            genotypes = [int(each) for each in np.unravel_index(number, [3] * len(members))]
+            cells.append(records.RiskCell(genotypes, cases, controls, mean))
+    levels = [_levels(study, member) for member in members]
+    return records.RiskGrid(study.sites.ids[list(members)].tolist(), cells, levels)
+
+
+def risk_grid(
+    study: Study, markers: list[int], evidence: list[records.MarkerEvidence]
+) -> records.RiskGrid:
+    """Count cases and controls by genotype at the three markers that matter most."""
+    order = np.argsort([-each.cost_of_dropping for each in evidence], kind="stable")
+    return _grid(study, [markers[at] for at in order[:3]])
+
+
+def interaction_grids(study: Study, sets: Iterable[Sequence[int]]) -> list[records.RiskGrid]:
+    """Do the same for the first few of the `sets` that are pairs or triples."""
+    drawable = (members for members in sets if len(members) in (2, 3))
+    return [_grid(study, members) for members in itertools.islice(drawable, _MOST_GRIDS)]
+
+
+def term_grids(study: Study, terms: list[records.TermRecord] | None) -> list[records.RiskGrid]:
+    """Return the grids of the significant interactions among some terms."""
+    interactions = (each for each in terms or () if each.significant and each.members[1:])
+    return interaction_grids(study, (study.sites.find(each.members) for each in interactions))
+
+
+def risk_groups(null: NullModel, scores: Floats, calibrated: bool) -> list[records.RiskGroup]:
+    """Group people by the deciles of their held-out scores.
+
+    `calibrated` scores are on the scale of the null model's predictor. Tied people stay together,
+    since a file's order can follow the outcome.
+    """
+    own, scored = null.scales[-1], null.inside & ~np.isnan(scores)
+    scores = scores[scored].round(6)
+    group_of = np.searchsorted(np.quantile(scores, np.arange(1, 10) / 10), scores)
+    observed, expected = own.unit * own.outcome.values[scored], own.unit * own.means[scored]
+    predicted = own.unit * own.outcome.moments(own.predictor[scored] + scores / own.unit)[0]
+    groups = []
+    for members in (group_of == number for number in np.unique(group_of)):
+        if (count := int(members.sum())) < SMALLEST_GROUP:
+            continue
+        centre = mean = float(observed[members].mean())
+        half = Z * float(observed[members].std(ddof=1)) / count**0.5
+        if own.outcome.binary:  # Wilson's interval
+            centre = (mean * count + Z**2 / 2) / (count + Z**2)
+            half = Z * (count * mean * (1 - mean) + Z**2 / 4) ** 0.5 / (count + Z**2)
+        by_model = float(predicted[members].mean()) if calibrated else None
+        interval = [centre - half, centre + half]
+        groups.append(
+            records.RiskGroup(count, mean, interval, float(expected[members].mean()), by_model)
+        )
+    return groups
+
+
+def regions(study: Study, tests: SingleTests, leads: list[records.Site]) -> list[records.Region]:
+    """Return the surroundings of the first few `leads`, where they have any."""
+    variants, genes, found = study.cohort.variants, study.cohort.genes, []
+    for site in leads[:_MOST_REGIONS]:
+        distances = abs(variants.positions - site.position)
+        near = np.flatnonzero((distances <= _FLANK_BASES) & (variants.positions > 0) & tests.usable)
+        near = near[variants.chromosomes[near] == site.chromosome]
+        near = np.sort(near[np.argsort(distances[near], kind="stable")[:_MOST_IN_REGION]])
+        if site.position <= 0 or len(near) < 3:
+            continue
+        positions = variants.positions[near]
+        r2 = study.features.r2(near, near[variants.ids[near] == site.id])[:, 0]
+        spans = genes.within(site.chromosome, positions.min(), positions.max()) if genes else []
+        columns = positions.tolist(), tests.p[near].tolist(), r2.round(3).tolist()
+        found.append(records.Region(site, *columns, [records.GeneSpan(*each) for each in spans]))
+    return found
