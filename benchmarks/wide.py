@@ -25,9 +25,12 @@ COHORTS = {
     "linked": {"samples": 1500, "variants": 30_000, "ld": 0.95, "block": 40, "missing": 0.04},
     "structured": {"samples": 3000, "variants": 10_000, "fst": 0.02, "sibship": 2} | MAIN_EFFECTS,
     "tall": {"samples": 50_000, "variants": 300, "case_fraction": 0.1} | MAIN_EFFECTS,
+    "trait": {"samples": 6000, "variants": 4000, "trait": "quantitative", "ld": 0.5} | MAIN_EFFECTS,
     "wide": {"samples": 400, "variants": 500_000, "case_fraction": 0.3, "missing": 0.002},
 }
 WITH_COVARIATES = ("structured", "tall")
+ESTIMATORS = {gpuga.TermClassifier: 1000, gpuga.BoostModeSVC: 10, gpuga.SubgroupSVC: 100}
+"""Each with the number of variants that it is given."""
 KERNELS = list(itertools.product((0.1, 1.0, 100.0), (0.05, 0.5, 2.0)))
 
 
@@ -63,8 +66,11 @@ def commands(name, folder, cold):
     yield run("scan", "scan", *given)
     yield run("evaluate", "evaluate", *given, markers)
     yield run("predict", "predict", given[0], model)
+    yield run("replicate", "replicate", *given, model)
     yield run("explain", "explain", *given, model)
+    yield run("scan, triples of 300", "scan", *given, "scan.order=3", "select.region=1:1-1500000")
     if name in ("tiny", "rare") and not cold:
+        yield run("search predictor=svm", "search", *given, "predictor=svm")
         yield run("search C=100 gamma=0.05", "search", *given, "svm.C=100", "svm.gamma=0.05")
         yield run("search C=0.1 gamma=2", "search", *given, "svm.C=0.1", "svm.gamma=2")
         yield run("search -m, 3 seeds", "search", "-m", *given, "seed=1,2,3")
@@ -96,15 +102,19 @@ def python_calls(name, folder):
         run("scan", gpuga.scan, cohort, **given)
         run("evaluate", gpuga.evaluate, cohort, result.markers, **given)
         run("predict", gpuga.predict, result, cohort)
+        run("replicate", gpuga.replicate, result, cohort, **given)
         run("explain", gpuga.explain, cohort, model=result, **given)
         some = genotypes[:, :1000].clip(0)
         sets = random_sets(200, some.shape[1], range(1, 11), 0)
         run("score_sets, 200 sets", gpuga.score_sets, some, status, sets)
         run("MarkerSelector", gpuga.MarkerSelector(random_state=0).fit_transform, some, status)
-        for estimator, columns in (gpuga.BoostModeSVC, 10), (gpuga.SubgroupSVC, 100):
+        for estimator, columns in ESTIMATORS.items():
             model, X = estimator(random_state=0), some[:, :columns]
             run(f"{estimator.__name__}.fit", model.fit, X, status)
             run(f"{estimator.__name__}.predict", model.predict, X)
+        if cohort.trait is not None:
+            regressor = gpuga.TermRegressor(random_state=0)
+            run("TermRegressor.fit", regressor.fit, some, cohort.trait.values)
 
     small = {"samples": 150, "variants": 1500, "missing": 0.01, "ld": 0.3}
     run_all(small, gpuga.simulate(**small, out=folder / "small").bed, folder / "first", {})

@@ -218,9 +218,11 @@ class OneLane(Processor):
     """The primitives' specification, in plain Python."""
 
     def __init__(self, stored_cells=0):
-        self.stored_cells = stored_cells
+        self.stored_cells = lambda: stored_cells
 
     def run(self, kernel, arguments, *, jobs, lanes=1, scratch=()):
-        plain = bind(kernel, {"STORED_CELLS": self.stored_cells}, lambda helper: helper, "plain")
+        plain = bind(
+            kernel, {"STORES_MATRIX": self.stored_cells() > 0}, lambda helper: helper, "plain"
+        )
         with np.errstate(all="ignore"):
             plain(np.zeros(1, np.int32), *arguments(*(poisoned((1, *s), t) for s, t in scratch)))

@@ -1,6 +1,7 @@
 """The `gpuga` command."""
 
 import sys
+from contextlib import ExitStack
 
 import gpuga
 from gpuga.cli.display import tell, verbose
@@ -20,7 +21,11 @@ def _run(name: str, words: list[str]) -> int:
     values = compose(words, schema)
     if hasattr(schema, "out"):
         values["out"] = values.get("out") or "runs/{name}"
-    with verbose():
+    with verbose(), ExitStack() as stack:
+        if name in ("search", "demo") and values.get("backend", "auto") in ("auto", "cpu"):
+            from gpuga.cli.warm_up import compiling_ahead
+
+            stack.enter_context(compiling_ahead(values.get("threads")))
         log.info("gpuga %s: %s", gpuga.__version__, " ".join([name, *words]))
         outcome = getattr(gpuga, name)(**values)
     print(printable(str(outcome)))

@@ -49,14 +49,16 @@ def _log(values: Pack) -> Pack:
     return simd.fma(simd.to_float(exponent), _LOG_TWO, ratio * series)
 
 
-_STORED_CELLS = 0 if "+avx512vpopcntdq" in simd.features() else 1024
+_STORES_MATRIX = "+avx512vpopcntdq" not in simd.features()
+_MATRIX_ENTRIES, _LEAST_STORED_CELLS = 1 << 25, 1024
+"""All threads share so many entries, since a matrix far beyond the cache is slow to read."""
 _VECTORISED = (
     "load store spread ramp where maximum fma to_float float_bits bits_float popcount lookup "
     "flag_bits team_sum claim"
 )
 _PRIMITIVES = {
     "PACK": simd.WIDTH,
-    "STORED_CELLS": _STORED_CELLS,
+    "STORES_MATRIX": _STORES_MATRIX,
     "item": _helper(lambda row, at: row[np.uint64(at)]),
     "table_of": _helper(_table_of),
     "team_maxima": _helper(_team_maxima),
@@ -103,8 +105,12 @@ def _call_all(kernel: Function, calls: list[tuple[Any, ...]], at_once: bool = Fa
 class Cpu(Processor):
     """Runs one team on each thread that `hardware.thread_count` allows."""
 
-    stored_cells = _STORED_CELLS
     counts_carriers = True
+
+    def stored_cells(self) -> int:
+        """See `Processor.stored_cells`."""
+        share = math.isqrt(_MATRIX_ENTRIES // thread_count())
+        return max(share, _LEAST_STORED_CELLS) * _STORES_MATRIX
 
     def empty(self, shape: tuple[int, ...], dtype: type) -> Array:
         """See `Processor.empty`. It shares no cache line with another array."""

@@ -8,6 +8,7 @@ import pickle
 import zlib
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from numba.core.serialize import dumps
@@ -65,3 +66,10 @@ def with_disk_cache(dispatcher: Any) -> Any:
 
     disk.save_overload = save_if_possible
     return dispatcher
+
+
+def awaits_compiling(dispatcher: Any) -> bool:
+    """Say whether a kernel is not on disk yet, and could be kept there."""
+    if (folder := dispatcher.stats.cache_path) is None:
+        return False
+    return not any(Path(folder).glob(f"*{dispatcher.py_func.__qualname__}*.nbi"))

@@ -12,7 +12,7 @@ import numpy as np
 from gpuga.kernels.team import (
     CLASSES,
     PACK,
-    STORED_CELLS,
+    STORES_MATRIX,
     Array,
     Pack,
     Scalar,
@@ -62,7 +62,7 @@ class Dual(NamedTuple):
     up: Array  # the slope of g to the right of b
     down: Array  # and to the left
     second_word: Array  # without memory unless `wide`
-    matrix: Array  # K, if it has at most STORED_CELLS rows
+    matrix: Array  # K, where the processor stores it and it fits
 
 
 def team_width() -> int:
@@ -111,7 +111,7 @@ def _similarities(dual: Dual, table: Pack, at: int, words: Words, wide: bool) ->
 
 
 def _is_stored(dual: Dual) -> bool:
-    return STORED_CELLS > 0 and dual.size <= STORED_CELLS
+    return STORES_MATRIX and dual.size * dual.size <= len(dual.matrix)
 
 
 def store_matrix(dual: Dual, machine: Machine) -> None:

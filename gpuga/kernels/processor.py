@@ -25,8 +25,6 @@ class Processor(ABC):
     """Whether it counts tiles as `carriers` does."""
     scan_speed = 1.0
     """Roughly how many times as much a scan does in a given time as on a CPU."""
-    stored_cells = 0
-    """The processor's `team.STORED_CELLS`."""
 
     @abstractmethod
     def run(
@@ -48,6 +46,10 @@ class Processor(ABC):
             scratch: the shape and dtype of each array that a team needs for itself. The first
                 is the one that the kernel passes to `team.fast_memory`.
         """
+
+    def stored_cells(self) -> int:
+        """Return the most cells whose kernel matrix a team keeps, if `team.STORES_MATRIX`."""
+        return 0
 
     def empty(self, shape: tuple[int, ...], dtype: type) -> Array:
         """Return an array of `xp` whose packs straddle no cache lines."""

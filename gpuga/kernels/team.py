@@ -28,8 +28,8 @@ PADDING = 32
 """Rows that are read in packs are padded to a multiple of this; every `PACK` divides it."""
 CLASSES = 16
 """The number of values that `classes_from` tests; every `PACK` divides it."""
-STORED_CELLS = 0
-"""The most cells whose kernel matrix is quicker to read than to compute."""
+STORES_MATRIX = False
+"""Whether a kernel matrix is quicker to read than to compute."""
 
 
 def lane() -> int:

@@ -112,7 +112,7 @@ class FusedSvm(BoostModeSvm):
         lanes = _lanes(capacity, int((sizes > 6).sum()))
         rows = [
             ((2 * lanes + (DUAL_ROWS + int(sizes[0] > MARKERS_PER_WORD)) * capacity,), np.int32),
-            ((max(1, min(capacity, self.processor.stored_cells) ** 2),), np.float32),
+            ((max(1, min(capacity, self.processor.stored_cells()) ** 2),), np.float32),
             ((CELL_ROWS, capacity), np.int32),
             ((32 * self.planes.shape[2],), np.int32),
             ((max(3 * capacity, _LEAST_DIRECTORY),), np.int32),

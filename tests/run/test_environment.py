@@ -147,3 +147,20 @@ def test_limits_apply_after_selection(monkeypatch, kind):
     np.testing.assert_array_equal(cohort.genotypes(), sample.calls[9:39, [1, 6]])
     with pytest.raises(gpuga.InputError, match="60 people; the limit is 30"):
         gpuga.read(path, select={"extract": "variants"})
+
+
+@pytest.mark.slow
+def test_the_scorer_that_is_compiled_ahead_is_the_one_that_a_search_needs(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-m", "gpuga.cli.warm_up"], env=env, check=True)
+    program = """
+import gpuga
+from gpuga.kernels import boostmode, cpu, disk_cache, screen
+scorer = cpu.compile_for_cpu(boostmode.score_jobs)
+assert not disk_cache.awaits_compiling(scorer)
+assert disk_cache.awaits_compiling(cpu.compile_for_cpu(screen.screen_pairs))
+cohort = gpuga.simulate(samples=200, variants=20).cohort
+gpuga.search(cohort, backend="cpu", predictor="svm", ga={"seeds": False, "patience": 2})
+assert scorer.stats.cache_hits and not scorer.stats.cache_misses
+"""
+    subprocess.run([sys.executable, "-c", program], env=env, check=True)
