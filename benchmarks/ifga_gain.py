@@ -23,10 +23,8 @@ def found(size, frequency, effect, variants, seed):
         return effect * (np.equal(calls, 1).sum(axis=0) % 2)
 
     drawn = draw(effects, seed, PEOPLE, variants)
-    cohort, causal = (
-        gpuga.from_arrays(drawn.genotypes, drawn.outcome),
-        {f"x{at}" for at in drawn.causal},
-    )
+    cohort = gpuga.from_arrays(drawn.genotypes, drawn.outcome)
+    causal = {f"x{at}" for at in drawn.causal}
     settings = {"seed": seed, "backend": "cpu", "threads": 1, "validation": {"outer_folds": 0}}
     results = (gpuga.search(cohort, terms={"ifga": on}, **settings) for on in (True, False))
     return [any(set(term.members) == causal for term in each.significant_terms) for each in results]

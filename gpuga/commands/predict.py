@@ -153,11 +153,9 @@ def _by_markers(
     settings: Predicting,
     notes: Notes,
 ) -> _Predictions:
-    inputs, samples, more = (
-        model_inputs(stored, genotypes, cells, settings, notes),
-        len(genotypes.samples),
-        {},
-    )
+    inputs = model_inputs(stored, genotypes, cells, settings, notes)
+    samples = len(genotypes.samples)
+    more = {}
     if stored.terms:
         scores = table_scores(stored, inputs.levels) + stored.terms.by_columns(inputs.values)
         if stored.terms.trait == BINARY:

@@ -38,10 +38,8 @@ class Trait:
         if transform == "rank_normal":
             notes.add("The trait is replaced by the normal quantiles of its ranks.")
             return cls(rank_normal(values), transform)
-        low, high = (
-            np.quantile(values, 0.01, method="higher"),
-            np.quantile(values, 0.99, method="lower"),
-        )
+        low = np.quantile(values, 0.01, method="higher")
+        high = np.quantile(values, 0.99, method="lower")
         kept = values.clip(low - _FENCE * (high - low), high + _FENCE * (high - low))
         if transform == "none" or low == high:
             return cls(values, transform)

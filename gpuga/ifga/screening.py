@@ -47,10 +47,8 @@ class Screening:
         )
         share = TRIPLE_SHARE if order == 3 else 1
         self.coverage[order] = covered._replace(work_for_all=share * covered.work_for_all)
-        weighting, keep = (
-            Weighting.of(fitted.labels, fitted.weights),
-            min(_LISTED[order], 4 * len(members)),
-        )
+        weighting = Weighting.of(fitted.labels, fitted.weights)
+        keep = min(_LISTED[order], 4 * len(members))
         found = scan_sets(
             self.genotypes, Plan.of(members, scope, weighting, "gain", keep), self._runner
         )

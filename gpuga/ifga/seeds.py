@@ -55,10 +55,8 @@ class Seeds:
         joined = [{*some, *more} for some in loci for more in [list[int](), *best]]
         joined += [{*scanned[2][:count].ravel().tolist()} for count in range(2, _LEADING + 1)]
         founders = [each for each in [*joined, *scanned[3].tolist()] if each]
-        sizes, markers = (
-            np.array(list(map(len, founders)), int),
-            [at for each in founders for at in each],
-        )
+        sizes = np.array(list(map(len, founders)), int)
+        markers = [at for each in founders for at in each]
         alone = capped(singles[:, None], features, SINGLES)
         return cls(
             np.c_[alone, np.full(len(alone), NO_MARKER)].astype(np.int32),

@@ -32,10 +32,8 @@ def would_seek(path: Path, request: Request) -> bool:
 
 
 def _in_regions(index: Index, regions: Regions, autosomes: int) -> Iterator[Any]:
-    merged, plain = (
-        regions.merged(autosomes),
-        plain_chromosomes(texts(index.chromosomes), autosomes),
-    )
+    merged = regions.merged(autosomes)
+    plain = plain_chromosomes(texts(index.chromosomes), autosomes)
     for chromosome, name in zip(index.chromosomes, plain, strict=True):
         seen = -1
         for start, stop in np.transpose(merged.get(name, ([], []))).clip(1, _LAST).tolist():

@@ -187,11 +187,9 @@ def _over_sample(
     before, total = team_offset(mass)
 
     # A member is drawn by the uniforms between the last member's edge and their own.
-    uniforms, ranks, unit = (
-        splits.uniforms[split, fold],
-        splits.ranks[split, fold],
-        splits.unit[split],
-    )
+    uniforms = splits.uniforms[split, fold]
+    ranks = splits.ranks[split, fold]
+    unit = splits.unit[split]
     per_mass = (1 << _EDGE_BITS + UNIFORM_BITS) // total + 1
     drawn = _draws_below(uniforms, ranks, before * per_mass)
     for at in range(start, stop):

@@ -65,10 +65,8 @@ class NullModel:
             return cls._of_trait(outcome, inside, design, confounders.exposure_groups)
         inside = confounders.overlapping(outcome, inside)
         if inside.any():
-            design, outcome = (
-                _independent_columns(confounders.design(), inside),
-                outcome.hidden_outside(inside),
-            )
+            design = _independent_columns(confounders.design(), inside)
+            outcome = outcome.hidden_outside(inside)
             null = cls(outcome, inside, design, regress(design, outcome, inside.astype(np.float64)))
             if not confounders.names or null.residuals @ outcome.status >= _LEAST_OVERLAP:
                 return null
@@ -102,10 +100,8 @@ class NullModel:
         own = fitted(trait.values)
         if groups is None and (trait.transform == "none" or _looks_normal(own.residuals[inside])):
             return own
-        ranks, levels = (
-            np.zeros(len(trait)),
-            np.zeros(len(trait), int) if groups is None else groups,
-        )
+        ranks = np.zeros(len(trait))
+        levels = np.zeros(len(trait), int) if groups is None else groups
         for members in (inside & (levels == level) for level in np.unique(levels[inside])):
             ranks[members] = rank_normal(own.residuals[members].round(9))
         return replace(fitted(ranks), on_own_scale=own)

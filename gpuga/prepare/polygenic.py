@@ -23,10 +23,8 @@ LEAST_VARIANTS = 200
 _MOST_VARIANTS, _MOST_CALLS = 2000, 200_000_000
 _RATIOS = np.r_[1e-4, np.geomspace(0.02, 10, 30)]
 """The ratios of polygenic to residual variance among which the likelihood chooses."""
-_SHARED_AXES, _SHARED_RATIOS = (
-    np.unique(np.geomspace(1, 256, 17).astype(int)),
-    2.0 ** np.arange(-1, 10),
-)
+_SHARED_AXES = np.unique(np.geomspace(1, 256, 17).astype(int))
+_SHARED_RATIOS = 2.0 ** np.arange(-1, 10)
 """Likewise, how many leading axes of kinship have further variance, and how much."""
 _LEAST_LIKELIHOOD_RATIO = 6.0
 """A background is kept if it fits better at about p < 0.05."""

@@ -118,10 +118,8 @@ def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> reco
     if study.genome_wide:
         alone = NullModel.fit(Confounders(study.confounders.families), study.cohort.response)
         scores = alone.scores(study.features.planes, alone.residuals)
-        before, after = (
-            inflation(from_scores(*scores, ADDITIVE).trend[tests.usable]),
-            tests.inflation,
-        )
+        before = inflation(from_scores(*scores, ADDITIVE).trend[tests.usable])
+        after = tests.inflation
         notes.append(f"Genomic inflation is {before:.2f} before adjustment and {after:.2f} after.")
     background = tests.adjustment.background
     polygenic = len(background.variants) if background else None

@@ -37,10 +37,8 @@ def _exact_block(null: NullModel, planes: Bits, coding: Floats) -> Statistics:
         calls, covariates = np.broadcast_to(np.arange(3), (len(planes), 3)), np.ones((3, 1))
         values, trials = tables[:, 1], tables.sum(axis=1)
     else:
-        calls, covariates = (
-            calls_of(planes, len(null.inside))[:, null.inside],
-            null.design[null.inside],
-        )
+        calls = calls_of(planes, len(null.inside))[:, null.inside]
+        covariates = null.design[null.inside]
         trials = (calls >= 0).astype(np.float64)
         values = trials * outcome.values[null.inside]
     people, width = trials.sum(axis=1), covariates.shape[1]

@@ -44,11 +44,9 @@ def from_scores(scores: Floats, covariances: Floats, coding: Floats) -> Statisti
     departure = ratio(
         (scores[:, 0] - slope * additive) ** 2, covariances[:, 0, 0] - slope * with_additive[:, 0]
     )
-    trend, score, variance = (
-        ratio(additive**2, spread),
-        scores @ coding,
-        covariances @ coding @ coding,
-    )
+    trend = ratio(additive**2, spread)
+    score = scores @ coding
+    variance = covariances @ coding @ coding
     se = np.sqrt(ratio(np.ones(len(score)), variance, np.nan))
     return Statistics(trend, trend + departure, ratio(score**2, variance), score * se**2, se)
 

@@ -79,9 +79,7 @@ def slopes(
     scale = adjustment.correction
     if not null.outcome.binary:
         scale *= fitted.deviance / max(1, null.inside.sum() - fitted.design.shape[1])
-    betas, errors = (
-        null.unit * fitted.coefficients[own],
-        null.unit * np.sqrt(scale * variances[own]),
-    )
+    betas = null.unit * fitted.coefficients[own]
+    errors = null.unit * np.sqrt(scale * variances[own])
     found = map(Estimate, labels, betas.tolist(), errors.tolist())
     return [each for each in found if each.se < 100 * null.unit]

@@ -101,10 +101,8 @@ def grow_rules(
     Each of `starts`, whose members must be in the pool, also gets the member that suits it best.
     """
     carriers = (members.calls(pool).T > 0).astype(np.float32)
-    residuals, variances = (
-        fitted.residuals.astype(np.float32),
-        (fitted.deviations**2).astype(np.float32),
-    )
+    residuals = fitted.residuals.astype(np.float32)
+    variances = (fitted.deviations**2).astype(np.float32)
     place = {row: at for at, row in enumerate(pool.tolist())}
     beam: list[tuple[int, ...]] = [()]
     proposed: list[tuple[int, ...]] = []

@@ -115,11 +115,9 @@ def test_an_interaction_has_the_p_value_of_the_f_test(order):
 
 def test_every_command_takes_a_trait(tmp_path):
     made = gpuga.simulate(samples=4000, variants=60, missing=0.01, **TRAIT)
-    calls, trait, ids = (
-        made.cohort.genotypes(),
-        120 + 15 * made.cohort.trait.values,
-        made.cohort.variants.ids,
-    )
+    calls = made.cohort.genotypes()
+    trait = 120 + 15 * made.cohort.trait.values
+    ids = made.cohort.variants.ids
     old, new = (
         gpuga.from_arrays(calls[part], trait[part], markers=ids)
         for part in (slice(2000), slice(2000, None))
