@@ -159,7 +159,9 @@ class Covariates:
     file: str | None = setting(None, "table of covariates by sample id")
     columns: list[str] = setting([], "columns of that file (default: all) or of the input")
     categorical: list[str] = setting([], "those covariates whose numbers are categories")
-    pcs: int = setting(10, "principal components; on a panel, at most so many", (0, 50))
+    pcs: int = setting(
+        10, "principal components; fewer on a panel, and more if ten are too few", (0, 50)
+    )
     find_relatives: bool = setting(True, "group close relatives that the genotypes reveal")
     missingness_p: float = setting(
         1e-3, "set aside variants whose calls' quality differs by status at this p-value", (0, 1)

@@ -22,6 +22,9 @@ _LEAST_FOR_COMPONENTS = 20
 """Among fewer, a component is too much the tested variant itself."""
 _BEYOND_NOISE = 1.07
 """On a panel, a component's eigenvalue must be this many times the largest of noise."""
+STANDS_OUT = 1.3
+"""A component is structure if its eigenvalue is this many times the largest of noise."""
+USUAL_COMPONENTS, _MOST_COMPONENTS, _BEYOND_THE_LAST = 10, 50, 1.5
 _STRETCH_BASES, _LEAST_STRETCHES = 5_000_000, 7
 """LD cannot tie together so many stretches of this length."""
 _LEAST_WAHLUND_Z, _LEAST_WAHLUND_SHARE = 2.0, 0.35
@@ -140,15 +143,32 @@ def denoised(scores: Floats, noise: Floats) -> Floats:
     return np.asarray(shares @ centres * np.sqrt(noise))
 
 
+def _with_further(first: Components, features: Features, unlinked: Indices) -> Components:
+    """Return more components if there are more populations than the `first` can tell apart.
+
+    LD lifts every eigenvalue above the theory of noise, so the last of many stands for noise.
+    """
+    count, most = len(first.strengths), min(_MOST_COMPONENTS, features.samples // 20, len(unlinked))
+    if not USUAL_COMPONENTS <= count < most or first.strengths[-1] < STANDS_OUT:
+        return first
+    scores, strengths, _ = principal_components(features, unlinked, most)
+    needed = np.count_nonzero(strengths > max(_BEYOND_NOISE, _BEYOND_THE_LAST * strengths[-1]))
+    return Components(scores[:, :needed], strengths[:needed]) if needed > count else first
+
+
 def ancestry_components(
-    genotypes: Genotypes, features: Features, unlinked: Indices, most: int
+    genotypes: Genotypes, features: Features, unlinked: Indices, most: int, related: bool
 ) -> Components | None:
-    """Return the components to adjust for: all on a genome, and on a panel those that stand out."""
+    """Return the components to adjust for: all on a genome, and on a panel those that stand out.
+
+    If most people are `related`, further components are families, and are left to the mixed model.
+    """
     # With few people, ten components would tell the classes apart by chance.
     count = min(most, max(1, features.samples // 20), len(unlinked))
     if not count or len(unlinked) < _LEAST_FOR_COMPONENTS:
         return None
-    scores, strengths, _ = principal_components(features, unlinked, count)
+    first = principal_components(features, unlinked, count)
+    scores, strengths, _ = first if related else _with_further(first, features, unlinked)
     if len(unlinked) >= GENOME_WIDE:
         return Components(scores, strengths)
     kept = np.flatnonzero(strengths > _BEYOND_NOISE)

@@ -104,7 +104,8 @@ def find_structure(
     if settings.find_relatives:
         kin = _with_duplicates(genome, rows, kin, notes)
         kin = _with_relatives(genome, features, rows, kin, notes)
-    components = ancestry.ancestry_components(genome, features, rows, settings.pcs)
+    related = bool(np.mean(np.bincount(kin.families)[kin.families] > 1) > 0.5)
+    components = ancestry.ancestry_components(genome, features, rows, settings.pcs, related)
     notes.add(_ancestry_note(components, len(rows), settings.pcs))
     found = Structure(rows, kin.families, kin.individuals, components, notes)
     if checkpoints.is_due():

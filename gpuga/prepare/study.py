@@ -26,9 +26,6 @@ from gpuga.work import Checkpoints
 if TYPE_CHECKING:
     from gpuga.prepare.coding import Coding  # it needs pandas, which the GPU check does without
 
-_STANDS_OUT = 1.3
-"""A component is structure if its eigenvalue is this many times the largest of noise."""
-
 
 class Adjusted(NamedTuple):
     """A cohort, with what its analysis adjusts for and what its model must hold."""
@@ -122,7 +119,7 @@ def _with_components(confounders: Confounders, components: ancestry.Components) 
     return replace(
         confounders,
         numeric=confounders.numeric | components.covariates,
-        faint=frozenset(np.array(names)[components.strengths < _STANDS_OUT].tolist()),
+        faint=frozenset(np.array(names)[components.strengths < ancestry.STANDS_OUT].tolist()),
     )
 
 

@@ -6,14 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from gpuga import progress
+from gpuga.prepare.ancestry import USUAL_COMPONENTS
 from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.polygenic import LEAST_VARIANTS, Background
 from gpuga.prepare.study import Study
 from gpuga.scans.scores import ADDITIVE, from_scores, inflation
 
 NEGLIGIBLE_INFLATION = 1.05
-_MANY, _POPULATION = 10, 3.0
-"""Among so many components, one this many times as strong as the last is a population."""
+_POPULATION = 3.0
+"""Among ten or more components, one this many times as strong as the last is a population."""
 
 
 def _background_of(study: Study, null: NullModel, design_effect: float) -> Background | None:
@@ -28,7 +29,11 @@ def _background_of(study: Study, null: NullModel, design_effect: float) -> Backg
         return None
     with progress.stage("Fitting a polygenic background"):
         background = Background.fit(null, study.unlinked)
-        if background is None or not study.components or len(study.components.strengths) < _MANY:
+        if (
+            background is None
+            or not study.components
+            or len(study.components.strengths) < USUAL_COMPONENTS
+        ):
             return background
         # Components that are no stronger than the rest are kinship, which the background holds.
         strengths, names = study.components.strengths, np.array(study.components.names)

@@ -23,6 +23,18 @@ def test_a_panel_is_adjusted_for_the_components_that_stand_out(kind):
         assert gpuga.scan(cohorts[0], covariates={"pcs": 0}, **SINGLES).loci
 
 
+@pytest.mark.parametrize(("populations", "variants"), [(20, 800), (14, 2000)])
+def test_more_populations_than_ten_components_can_part_get_more(populations, variants):
+    cohort = nulls.of_arrays(made.populations, populations, variants)(0, None)
+    assert len(gpuga.scan(cohort, **SINGLES).data.covariates) == populations - 1
+    assert len(gpuga.scan(cohort, covariates={"pcs": 4}, **SINGLES).data.covariates) == 4
+
+
+@pytest.mark.parametrize("kind", ["herd", "undeclared herd"])
+def test_families_are_not_taken_for_further_populations(kind):
+    assert len(gpuga.scan(nulls.null_cohort(kind, 0), **SINGLES).data.covariates) == 10
+
+
 def test_a_gene_region_keeps_its_signal_and_its_verdict_says_what_is_unknown(data):
     genotypes = gpuga.read(data / "crohn/crohn.ped").genotypes()
     status = np.random.default_rng(0).random(len(genotypes)) < 0.2 + 0.3 * genotypes[:, 30].clip(0)
