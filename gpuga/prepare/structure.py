@@ -81,9 +81,8 @@ def _ancestry_note(components: ancestry.Components | None, unlinked: int, asked:
     if not asked:
         return "Ancestry is not adjusted for (covariates.pcs=0)."
     if components:
-        count = len(components.strengths)
-        counted = "1 principal component" if count == 1 else f"{count} principal components"
-        return f"Ancestry is adjusted for, by {counted} of {variants}."
+        used = counted(len(components.strengths), "principal component")
+        return f"Ancestry is adjusted for, by {used} of {variants}."
     if unlinked >= ancestry.LEAST_TO_MEASURE:
         return f"No population structure stands out in {variants}, so none is adjusted for."
     return f"Ancestry is not adjusted for: it cannot be measured from {variants}."

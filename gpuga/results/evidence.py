@@ -57,7 +57,7 @@ def _effect(study: Study, label: str, beta: Any, se: Any) -> records.Effect:
     return records.Effect(label, beta, ratio if binary else None, ci)
 
 
-def describe_sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
+def _sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
     """Describe some variants."""
     each = study.cohort.variants[rows]
     where = each.ids, each.chromosomes, each.positions, each.counted, each.other
@@ -135,12 +135,12 @@ def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> reco
 
 def significant_loci(study: Study, tests: SingleTests) -> list[records.Site]:
     """Describe the lead variant of each significant locus."""
-    return describe_sites(study, tests, conditional_loci(study, tests))
+    return _sites(study, tests, conditional_loci(study, tests))
 
 
 def best_variants(study: Study, tests: SingleTests) -> list[records.Site]:
     """Describe the variants with the lowest p-values, significant or not."""
-    return describe_sites(study, tests, tests.best(_BEST_VARIANTS))
+    return _sites(study, tests, tests.best(_BEST_VARIANTS))
 
 
 def term_records(
@@ -179,7 +179,7 @@ def marker_evidence(
 ) -> list[records.MarkerEvidence]:
     """Say how each marker fares, given the costs of dropping them and the outer folds' markers."""
     ids, features = study.cohort.variants.ids, study.features
-    sites = describe_sites(study, tests, markers)
+    sites = _sites(study, tests, markers)
     r2_by_marker = features.r2(np.arange(len(features)), np.array(markers, np.int64)).T
     evidence = []
     for marker, site, cost, r2 in zip(markers, sites, costs.tolist(), r2_by_marker, strict=True):
