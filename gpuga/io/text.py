@@ -5,11 +5,10 @@ import io
 import os
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
-
-from backports import zstd
 
 from gpuga.atomic import user_path
 from gpuga.errors import InputError

@@ -111,7 +111,7 @@ def test_a_first_row_of_the_wrong_length_is_no_title(tmp_path, first):
 
 
 def test_a_truncated_zstandard_file_is_refused(tmp_path):
-    from backports import zstd
+    from compression import zstd
 
     packed = zstd.compress(Sample.random(3000, 100).frame().to_csv(index=False).encode())
     (tmp_path / "a.csv.zst").write_bytes(packed[:-100])
