@@ -11,14 +11,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import Field, asdict, field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from gpuga.errors import SettingsError
 
 _PACKAGE = Path(__file__).parent
 CONF = next(path for path in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if path.is_dir())
-
-Schema = TypeVar("Schema")
 
 
 def setting(
@@ -143,7 +141,7 @@ def _assemble(schema: Any, flat: Mapping[str, Any], prefix: str) -> Any:
     return schema(**values)
 
 
-def build(schema: type[Schema], values: Mapping[str, Any]) -> Schema:
+def build[Schema](schema: type[Schema], values: Mapping[str, Any]) -> Schema:
     """Return `schema` filled from its defaults, then the preset that `values` names, then `values`.
 
     Raises:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes
@@ -12,13 +12,12 @@ from gpuga.settings import Reading
 
 Section = Mapping[str, Any] | None
 """Settings that share a prefix, such as `ga={"max_size": 5}`."""
-Schema = TypeVar("Schema")
 
 _WHILE_READING = ("input", "sample_file", "select", "autosome_count")
 _WHILE_LABELLING = ("pheno", "groups", "qc")
 
 
-def parse_arguments(schema: type[Schema], arguments: dict[str, Any]) -> tuple[Any, Schema]:
+def parse_arguments[Schema](schema: type[Schema], arguments: dict[str, Any]) -> tuple[Any, Schema]:
     """Return the frame or genotypes in `data` (or None), and the settings, given `locals()`.
 
     File names in `data` become the `input` setting, and `more` holds any other keywords.
@@ -46,7 +45,9 @@ def parse_arguments(schema: type[Schema], arguments: dict[str, Any]) -> tuple[An
     return data, settings
 
 
-def parse_with_model(schema: type[Schema], arguments: dict[str, Any]) -> tuple[Any, Schema, Any]:
+def parse_with_model[Schema](
+    schema: type[Schema], arguments: dict[str, Any]
+) -> tuple[Any, Schema, Any]:
     """Do as `parse_arguments`, and also return `model` if it is a result's, and so no path."""
     model = getattr(arguments["model"], "model", arguments["model"])
     if not hasattr(model, "markers"):

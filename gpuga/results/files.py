@@ -4,7 +4,7 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -14,8 +14,6 @@ from gpuga.atomic import replacing
 from gpuga.data.genotypes import Samples
 from gpuga.errors import InputError
 from gpuga.io.text import open_text
-
-Content = TypeVar("Content")
 
 _CELLS_AT_A_TIME = 200_000
 _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
@@ -35,7 +33,7 @@ def _finite(text: str) -> float:
     return number
 
 
-def read_versioned(path: Path, kind: type[Content], newest: int, what: str) -> Content:
+def read_versioned[Content](path: Path, kind: type[Content], newest: int, what: str) -> Content:
     """Read a JSON file with a `format` number, refusing one from a later release."""
     with open_text(path) as stream:
         text = stream.read()

@@ -126,7 +126,9 @@ class TermRecord:
     @property
     def labels(self) -> list[str]:
         """Its members, each with any genes."""
-        return list(map(with_gene, self.members, self.genes or [""] * len(self.members)))
+        return list(
+            map(with_gene, self.members, self.genes or [""] * len(self.members), strict=True)
+        )
 
     @property
     def label(self) -> str:
@@ -183,7 +185,7 @@ class SetScan:
     anchored: bool = True  # whether anchors are among the reasons, if any sets were left out
 
     @classmethod
-    def of(cls, statistic: str, coverage: Coverage, **more: Any) -> "SetScan":
+    def of(cls, statistic: str, coverage: Coverage, **more: Any) -> SetScan:
         """Describe a scan by its coverage."""
         return cls(statistic, **coverage._asdict(), **more)
 

@@ -81,7 +81,7 @@ def holds_run(folder: Path, identity: dict[str, Any]) -> bool:
         return False
     try:
         owner = json.loads((folder / _OWNER).read_bytes())
-    except (OSError, ValueError, RecursionError):
+    except OSError, ValueError, RecursionError:
         owner = None
     if owner == identity:
         return True
@@ -149,7 +149,7 @@ def claimed(folder: Path, identity: dict[str, Any], outputs: list[str]) -> Itera
 
         try:
             yield checkpoints
-        except (InputError, SettingsError, BackendError):
+        except InputError, SettingsError, BackendError:
             # The corrected command should find the folder free.
             if not resumed:
                 clear_checkpoints()

@@ -1,7 +1,6 @@
 """Simpler methods, given the same outer folds and weights as the search."""
 
 from collections import defaultdict
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,6 @@ _SVM_MARKERS = 10
 _TREES, _MOST_PER_TREE = 60, 5000
 _LEAST_FOR_THREADS = 2000
 """With fewer people a forest spends its time in Python, where threads wait for each other."""
-_LIBLINEAR = Lock()  # all of its fits draw on one generator
 ADDITIVE = "markers_added_together"
 
 Calls = NDArray[np.uint8]
@@ -86,12 +84,8 @@ def _lasso(train: Calls, outcome: Response, weights: Floats, test: Calls, varian
     if not outcome.binary:
         model = Lasso(0.5 * by_chance / len(train)).fit((train - mean) / spread, outcome.values)
         return np.asarray(model.predict((test - mean) / spread))
-    # The scaling all but frees the intercept from the penalty.
-    model = LogisticRegression(
-        C=4 / by_chance, l1_ratio=1, solver="liblinear", intercept_scaling=100
-    )
-    with _LIBLINEAR:
-        model.set_params(random_state=0).fit((train - mean) / spread, outcome.values, weights)
+    model = LogisticRegression(alpha=by_chance / 4, l1_ratio=1)
+    model.fit((train - mean) / spread, outcome.values, weights)
     return np.asarray(model.decision_function((test - mean) / spread))
 
 

@@ -84,7 +84,7 @@ def test_a_run_that_fails_at_every_third_write_still_gets_there(
         try:
             result = gpuga.search(bed, **SEARCH, out=tmp_path)
             break
-        except (KeyboardInterrupt, gpuga.ResourceError):
+        except KeyboardInterrupt, gpuga.ResourceError:
             stages |= {path.stem.partition("-")[0] for path in tmp_path.rglob("*.npz")}
             assert not list(tmp_path.rglob("*.partial"))
     assert attempt > 8

@@ -200,7 +200,7 @@ def test_a_pure_triple_is_listed_with_the_statistic_of_a_logistic_model(tmp_path
     deviances, pearsons, cell = [], [], 9 * a + 3 * b + c
     for columns in cells:
         design = np.column_stack([*columns, (age - 50) / 8])
-        fitted = LogisticRegression(C=1e6, tol=1e-8, max_iter=5000).fit(design, status)
+        fitted = LogisticRegression(alpha=1e-6, tol=1e-8, max_iter=5000).fit(design, status)
         risks = fitted.predict_proba(design)[:, 1]
         deviances.append(-2 * stats.bernoulli.logpmf(status, risks).sum())
         excess, variance = (

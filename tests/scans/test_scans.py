@@ -46,7 +46,7 @@ def test_single_tests_equal_logistic_regression_and_the_g_test():
     null = stats.bernoulli.logpmf(status, status.mean()).sum()
     for at, calls in enumerate(sample.calls.T):
         risk = (
-            LogisticRegression(C=1e9, tol=1e-10)
+            LogisticRegression(alpha=1e-9, tol=1e-10)
             .fit(calls[:, None], status)
             .predict_proba(calls[:, None])[:, 1]
         )

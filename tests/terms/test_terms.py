@@ -37,7 +37,7 @@ def forms_of(result, drawn):
 
 
 def deviance(columns, status):
-    fitted = LogisticRegression(C=1e8, tol=1e-10, max_iter=2000).fit(columns, status)
+    fitted = LogisticRegression(alpha=1e-8, tol=1e-10, max_iter=2000).fit(columns, status)
     return -2 * stats.bernoulli.logpmf(status, fitted.predict_proba(columns)[:, 1]).sum()
 
 
@@ -65,7 +65,7 @@ def test_each_kind_of_term_is_found_in_its_form_and_predicts(effects, expected):
     table, status = predicted.tables["predictions"], drawn.outcome[NEW]
     auc = roc_auc_score(status, table["score"])
     assert auc - 0.5 > 0.93 * (roc_auc_score(status, drawn.truth[NEW]) - 0.5)
-    slope = LogisticRegression(C=1e9).fit(table[["score"]], status).coef_[0, 0]
+    slope = LogisticRegression(alpha=1e-9).fit(table[["score"]], status).coef_[0, 0]
     assert 0.8 < slope < 1.25
     figures = predicted.held_out
     assert (figures.auc, figures.calibration_slope) == pytest.approx((auc, slope), abs=2e-3)
@@ -94,7 +94,7 @@ def test_tests_and_effects_equal_logistic_regression():
     assert pair.threshold == pytest.approx(0.005 / (30 * 29 / 2))
 
     design = np.c_[np.ones(2500), alone, cells]
-    fitted = LogisticRegression(C=1e8, tol=1e-10, fit_intercept=False).fit(design, status)
+    fitted = LogisticRegression(alpha=1e-8, tol=1e-10, fit_intercept=False).fit(design, status)
     risks = fitted.predict_proba(design)[:, 1]
     se = np.sqrt(np.linalg.inv(design.T * (risks * (1 - risks)) @ design)[1, 1])
     (effect,) = main.effects
@@ -204,7 +204,7 @@ def test_the_verdict_is_on_what_the_search_adds_to_what_is_included():
     assert (result.signal, result.significant_terms, result.loci) == (False, [], [])
 
     columns = np.c_[drawn.genotypes[:, drawn.causal], age]
-    expected = LogisticRegression(C=1e9, tol=1e-9, max_iter=999).fit(
+    expected = LogisticRegression(alpha=1e-9, tol=1e-9, max_iter=999).fit(
         columns[OLD], drawn.outcome[OLD]
     )
     found = gpuga.predict(result, cohort_of(drawn, NEW, age=age)).tables["predictions"][
