@@ -12,9 +12,9 @@ import numpy as np
 
 import gpuga
 from benchmarks.common import DATA, in_parallel, options, report
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import allele_counts
 from gpuga.prepare.imputation import Imputation
+from gpuga.stats.case_control import CaseControl
 from gpuga.validate.baselines import most_important, trees
 from gpuga.validate.folds import cross_validation
 
@@ -53,12 +53,12 @@ def tree_accuracy(study, forest, shuffled):
     calls = allele_counts(
         Imputation(cohort.planes, cohort.variants, len(status)).planes, len(status)
     ).T
-    weights = Outcome(status).balanced(np.ones(len(status)))
-    calls = calls[:, most_important(forest, size, calls, Outcome(status), weights, 0)]
+    weights = CaseControl(status).balanced(np.ones(len(status)))
+    calls = calls[:, most_important(forest, size, calls, CaseControl(status), weights, 0)]
     right = 0
-    for held in cross_validation(Outcome(status), 10, (0, 0)).fold == np.arange(10)[:, None]:
+    for held in cross_validation(CaseControl(status), 10, (0, 0)).fold == np.arange(10)[:, None]:
         decisions = trees(
-            forest, size, calls[~held], Outcome(status[~held]), weights[~held], calls[held], 0
+            forest, size, calls[~held], CaseControl(status[~held]), weights[~held], calls[held], 0
         )
         right += ((decisions >= 0) == status[held]).sum()
     return right / len(status)

@@ -13,7 +13,6 @@ import numpy as np
 import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
 from benchmarks.stages import random_scan, searched
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes
 from gpuga.device import GPU_BACKENDS, Resident, obstacle
 from gpuga.models.backends import make_svm
@@ -21,6 +20,7 @@ from gpuga.models.svm import Batch, calls_case
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Ga, Searching, Simulating, Svm, Validation
 from gpuga.simulation import Simulation
+from gpuga.stats.case_control import CaseControl
 from gpuga.validate.folds import cross_validation
 from gpuga.work import Runner
 
@@ -85,7 +85,7 @@ def main():
     for people in given.people:
         genotypes, status = random_cohort(people, VARIANTS, people)
         planes = bit_planes(genotypes.T)
-        split = cross_validation(Outcome(status), 10, (0, 0))
+        split = cross_validation(CaseControl(status), 10, (0, 0))
         backends = {name: make_svm(Resident(planes, name), Svm()) for name in names}
         for size in given.sizes:
             sets = random_sets(30_000, VARIANTS, [size], size)

@@ -88,7 +88,7 @@ def main():
             for name, words in jobs.items():
                 seconds, gigabytes = command(*GPUGA, "scan", *words.split(), status=status)
                 rows.append(
-                    {"Input": name, "Outcome": outcome, "Seconds": seconds, "GB": gigabytes}
+                    {"Input": name, "CaseControl": outcome, "Seconds": seconds, "GB": gigabytes}
                 )
     report(saved, sizes=rows)
 

@@ -3,14 +3,14 @@
 import numpy as np
 
 from gpuga.data.features import Features
-from gpuga.data.notes import Notes
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import pack
 from gpuga.device import Resident
-from gpuga.prepare.confounders import Confounders
+from gpuga.notes import Notes
 from gpuga.prepare.study import Adjusted, prepare_study
 from gpuga.scans.plan import Plan, Scope
 from gpuga.scans.weighting import Weighting
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.confounders import Confounders
 from gpuga.validate.discovery import Training, discover
 from gpuga.work import Runner
 
@@ -42,7 +42,7 @@ def random_features(people, variants):
 def random_scan(order, people, variants, uneven=False):
     """Return variants, and the plan that lists their 1,000 best interactions."""
     features, rng = random_features(people, variants), np.random.default_rng(0)
-    outcome = Outcome(rng.integers(2, size=people, dtype=np.int8))
+    outcome = CaseControl(rng.integers(2, size=people, dtype=np.int8))
     weighting = Weighting.of(outcome, rng.uniform(0.1, 1, people) if uneven else np.ones(people))
     scope = Scope(order, *np.ones((2, variants), bool))
     return features, Plan.of(features, scope, weighting, "interaction", 1000)

@@ -14,9 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gpuga.commands.search import search
 from gpuga.data.arrays import Flags, Floats, Status
 from gpuga.data.genotypes import Variants
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import allele_counts, recoded
-from gpuga.data.split import Split
 from gpuga.device import Resident
 from gpuga.errors import InputError
 from gpuga.models.backends import make_svm
@@ -28,6 +26,8 @@ from gpuga.results.model import StoredModel
 from gpuga.results.term_model import TermModel
 from gpuga.schema import build
 from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Explaining, Folds, SetScoring, Svm
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.split import Split
 from gpuga.subgroups.columns import CATEGORY, Column, measurement_column, text_column
 from gpuga.subgroups.hyperplane import Solver
 from gpuga.subgroups.model import UserScoring, fit_subgroups
@@ -325,7 +325,7 @@ class BoostModeSVC(_Classifier):
         backend = resolve(settings.backend)
         planes = to_planes(as_matrix(X), markers, missing_allowed=True)
         imputation = Imputation(planes, Variants.of(self._names()), len(X))
-        split = Split.unfolded(Outcome(status), weights, (_seed(self.random_state), 0))
+        split = Split.unfolded(CaseControl(status), weights, (_seed(self.random_state), 0))
         svm = make_svm(Resident(imputation.planes, backend), settings.svm)
         self.model_ = svm.fit(split, markers.tolist())
         self.imputation_ = imputation.rules_for(markers)
@@ -421,7 +421,7 @@ class SubgroupSVC(_Classifier):
         weights = self._weights(sample_weight, status)
         solver = Solver(settings.svm)
         self.model_ = fit_subgroups(
-            columns, Outcome(status), weights, UserScoring(), solver, settings.subgroups
+            columns, CaseControl(status), weights, UserScoring(), solver, settings.subgroups
         )
         self.contributions_ = self.model_.importance(self.model_.scores(columns)[weights > 0])
         return self

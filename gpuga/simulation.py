@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from gpuga.data.arrays import Flags, Floats, Indices, Status, texts
 from gpuga.data.genotypes import MISSING, Samples, Variants
 from gpuga.data.planes import blocks
-from gpuga.data.trait import Trait
 from gpuga.errors import SettingsError
 from gpuga.settings import Simulating
+from gpuga.stats.trait import Trait
 
 _SCALE = 1 << 16
 

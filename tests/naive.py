@@ -6,12 +6,12 @@ import numpy as np
 from scipy import special
 
 from gpuga.data.features import Features
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes
 from gpuga.device import Resident
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import Plan, Scope
 from gpuga.scans.weighting import Weighting
+from gpuga.stats.case_control import CaseControl
 from gpuga.work import Runner
 
 
@@ -59,7 +59,7 @@ def random_plan(seed, order, people, variants, statistic, keep, uneven=False):
     status = np.r_[0, 1, rng.random(people - 2) < risks[2:]].astype(np.int8)
     weights = rng.exponential(size=people) if uneven else np.r_[1, 1, rng.random(people - 2) < 0.9]
     scope = Scope(order, *(rng.random((2, variants)) < 0.8))
-    weighting = Weighting.of(Outcome(status), weights)
+    weighting = Weighting.of(CaseControl(status), weights)
     return (
         calls,
         scope,

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes
-from gpuga.data.split import Split
 from gpuga.device import Resident
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch, calls_case
 from gpuga.settings import Svm
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.split import Split
 from gpuga.validate.folds import cross_validation
 
 DECISION_TOLERANCE = 5e-3
@@ -37,7 +37,7 @@ class Case:
         weights = (
             rng.uniform(0.2, 1.8, people) * (rng.random(people) > 0.05) if self.weighted else None
         )
-        return calls, cross_validation(Outcome(status), folds, (7, 0), weights=weights)
+        return calls, cross_validation(CaseControl(status), folds, (7, 0), weights=weights)
 
 
 CASES = [

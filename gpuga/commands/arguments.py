@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes
 from gpuga.errors import InputError, SettingsError
 from gpuga.schema import build
 from gpuga.settings import Reading
+from gpuga.stats.cohort import Cohort
 
 Section = Mapping[str, Any] | None
 """Settings that share a prefix, such as `ga={"max_size": 5}`."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from gpuga import device
 from gpuga.data.arrays import Floats
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes
 from gpuga.device import Resident
 from gpuga.hardware import GIB, free_memory, thread_count, versions
@@ -16,6 +15,7 @@ from gpuga.kernels.binding import source_digest
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import calls_case
 from gpuga.settings import BACKENDS, Svm
+from gpuga.stats.case_control import CaseControl
 from gpuga.validate.folds import cross_validation
 from gpuga.validate.self_test import remember, run_checks
 
@@ -78,7 +78,7 @@ def _decisions(name: str) -> Floats:
     calls = rng.binomial(2, rng.uniform(0.1, 0.5, (10, 1)), (10, 300))
     status = (rng.random(300) < 0.2 + 0.2 * calls[0]).astype(np.int8)
     backend = make_svm(Resident(bit_planes(calls), name), Svm())
-    split = cross_validation(Outcome(status), 10, (0, 0))
+    split = cross_validation(CaseControl(status), 10, (0, 0))
     sets = [range(size) for size in (1, 2, 3, 5, 7, 10)]
     return np.concatenate([backend.held_out_decisions(split, markers) for markers in sets])
 

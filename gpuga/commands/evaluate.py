@@ -11,14 +11,12 @@ from gpuga import progress
 from gpuga.commands.arguments import Section, parse_arguments
 from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
 from gpuga.data.arrays import Floats
-from gpuga.data.notes import Notes, abridged
-from gpuga.data.split import Split
 from gpuga.device import Resident
 from gpuga.errors import InputError, SettingsError
 from gpuga.models.backends import check_on_cpu, make_svm
 from gpuga.models.svm import Batch
+from gpuga.notes import Notes, abridged
 from gpuga.prepare.cohort import read_cohort
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study, cohort_null, prepare_study
 from gpuga.results import evidence, plotted
 from gpuga.results.evaluate import EvaluateResult
@@ -28,6 +26,8 @@ from gpuga.run.run import open_run
 from gpuga.scans.association import associate
 from gpuga.scans.single import usable_variants
 from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Evaluating, Scoring
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.split import Split
 from gpuga.validate.added import evaluator_of, pooled_figures
 from gpuga.validate.discovery import fit_given
 from gpuga.validate.folds import cross_validation

@@ -10,13 +10,12 @@ import pandas as pd
 
 from gpuga.commands.arguments import Section, parse_with_model
 from gpuga.data.arrays import Floats
-from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Notes
 from gpuga.errors import SettingsError
 from gpuga.io.file_sets import locate_all
 from gpuga.io.loading import request_for
 from gpuga.io.request import Request
+from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import cohort_null, prepare_study
@@ -29,6 +28,7 @@ from gpuga.results.result import Result
 from gpuga.results.sentences import CHOSEN_ELSEWHERE, with_interval
 from gpuga.run.run import open_run
 from gpuga.settings import Explaining, Scoring
+from gpuga.stats.cohort import Cohort
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.cross_validation import Fitted, cross_validate
 from gpuga.subgroups.description import describe_contributions, describe_subgroups, reference_table

@@ -3,16 +3,16 @@
 import numpy as np
 
 from gpuga.data.arrays import Floats, Indices
-from gpuga.data.cohort import Cohort
-from gpuga.data.notes import Notes
+from gpuga.notes import Notes
 from gpuga.prepare.covariates import read_covariates
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Adjusted, Study
 from gpuga.results.evidence import term_records
 from gpuga.results.model import StoredModel, store_svm, store_terms
 from gpuga.results.records import TermRecord
 from gpuga.results.term_model import term_model
 from gpuga.settings import Modelling
+from gpuga.stats.cohort import Cohort
+from gpuga.stats.null_model import NullModel
 from gpuga.validate.added import TraitEvaluator, calibrated_figures
 from gpuga.validate.held_out import Evaluator, Figures
 from gpuga.validate.learners import Learner, SvmLearner, TermLearner

@@ -9,19 +9,14 @@ from scipy import special
 
 from gpuga.commands.arguments import Section, parse_with_model
 from gpuga.data.arrays import Floats, Indices, Texts
-from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Notes, abridged, counted, people
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import allele_counts
-from gpuga.data.trait import Trait, rank_normal
 from gpuga.errors import InputError, SettingsError
 from gpuga.io.status import read_phenotypes
 from gpuga.models.svm import calls_case
+from gpuga.notes import Notes, abridged, counted, people
 from gpuga.prepare.cohort import declared_families
-from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.harmonisation import Panel, read_panel
-from gpuga.prepare.null_model import NullModel
 from gpuga.progress import log
 from gpuga.results.applying import model_inputs, table_scores
 from gpuga.results.files import by_sample
@@ -32,6 +27,11 @@ from gpuga.results.result import Result
 from gpuga.results.term_model import BINARY, RANK_NORMAL
 from gpuga.run.run import open_run
 from gpuga.settings import Pheno, Predicting
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.cohort import Cohort
+from gpuga.stats.confounders import Confounders
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.trait import Trait, rank_normal
 from gpuga.subgroups.columns import with_labels_of
 from gpuga.subgroups.description import leading_contributions
 from gpuga.subgroups.markers import clinical_columns, columns_like
@@ -176,7 +176,7 @@ def _null_of(stored: StoredModel, values: Floats, settings: Predicting) -> NullM
         return NullModel.fit(Confounders(np.arange(people)), trait)
     base = np.array([_base_log_odds(stored, settings)])
     return NullModel(
-        Outcome(values.astype(np.int8)), np.ones(people, bool), np.ones((people, 1)), base
+        CaseControl(values.astype(np.int8)), np.ones(people, bool), np.ones((people, 1)), base
     )
 
 

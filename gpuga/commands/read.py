@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from gpuga.commands.arguments import Section, parse_arguments
-from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes
 from gpuga.io.loading import check_input_fits, request_for
 from gpuga.io.status import NoStatusError
 from gpuga.prepare.cohort import read_cohort, read_for_analysis, to_cohort
 from gpuga.progress import log
 from gpuga.settings import Reading
+from gpuga.stats.cohort import Cohort
 
 
 def read(

@@ -9,16 +9,13 @@ import numpy as np
 import pandas as pd
 
 from gpuga.commands.arguments import Section, parse_with_model
-from gpuga.data.cohort import Cohort
 from gpuga.data.features import Features
-from gpuga.data.notes import Notes, counted
 from gpuga.data.planes import is_called
-from gpuga.data.trait import Trait
 from gpuga.errors import InputError, SettingsError
 from gpuga.io.loading import request_for
+from gpuga.notes import Notes, counted
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
-from gpuga.prepare.regression import levelled
 from gpuga.prepare.study import Study, cohort_null, prepare_study
 from gpuga.results import evidence, plotted
 from gpuga.results.applying import Inputs, model_inputs, table_scores
@@ -32,6 +29,9 @@ from gpuga.run.run import open_run
 from gpuga.scans.association import associate
 from gpuga.scans.single import ALPHA, usable_variants
 from gpuga.settings import Replicating
+from gpuga.stats.cohort import Cohort
+from gpuga.stats.solver import levelled
+from gpuga.stats.trait import Trait
 from gpuga.subgroups.markers import clinical_columns
 from gpuga.terms.effects import estimates, slopes
 from gpuga.terms.forms import GENOTYPIC, TABLE, Term

@@ -9,9 +9,9 @@ import numpy as np
 
 from gpuga.commands.arguments import Section, parse_arguments
 from gpuga.data.arrays import Indices
-from gpuga.data.notes import Notes
 from gpuga.device import Resident
 from gpuga.io.selection import listed_variants
+from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import cohort_null, prepare_study

@@ -9,10 +9,10 @@ import numpy as np
 
 from gpuga.commands.arguments import Section, parse_arguments
 from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
-from gpuga.data.notes import Notes
 from gpuga.device import Resident
 from gpuga.errors import SettingsError
 from gpuga.models.backends import make_svm
+from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.study import cohort_null, prepare_study
 from gpuga.results import evidence, plotted

@@ -15,15 +15,15 @@ from gpuga import progress
 from gpuga.atomic import refuse_to_overwrite, replacing, user_path, writing_to
 from gpuga.commands.arguments import parse_arguments
 from gpuga.data.arrays import numbered
-from gpuga.data.cohort import Cohort
-from gpuga.data.notes import Notes, abridged
 from gpuga.data.planes import bit_planes
-from gpuga.data.trait import Trait
 from gpuga.io.plink import write_bed
 from gpuga.io.request import empty_planes
+from gpuga.notes import Notes, abridged
 from gpuga.prepare.qc import clean_variants
 from gpuga.settings import Pheno, Qc, Simulating
 from gpuga.simulation import Simulation, Truth
+from gpuga.stats.cohort import Cohort
+from gpuga.stats.trait import Trait
 
 _FILES = ("cohort.bed", "cohort.bim", "cohort.fam", "truth.json")
 

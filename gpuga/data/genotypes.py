@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from gpuga.data.arrays import Bits, Flags, Floats, Indices, Texts, numbered, texts
 from gpuga.data.gaps import Gaps
-from gpuga.data.notes import abridged
 from gpuga.data.planes import calls_of, compacted, recoded, select_samples
 from gpuga.errors import InputError
+from gpuga.notes import abridged
 from gpuga.schema import suggestion
 
 if TYPE_CHECKING:

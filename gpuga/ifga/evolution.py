@@ -9,15 +9,15 @@ from functools import cached_property
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.scores import Scores
-from gpuga.data.split import Split
 from gpuga.device import Resident
 from gpuga.ifga.operators import Sets, keys_of
 from gpuga.ifga.search import Problem, Search, SearchState
 from gpuga.models.backends import check_on_cpu, make_svm
+from gpuga.models.scores import Scores
 from gpuga.models.svm import Batch, BoostModeSvm
 from gpuga.schema import flatten
 from gpuga.settings import Ga, Searching, Svm
+from gpuga.stats.split import Split
 from gpuga.work import Runner, Shared
 
 SLICE_SECONDS = 2.0

@@ -5,13 +5,13 @@ import numpy as np
 from gpuga.data.arrays import Indices
 from gpuga.device import Resident
 from gpuga.ifga.seeds import PAIRS, TRIPLES, capped
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.scans.budget import LEADING_PAIRS, TRIPLE_SHARE, Coverage, affordable, search_limit
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import Plan, Scope
 from gpuga.scans.single import SingleTests, independent_loci
 from gpuga.scans.weighting import Weighting
+from gpuga.stats.null_model import NullModel
 from gpuga.work import Runner
 
 _LISTED = {2: 2000, 3: 200}

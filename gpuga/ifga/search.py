@@ -8,14 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.data.scores import Scores
-from gpuga.data.split import Split, Stream, generator
 from gpuga.ifga import operators
 from gpuga.ifga.operators import Sets, sizes_of
 from gpuga.ifga.seeds import Seeds, unions
 from gpuga.ifga.size_cost import size_costs
+from gpuga.models.scores import Scores
 from gpuga.models.svm import NO_MARKER
 from gpuga.settings import MAX_SET_SIZE, Ga
+from gpuga.stats.split import Split, Stream, generator
 from gpuga.work import State
 
 _TOP_UP_ROUNDS = 8

@@ -28,7 +28,7 @@ class Dosages(NamedTuple):
     @classmethod
     def of_probabilities(
         cls, each: Iterable[NDArray[np.float32]], shape: tuple[int, int]
-    ) -> "Dosages":
+    ) -> Dosages:
         """Take each variant's [person, count] probabilities, while they are in the cache."""
         values, calls = np.empty(shape, np.float32), np.empty(shape, np.int8)
         kernel = compile_for_cpu(most_likely)
@@ -40,7 +40,7 @@ class Dosages(NamedTuple):
             )
         return cls(values, calls)
 
-    def of_people(self, kept: Indices) -> "Dosages":
+    def of_people(self, kept: Indices) -> Dosages:
         """Return those of some people."""
         return Dosages(self.values[:, kept], None if self.calls is None else self.calls[:, kept])
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from gpuga.data.arrays import Bits, Indices
 from gpuga.data.genotypes import Genotypes, Samples, Variants
-from gpuga.data.notes import Count
 from gpuga.errors import InputError
 from gpuga.io import plink
 from gpuga.io.bgen import read_bgen
@@ -23,6 +22,7 @@ from gpuga.io.table import check_table_fits, read_table
 from gpuga.io.transposed import read_gen, read_tped
 from gpuga.io.variant_rows import describes_variants
 from gpuga.io.workbooks import file_of
+from gpuga.notes import Count
 from gpuga.settings import MAX_ROWS, MAX_SAMPLES
 
 LARGE_TABLE_BYTES = 1 << 26

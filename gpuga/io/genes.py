@@ -9,10 +9,10 @@ import numpy as np
 
 from gpuga.data.arrays import Texts, texts
 from gpuga.data.genotypes import Variants
-from gpuga.data.notes import abridged
 from gpuga.errors import InputError
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES, plain_chromosomes, rows_by_chromosome
 from gpuga.io.regions import Regions
+from gpuga.notes import abridged
 from gpuga.schema import suggestion
 
 _VERSION = re.compile(r"(?<=\d{6})\.\d+$")

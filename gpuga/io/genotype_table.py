@@ -8,7 +8,6 @@ import numpy as np
 
 from gpuga.data.arrays import Indices
 from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.notes import abridged
 from gpuga.data.planes import blocks
 from gpuga.errors import InputError
 from gpuga.io import names
@@ -20,6 +19,7 @@ from gpuga.io.request import Parts, Request, collected
 from gpuga.io.roles import Cells, Form, Kind, Roles, column_roles
 from gpuga.io.table import Table
 from gpuga.io.variant_rows import has_variants_in_rows, turned
+from gpuga.notes import abridged
 
 _RAW_COLUMNS = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
 _RAW_NAME = re.compile(r"(.+)_([^_]+?)(?:\(/(.+)\))?")

@@ -10,13 +10,13 @@ import numpy as np
 
 from gpuga.data.arrays import Indices, Texts, texts
 from gpuga.data.genotypes import Samples
-from gpuga.data.notes import Notes, counted, people
 from gpuga.errors import InputError
 from gpuga.io import ids, names
 from gpuga.io.cells import as_numbers
 from gpuga.io.layout import find_layout, wrong_length
 from gpuga.io.sample_lists import SAMPLE_FILES, sample_table
 from gpuga.io.table import Table, read_table
+from gpuga.notes import Notes, counted, people
 
 _COLUMNS_TRIED = 10
 """Ids under an unknown name are sought in this many of a side table's first columns."""

@@ -9,7 +9,6 @@ import pandas as pd
 
 from gpuga import progress
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Unlogged
 from gpuga.device import GPU_BACKENDS, import_rapids
 from gpuga.io import formats
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES
@@ -19,6 +18,7 @@ from gpuga.io.genotype_table import read_genotype_table
 from gpuga.io.request import Request
 from gpuga.io.selection import chosen_regions, chosen_samples, variant_filters
 from gpuga.io.table import table_of_frame
+from gpuga.notes import Unlogged
 from gpuga.progress import log
 from gpuga.settings import Analysis, Exposed, GeneSettings, Sourcing
 

@@ -28,13 +28,13 @@ class Regions(NamedTuple):
     stops: Indices
 
     @classmethod
-    def of(cls, rows: Iterable[tuple[Any, ...]]) -> "Regions":
+    def of(cls, rows: Iterable[tuple[Any, ...]]) -> Regions:
         """Take rows that begin with a chromosome, a start and a stop."""
         listed = list(rows)
         ends = np.array([[min(end, _FARTHEST) for end in row[1:3]] for row in listed], np.int64)
         return cls(texts(row[0] for row in listed), *ends.reshape(-1, 2).T)
 
-    def where(self, kept: Any) -> "Regions":
+    def where(self, kept: Any) -> Regions:
         """Return some of them."""
         return Regions(self.chromosomes[kept], self.starts[kept], self.stops[kept])
 

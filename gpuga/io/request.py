@@ -12,13 +12,13 @@ import pandas as pd
 from gpuga import settings
 from gpuga.data.arrays import Bits, Flags, Indices
 from gpuga.data.genotypes import Genotypes, Samples, Variants
-from gpuga.data.notes import Notes, counted
 from gpuga.data.planes import select_samples, word_count
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.io.chromosomes import declared_autosomes, declared_build
 from gpuga.io.dosages import Dosages
 from gpuga.io.regions import Regions
+from gpuga.notes import Notes, counted
 from gpuga.settings import MAX_SAMPLES, MAX_VARIANTS
 
 Parts = Iterator[tuple[Variants, Bits | Dosages]]

@@ -10,7 +10,6 @@ import numpy as np
 
 from gpuga.data.arrays import Flags, Floats, Indices, Texts
 from gpuga.data.genotypes import MISSING
-from gpuga.data.notes import abridged
 from gpuga.data.planes import blocks
 from gpuga.errors import InputError
 from gpuga.io import names
@@ -20,6 +19,7 @@ from gpuga.io.ids import named_column
 from gpuga.io.request import Request
 from gpuga.io.table import Table
 from gpuga.kernels.dosages import CALL_DISTANCE
+from gpuga.notes import abridged
 
 _LETTERS = re.compile(
     r"([ABCGTDIN0-])([ABCGTDIN0-])|([ABCGTDIN]+|[0.-])[/| :]([ABCGTDIN]+|[0.-])", re.I

@@ -7,7 +7,6 @@ import numpy as np
 
 from gpuga.data.arrays import Flags
 from gpuga.data.genotypes import Samples, Variants
-from gpuga.data.notes import Notes, abridged, people
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import names
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES
@@ -18,6 +17,7 @@ from gpuga.io.names import is_marker
 from gpuga.io.regions import Regions, read_regions
 from gpuga.io.request import Request
 from gpuga.io.text import existing, list_file, open_text
+from gpuga.notes import Notes, abridged, people
 from gpuga.settings import Select, Sourcing
 
 VariantFilter = Callable[[Variants], Flags]

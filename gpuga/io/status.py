@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from gpuga.data.arrays import Floats, Texts, texts
 from gpuga.data.genotypes import MISSING, Genotypes, Samples
-from gpuga.data.notes import Notes, abridged, shareable_labels
-from gpuga.data.trait import MOST_CATEGORIES
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import names
 from gpuga.io.cells import as_labels, as_measurements, as_numbers, find_label, is_missing
@@ -20,7 +18,9 @@ from gpuga.io.joining import joined_columns
 from gpuga.io.sample_lists import SAMPLE_FILES
 from gpuga.io.table import find_column
 from gpuga.io.text import existing
+from gpuga.notes import Notes, abridged, shareable_labels
 from gpuga.settings import Pheno, Sourcing
+from gpuga.stats.trait import MOST_CATEGORIES
 
 _CASES = {"case", "cases", "yes", "y", "true", "t", "affected"}
 _CONTROLS = {"control", "controls", "no", "n", "false", "f", "unaffected"}

@@ -14,13 +14,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Indices, Texts, texts
-from gpuga.data.notes import abridged
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.io import names
 from gpuga.io.layout import BLANKS, SPACES, Layout, find_layout, wrong_header, wrong_length
 from gpuga.io.text import COMPRESSED, open_text, whole_lines
 from gpuga.io.workbooks import file_of
+from gpuga.notes import abridged
 from gpuga.schema import suggestion
 from gpuga.settings import MAX_ROWS
 

@@ -15,7 +15,6 @@ import pandas as pd
 
 from gpuga.data.arrays import Indices, Texts, texts
 from gpuga.data.genotypes import Variants
-from gpuga.data.notes import abridged, counted
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.cells import is_missing
@@ -24,6 +23,7 @@ from gpuga.io.request import Request
 from gpuga.io.roles import Cells, Kind
 from gpuga.io.sites import whole_positions
 from gpuga.io.table import Chunk, Table
+from gpuga.notes import abridged, counted
 
 _CHROMOSOME = ("chr", "chrom", "chromosome", "chromosomename", "chrname")
 _POSITION = ("pos", "position", "bp", "physicalposition", "positionbp", "bpposition", "mapinfo")

@@ -8,9 +8,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from gpuga.data.notes import abridged
 from gpuga.errors import GpugaError, InputError
 from gpuga.hardware import require_memory
+from gpuga.notes import abridged
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from gpuga.data.arrays import Floats, Indices
 from gpuga.data.planes import allele_counts
-from gpuga.data.split import Split
 from gpuga.device import Resident
 from gpuga.errors import BackendError
 from gpuga.kernels.boostmode import CELL_ROWS, Jobs, Scratch, Splits, score_jobs
@@ -16,6 +15,7 @@ from gpuga.kernels.team import PADDING, Array
 from gpuga.models.kernel_inputs import machine_for_kernel, splits_for_kernel
 from gpuga.models.svm import NO_MARKER, Batch, BoostModeSvm, FittedSvm
 from gpuga.settings import Svm
+from gpuga.stats.split import Split
 
 _LEAST_CAPACITY = 512
 _FEW_JOBS = 400

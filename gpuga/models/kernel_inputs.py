@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuga.data.planes import pack, word_count
-from gpuga.data.split import OUTSIDE, Sampling, Split
 from gpuga.kernels.boostmode import UNIFORM_BITS, Splits
 from gpuga.kernels.dual import MARKERS_PER_WORD, Machine
 from gpuga.kernels.team import PADDING, Array
 from gpuga.models.svm import TIE, rounding
 from gpuga.settings import Svm
+from gpuga.stats.split import OUTSIDE, Sampling, Split
 
 ROUNDS_PER_CELL = 20_000
 _DRAWS_PER_MARK = 2

@@ -13,11 +13,11 @@ import numpy as np
 
 from gpuga.data.arrays import Floats
 from gpuga.data.planes import allele_counts
-from gpuga.data.split import Split
 from gpuga.device import Resident
 from gpuga.hardware import thread_pool
 from gpuga.models.svm import NO_MARKER, Batch, BoostModeSvm, FittedSvm, calls_case, rounding
 from gpuga.settings import Svm
+from gpuga.stats.split import Split
 
 Array = Any
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Floats, Indices
-from gpuga.data.outcome import METRICS
 from gpuga.data.planes import blocks
-from gpuga.data.scores import Scores
-from gpuga.data.split import Split
 from gpuga.device import Resident
+from gpuga.models.scores import Scores
 from gpuga.settings import Svm
+from gpuga.stats.case_control import METRICS
+from gpuga.stats.split import Split
 
 NO_MARKER = np.iinfo(np.int32).max
 TIE = 1e-5

@@ -10,9 +10,9 @@ from scipy import special
 from gpuga.data.arrays import Flags, Floats, Indices
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.outcome import effective_size
 from gpuga.data.planes import allele_counts, genotype_sums, genotype_totals
 from gpuga.hardware import thread_pool
+from gpuga.stats.case_control import effective_size
 
 GENOME_WIDE = 1000
 """With so many unlinked variants, no component can absorb one of them, and all are used."""

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Bits, Floats, Indices, Texts, numbered, texts
-from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import MISSING, Samples, Variants
-from gpuga.data.notes import Notes
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes, blocks, word_count
-from gpuga.data.trait import MOST_CATEGORIES, Trait
 from gpuga.errors import InputError
+from gpuga.notes import Notes
 from gpuga.prepare.qc import clean_variants
 from gpuga.schema import build
 from gpuga.settings import MAX_SAMPLES, Pheno, Qc, Sourcing
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.cohort import Cohort
+from gpuga.stats.trait import MOST_CATEGORIES, Trait
 
 _NULLS = ("nan", "None", "<NA>")
 
@@ -86,14 +86,14 @@ def as_cells(values: Any) -> Texts:
     return texts("" if str(value) in ("None", "<NA>") else value for value in values)
 
 
-def as_outcome(status: Any, samples: int) -> Outcome:
+def as_outcome(status: Any, samples: int) -> CaseControl:
     """Check a status of 0 and 1."""
     labels = _per_sample(status, samples, "status")
     if len(bad := np.flatnonzero((labels != 0) & (labels != 1))):
         raise InputError(
             f"status[{bad[0]}] is {labels[bad[0]]}; expected 1 for a case or 0 for a control."
         )
-    outcome = Outcome(labels.astype(np.int8))
+    outcome = CaseControl(labels.astype(np.int8))
     outcome.check_varies("status")
     return outcome
 

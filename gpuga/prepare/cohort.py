@@ -7,11 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpuga.data.arrays import Flags, Indices, Texts, numbered, texts
-from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Genotypes, Samples
-from gpuga.data.notes import Count, Notes, abridged, counted, dropped_note, people
-from gpuga.data.outcome import Outcome
-from gpuga.data.trait import Trait
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.cells import as_labels, is_missing
@@ -20,11 +16,15 @@ from gpuga.io.loading import read_genotypes, request_for, with_genes
 from gpuga.io.request import Request
 from gpuga.io.status import read_phenotypes
 from gpuga.io.table import find_column
+from gpuga.notes import Count, Notes, abridged, counted, dropped_note, people
 from gpuga.prepare.qc import clean_variants, missing_by_sample
 from gpuga.prepare.sex_linkage import sex_linkage
 from gpuga.prepare.whole_file import fit_for_ancestry, sample_whole_file
 from gpuga.schema import flatten
 from gpuga.settings import Qc, Reading
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.cohort import Cohort
+from gpuga.stats.trait import Trait
 
 
 def declared_families(samples: Samples, setting: str | None, label: str, notes: Notes) -> Indices:
@@ -110,7 +110,7 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
         notes.add(f"{column} is the status, and is not searched.")
         genotypes = genotypes.without_variants(repeated)
     keep = _passing_samples(genotypes, ~np.isnan(values), qc, notes)
-    outcome, trait = Outcome((values[keep] > 0).astype(np.int8)), None
+    outcome, trait = CaseControl((values[keep] > 0).astype(np.int8)), None
     if quantitative:
         Trait(values[keep]).check_varies(label)
         trait = Trait.read(values[keep], settings.pheno.transform, notes)

@@ -7,10 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpuga.data.arrays import Floats, Indices, Texts, texts
-from gpuga.data.cohort import Cohort
 from gpuga.data.genotypes import Variants
-from gpuga.data.notes import Notes, abridged, dropped_note, people
-from gpuga.data.outcome import Outcome
 from gpuga.errors import InputError
 from gpuga.io import names
 from gpuga.io.cells import are_codes, as_labels, as_measurements, check_not_mistyped
@@ -18,10 +15,13 @@ from gpuga.io.ids import is_row_numbers
 from gpuga.io.joining import joined_columns
 from gpuga.io.table import find_column
 from gpuga.io.text import existing
+from gpuga.notes import Notes, abridged, dropped_note, people
 from gpuga.prepare.coding import Coding
-from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.study import Adjusted
 from gpuga.settings import Analysis, Covariates, Replicating
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.cohort import Cohort
+from gpuga.stats.confounders import Confounders
 
 MOST_LEVELS = 200
 _NEVER_COVARIATES = frozenset(("", *names.PERSON, *names.FAMILY, *names.PARENTS, *names.STATUS))
@@ -120,7 +120,7 @@ def _to_confounders(
 
 
 def _with_usable_families(
-    confounders: Confounders, outcome: Outcome, least: int, notes: Notes
+    confounders: Confounders, outcome: CaseControl, least: int, notes: Notes
 ) -> Confounders:
     """Adjust for the groups instead of keeping them whole, if either class has fewer than `least`.
 

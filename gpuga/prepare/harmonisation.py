@@ -7,12 +7,12 @@ import numpy as np
 
 from gpuga.data.arrays import Bits, Flags, Floats
 from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.notes import Notes, Unlogged, abridged
 from gpuga.data.planes import all_missing, allele_counts, genotype_totals, is_called, recoded
 from gpuga.errors import InputError
 from gpuga.io.loading import read_genotypes, request_for
 from gpuga.io.regions import Regions
 from gpuga.io.request import Request
+from gpuga.notes import Notes, Unlogged, abridged
 from gpuga.prepare.matching import Match, match_variants, other_strand
 from gpuga.settings import Sourcing
 

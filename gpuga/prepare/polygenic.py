@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from gpuga.data.arrays import Bits, Floats, Indices
 from gpuga.data.genotypes import Variants
 from gpuga.data.planes import allele_counts, blocks, unpack
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Unlinked
+from gpuga.stats.null_model import NullModel
 
 LEAST_VARIANTS = 200
 """Fewer unlinked variants measure kinship too poorly."""

@@ -5,7 +5,6 @@ from scipy import special
 
 from gpuga.data.arrays import Bits, Flags, Floats, Indices
 from gpuga.data.genotypes import Variants
-from gpuga.data.notes import Notes, counted, dropped_note
 from gpuga.data.planes import (
     blocks,
     by_genotype,
@@ -18,6 +17,7 @@ from gpuga.data.planes import (
 )
 from gpuga.errors import InputError
 from gpuga.hardware import thread_pool
+from gpuga.notes import Notes, counted, dropped_note
 from gpuga.prepare.sex_linkage import SexLinkage, sex_linkage
 from gpuga.settings import Qc
 

@@ -8,12 +8,12 @@ import numpy as np
 from gpuga.data.arrays import Indices
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Notes, Unlogged, counted
+from gpuga.notes import Notes, Unlogged, counted
 from gpuga.prepare import ancestry
-from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.duplicates import duplicate_pairs
 from gpuga.prepare.kinship import joined_families, with_relatives
 from gpuga.settings import Covariates
+from gpuga.stats.confounders import Confounders
 from gpuga.work import Checkpoints, State
 
 

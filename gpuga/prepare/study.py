@@ -9,18 +9,18 @@ import numpy as np
 
 from gpuga import progress
 from gpuga.data.arrays import Bits, Flags, Floats, Texts
-from gpuga.data.cohort import Cohort
 from gpuga.data.features import NEAR_DUPLICATE_R2, Features
 from gpuga.data.gaps import Gaps
 from gpuga.data.genotypes import Variants
-from gpuga.data.notes import Notes, counted, shareable_labels
 from gpuga.data.planes import bit_planes, missing_counts
+from gpuga.notes import Notes, counted, shareable_labels
 from gpuga.prepare import ancestry
-from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.imputation import Imputation
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.structure import find_structure
 from gpuga.settings import Covariates
+from gpuga.stats.cohort import Cohort
+from gpuga.stats.confounders import Confounders
+from gpuga.stats.null_model import NullModel
 from gpuga.work import Checkpoints
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Unlogged
 from gpuga.data.planes import genotype_totals
 from gpuga.io.chromosomes import ALL_NUMBERS, plain_chromosomes
 from gpuga.io.file_sets import locate_all
 from gpuga.io.loading import read_genotypes, request_for
 from gpuga.io.request import Request
 from gpuga.io.selection import dropped_by
+from gpuga.notes import Unlogged
 from gpuga.prepare.ancestry import MOST_CANDIDATES
 from gpuga.prepare.sex_linkage import sex_linkage
 from gpuga.settings import Analysis, Covariates, GeneSettings, Reading

@@ -6,11 +6,11 @@ import numpy as np
 
 from gpuga.data.arrays import Bits, Floats, Indices, Texts
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Notes, counted
 from gpuga.data.planes import bit_planes, calls_of
 from gpuga.errors import InputError
 from gpuga.io.cells import is_missing
 from gpuga.io.table import find_column
+from gpuga.notes import Notes, counted
 from gpuga.prepare.harmonisation import harmonise
 from gpuga.prepare.imputation import impute
 from gpuga.results.model import StoredModel

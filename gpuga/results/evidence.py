@@ -8,18 +8,18 @@ import numpy as np
 
 from gpuga.data.arrays import Floats
 from gpuga.data.features import SAME_LOCUS_R2
-from gpuga.data.notes import Notes, abridged, counted
+from gpuga.notes import Notes, abridged, counted
 from gpuga.prepare.ancestry import DENOISED
-from gpuga.prepare.confounders import Confounders
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.results.sentences import not_covered
 from gpuga.results.tables import reported_effects
 from gpuga.scans.association import conditional_loci
 from gpuga.scans.findings import Findings
-from gpuga.scans.scores import ADDITIVE, from_scores, inflation
 from gpuga.scans.single import SingleTests
+from gpuga.stats.confounders import Confounders
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.score_tests import ADDITIVE, from_scores, inflation
 from gpuga.terms.effects import estimates
 from gpuga.terms.forms import Term
 from gpuga.validate.learners import TermLearner

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gpuga.data.notes import abridged
+from gpuga.notes import abridged
 from gpuga.results import findings, methods, sentences
 from gpuga.results.records import AncestryMap
 from gpuga.results.result import Result

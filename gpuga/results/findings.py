@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gpuga.data.notes import counted
+from gpuga.notes import counted
 from gpuga.results.records import Data, Effect, Site, TermRecord
 from gpuga.terms.forms import ADDITIVE, DOMINANT, RECESSIVE
 from gpuga.validate.held_out import Figures

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import Any
 
-from gpuga.data.notes import abridged, counted
+from gpuga.notes import abridged, counted
 from gpuga.results.records import Data, Provenance, SetScan, SingleScan
 from gpuga.results.sentences import cohort_size, with_interval
 from gpuga.scans.plan import NOUNS

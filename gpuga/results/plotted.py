@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from gpuga.data.arrays import Floats
-from gpuga.data.notes import SMALLEST_GROUP
-from gpuga.prepare.null_model import NullModel
+from gpuga.notes import SMALLEST_GROUP
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.scans.single import SingleTests
+from gpuga.stats.null_model import NullModel
 from gpuga.validate.held_out import Z
 
 _MOST_GRIDS, _MOST_REGIONS = 4, 2

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gpuga.data.notes import counted, people
+from gpuga.notes import counted, people
 from gpuga.results.result import Result
 from gpuga.results.sentences import figures_line, with_interval
 from gpuga.validate.held_out import Figures

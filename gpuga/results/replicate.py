@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gpuga.data.notes import counted
+from gpuga.notes import counted
 from gpuga.results import findings, methods, sentences
 from gpuga.results.records import AncestryMap, RiskGrid, RiskGroup
 from gpuga.results.result import EFFECT_PLOTS, PREDICTION_PLOTS, Result

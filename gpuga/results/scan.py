@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from gpuga.data.notes import counted
+from gpuga.notes import counted
 from gpuga.results import findings, methods, sentences
 from gpuga.results.records import (
     AncestryMap,

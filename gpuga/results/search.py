@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gpuga.data.notes import counted
+from gpuga.notes import counted
 from gpuga.results import findings, methods, sentences
 from gpuga.results.records import (
     AncestryMap,

@@ -2,7 +2,7 @@
 
 import math
 
-from gpuga.data.notes import abridged, counted
+from gpuga.notes import abridged, counted
 from gpuga.results.model import StoredModel
 from gpuga.results.records import Data, SetScan, SingleScan, Site, TermRecord
 from gpuga.scans.budget import MOST_TRIPLES

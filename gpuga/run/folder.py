@@ -14,8 +14,8 @@ import numpy as np
 
 from gpuga import __version__
 from gpuga.atomic import refuse_to_overwrite, replacing, writing_to
-from gpuga.data.notes import abridged
 from gpuga.errors import BackendError, InputError, OutputError, SettingsError
+from gpuga.notes import abridged
 from gpuga.progress import log
 from gpuga.work import Checkpoints, State
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from gpuga import progress
 from gpuga.prepare.ancestry import USUAL_COMPONENTS
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.polygenic import LEAST_VARIANTS, Background
 from gpuga.prepare.study import Study
-from gpuga.scans.scores import ADDITIVE, from_scores, inflation
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.score_tests import ADDITIVE, from_scores, inflation
 
 NEGLIGIBLE_INFLATION = 1.05
 _POPULATION = 3.0

@@ -12,13 +12,13 @@ from gpuga import progress
 from gpuga.data.arrays import Bits, Flags, Floats, Indices
 from gpuga.data.planes import allele_counts, blocks, calls_of, genotype_counts
 from gpuga.hardware import thread_pool
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.polygenic import Background
 from gpuga.prepare.study import Study
 from gpuga.scans.adjustment import Adjustment
 from gpuga.scans.batched import Fits, fit_binomial, fit_linear
-from gpuga.scans.scores import ADDITIVE, CODINGS, Statistics, from_scores, inflation
 from gpuga.scans.single import SingleTests, independent_loci
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.score_tests import ADDITIVE, CODINGS, Statistics, from_scores, inflation
 
 _SMALL_PANEL, _BEST = 1000, 200
 _LENIENCY = 1000

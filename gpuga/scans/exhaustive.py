@@ -8,7 +8,6 @@ import numpy as np
 
 from gpuga import progress
 from gpuga.data.arrays import Floats, Indices
-from gpuga.data.split import Stream, generator
 from gpuga.device import Resident
 from gpuga.errors import BackendError
 from gpuga.kernels.screen import screen_pairs, screen_triples
@@ -18,6 +17,7 @@ from gpuga.scans.plan import NOUNS, Plan, areas, band_of, jobs_of
 from gpuga.scans.ranking import Ranking
 from gpuga.scans.staging import stage
 from gpuga.scans.statistics import STATISTICS
+from gpuga.stats.split import Stream, generator
 from gpuga.work import Runner
 
 UNIT_WORK = 1e12

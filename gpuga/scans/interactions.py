@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from gpuga.data.arrays import Bits, Floats, Indices
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import by_genotype, genotype_counts
 from gpuga.scans.statistics import degrees_of_freedom, gain, interaction
+from gpuga.stats.case_control import CaseControl
 
 
 def tables_by(counter: Callable[[Bits], Floats], planes: Bits, sets: Indices) -> Floats:
@@ -24,14 +24,14 @@ def tables_by(counter: Callable[[Bits], Floats], planes: Bits, sets: Indices) ->
     return counts.reshape(count, 3 ** (size - 1), 2, 3).swapaxes(1, 2).reshape(count, 2, 3**size)
 
 
-def tables_of(planes: Bits, outcome: Outcome, weights: Floats, sets: Indices) -> Floats:
+def tables_of(planes: Bits, outcome: CaseControl, weights: Floats, sets: Indices) -> Floats:
     """Return [set, class, cell] counts, scaled to the effective sizes."""
     by_class = outcome.class_weights(weights)
     return tables_by(lambda cells: genotype_counts(cells, by_class), planes, sets)
 
 
 def joint_action_p(
-    planes: Bits, outcome: Outcome, weights: Floats, sets: Indices, correction: float
+    planes: Bits, outcome: CaseControl, weights: Floats, sets: Indices, correction: float
 ) -> Floats:
     """Return the smaller, doubled, of two p-values: of the highest-order interaction, and of the
     whole table's gain over the best table with one variant fewer.

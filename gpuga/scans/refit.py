@@ -13,13 +13,13 @@ from gpuga.data.planes import blocks, wide
 from gpuga.kernels.bits import sum_cell_risks
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.team import Array
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.scans.adjustment import Adjustment
 from gpuga.scans.batched import fit_binomial, fit_linear, newton
 from gpuga.scans.interactions import tables_of
 from gpuga.scans.single import MOST_LOCI, SingleTests
 from gpuga.scans.statistics import STATISTICS, lower_terms
+from gpuga.stats.null_model import NullModel
 
 CLOSE_BASES = 1_000_000
 """Variants this close may tag the same haplotype."""

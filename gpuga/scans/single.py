@@ -9,14 +9,14 @@ from scipy import special
 from gpuga.data.arrays import Bits, Flags, Floats, Indices, Texts
 from gpuga.data.features import PRUNED_R2, Features
 from gpuga.data.gaps import Gaps
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import blocks, genotype_counts
 from gpuga.errors import InputError
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.scans.adjustment import Adjustment
 from gpuga.scans.statistics import association
 from gpuga.settings import Covariates
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.null_model import NullModel
 
 ALPHA = 0.05
 """The chance of any false finding that a family of tests is allowed."""
@@ -24,7 +24,7 @@ MOST_LOCI = 500
 _MOST_SIGNIFICANT = 20_000
 
 
-def differential_missingness(gaps: Gaps, outcome: Outcome, weights: Floats) -> Floats:
+def differential_missingness(gaps: Gaps, outcome: CaseControl, weights: Floats) -> Floats:
     """Return the p-value of a difference between cases' and controls' shares of missing calls.
 
     Under overlap weights, a difference that a covariate explains does not count.
@@ -82,7 +82,7 @@ class SingleTests:
 
 
 def differential_quality(
-    planes: Bits, uncertain: Bits, outcome: Outcome, weights: Floats
+    planes: Bits, uncertain: Bits, outcome: CaseControl, weights: Floats
 ) -> Floats:
     """Return the p-value of a difference in the share of uncertain calls, given the genotype.
 

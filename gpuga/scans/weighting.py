@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuga.data.arrays import Bits, Floats, Indices
-from gpuga.data.outcome import Outcome, effective_size
 from gpuga.data.planes import genotype_counts
+from gpuga.stats.case_control import CaseControl, effective_size
 
 _MOST_LEVELS, _MEAN_LEVEL = 12, 2
 """Rounding to halves of the mean weight adds about 4% to a statistic's noise."""
@@ -28,7 +28,7 @@ class Weighting(NamedTuple):
     whole: Indices  # [class, sample]
 
     @classmethod
-    def of(cls, outcome: Outcome, weights: Floats) -> "Weighting":
+    def of(cls, outcome: CaseControl, weights: Floats) -> "Weighting":
         """Round overlap weights, or the sizes of residuals, within each class."""
         members = outcome.classes & (weights > 0)
         sizes, whole = members.sum(axis=1), members.astype(np.int64)

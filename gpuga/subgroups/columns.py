@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from gpuga.data.arrays import Floats, Texts, numbered, texts
-from gpuga.data.notes import SMALLEST_GROUP
 from gpuga.errors import InputError
 from gpuga.io.cells import (
     are_codes,
@@ -18,6 +17,7 @@ from gpuga.io.cells import (
     find_label,
     is_missing,
 )
+from gpuga.notes import SMALLEST_GROUP
 
 SNP, ALLELES, MEASUREMENT, CATEGORY = "snp", "alleles", "measurement", "category"
 _TWO_ALLELES = re.compile(r"([^/|]+?)\s*[/|]\s*([^/|]+)")

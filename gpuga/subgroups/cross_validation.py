@@ -8,8 +8,8 @@ import numpy as np
 from gpuga import progress
 from gpuga.data.arrays import Floats, Indices
 from gpuga.hardware import thread_pool
-from gpuga.prepare.confounders import Confounders
-from gpuga.prepare.null_model import NullModel
+from gpuga.stats.confounders import Confounders
+from gpuga.stats.null_model import NullModel
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.model import SubgroupModel
 from gpuga.validate.held_out import Evaluator

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gpuga.data.arrays import Floats
-from gpuga.data.notes import SMALLEST_GROUP
-from gpuga.data.outcome import Outcome
+from gpuga.notes import SMALLEST_GROUP
+from gpuga.stats.case_control import CaseControl
 from gpuga.subgroups.columns import CATEGORY, MEASUREMENT, SNP, Column
 from gpuga.subgroups.cross_validation import CrossValidated
 from gpuga.subgroups.model import SubgroupModel
@@ -134,7 +134,7 @@ def _range(column: Column, members: Floats) -> tuple[Range, str, float]:
 
 
 def describe_subgroups(
-    found: CrossValidated, columns: list[Column], outcome: Outcome, inside: Floats
+    found: CrossValidated, columns: list[Column], outcome: CaseControl, inside: Floats
 ) -> list[Subgroup]:
     """Describe each subgroup of the people with weight, from the highest risk down."""
     described = []

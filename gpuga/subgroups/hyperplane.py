@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Floats
-from gpuga.data.outcome import Outcome
 from gpuga.device import import_rapids
 from gpuga.settings import Hyperplane
+from gpuga.stats.case_control import CaseControl
 
 _WORKING_SET = 500
 _VERY_LARGE_C = 1e7
@@ -26,7 +26,9 @@ def decide(hyperplane: Any, scores: Floats) -> Floats:
 
 
 def _for_all(
-    solve: Callable[[Floats, Outcome], Coefficients | None], scores: Floats, outcome: Outcome
+    solve: Callable[[Floats, CaseControl], Coefficients | None],
+    scores: Floats,
+    outcome: CaseControl,
 ) -> Coefficients | None:
     """Solve for a margin of 1 on a few people, adding those who violate it until none do."""
     order = np.random.default_rng(0).permutation(len(outcome))
@@ -41,7 +43,7 @@ def _for_all(
     return hyperplane
 
 
-def _any_separator(scores: Floats, outcome: Outcome) -> Coefficients | None:
+def _any_separator(scores: Floats, outcome: CaseControl) -> Coefficients | None:
     from scipy.optimize import linprog
 
     rows = -outcome.signs[:, None] * np.c_[scores, np.ones(len(outcome))]
@@ -49,7 +51,7 @@ def _any_separator(scores: Floats, outcome: Outcome) -> Coefficients | None:
     return np.asarray(solution.x) if solution.success else None
 
 
-def is_separable(scores: Floats, outcome: Outcome) -> bool:
+def is_separable(scores: Floats, outcome: CaseControl) -> bool:
     """Say whether any hyperplane divides the classes, by linear programming."""
     return _for_all(_any_separator, scores, outcome) is not None
 
@@ -62,7 +64,12 @@ class Solver:
     use_cuml: bool = False
 
     def _fit(
-        self, kind: str, options: dict[str, Any], scores: Floats, outcome: Outcome, weights: Floats
+        self,
+        kind: str,
+        options: dict[str, Any],
+        scores: Floats,
+        outcome: CaseControl,
+        weights: Floats,
     ) -> Coefficients:
         put = get = np.asarray
         if self.use_cuml:
@@ -83,11 +90,11 @@ class Solver:
         slopes = get(model.coef_).ravel()
         return np.asarray(np.r_[slopes, get(model.intercept_).ravel()[0] - slopes @ centre])
 
-    def _hard(self, scores: Floats, outcome: Outcome) -> Coefficients:
+    def _hard(self, scores: Floats, outcome: CaseControl) -> Coefficients:
         options = {"kernel": "linear", "C": _VERY_LARGE_C, "tol": 1e-6, "max_iter": 20_000_000}
         return self._fit("SVC", options, scores, outcome, np.ones(len(outcome)))
 
-    def fit(self, scores: Floats, outcome: Outcome, weights: Floats) -> Coefficients:
+    def fit(self, scores: Floats, outcome: CaseControl, weights: Floats) -> Coefficients:
         """Return the hyperplane. A hard margin becomes soft where no hyperplane separates."""
         if not scores.any():
             return np.zeros(scores.shape[1] + 1)

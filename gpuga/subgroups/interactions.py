@@ -6,11 +6,11 @@ import math
 import numpy as np
 
 from gpuga.data.arrays import Floats
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes
 from gpuga.scans.interactions import joint_action_p, tables_of
 from gpuga.scans.single import ALPHA
 from gpuga.scans.statistics import association, interaction
+from gpuga.stats.case_control import CaseControl
 from gpuga.subgroups.columns import MEASUREMENT, Column
 
 _MOST_SETS = {2: 20_000, 3: 5000}
@@ -30,7 +30,7 @@ def _three_levels(column: Column) -> Floats:
 
 
 def hidden_interactions(
-    columns: list[Column], outcome: Outcome, weights: Floats, correction: float
+    columns: list[Column], outcome: CaseControl, weights: Floats, correction: float
 ) -> list[list[str]]:
     """Return the significant pairs and triples whose interaction is most of their association."""
     planes = bit_planes(np.array([_three_levels(column) for column in columns]))

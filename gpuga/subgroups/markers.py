@@ -5,11 +5,8 @@ import re
 import numpy as np
 
 from gpuga.data.arrays import Bits, Floats, Texts
-from gpuga.data.cohort import Cohort
 from gpuga.data.gaps import Gaps
 from gpuga.data.genotypes import Genotypes, Samples, Variants
-from gpuga.data.notes import SMALLEST_GROUP, Notes, abridged
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import calls_of, missing_counts
 from gpuga.errors import InputError, SettingsError
 from gpuga.io import names
@@ -17,11 +14,14 @@ from gpuga.io.ids import is_row_numbers
 from gpuga.io.joining import joined_columns
 from gpuga.io.table import find_column
 from gpuga.io.text import existing
+from gpuga.notes import SMALLEST_GROUP, Notes, abridged
 from gpuga.prepare.covariates import is_status
 from gpuga.prepare.harmonisation import Panel, harmonise
 from gpuga.scans.single import differential_missingness
 from gpuga.schema import suggestion
 from gpuga.settings import Applying, Explaining
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.cohort import Cohort
 from gpuga.subgroups.columns import ALLELES, CATEGORY, MEASUREMENT, Column, snp_column, text_column
 
 MOST_MARKERS, _MOST_LEVELS = 1000, 50
@@ -64,7 +64,7 @@ def _useless(column: Column, named: bool) -> str | None:
     return "an id or row number" if counting or like_id else None
 
 
-def _repeats_status(column: Column, outcome: Outcome) -> bool:
+def _repeats_status(column: Column, outcome: CaseControl) -> bool:
     """Say whether one value of a column marks exactly the controls, or exactly the cases."""
     known = ~np.isnan(column.values)
     controls, cases = (set(column.values[known & members]) for members in outcome.classes)

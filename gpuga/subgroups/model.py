@@ -7,16 +7,16 @@ import msgspec
 import numpy as np
 
 from gpuga.data.arrays import Floats, Indices
-from gpuga.data.outcome import CONTROL, Outcome
 from gpuga.models.svm import calls_case
 from gpuga.settings import Splitting
+from gpuga.stats.case_control import CONTROL, CaseControl
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.hyperplane import Solver, decide
 from gpuga.subgroups.reference import Scorer, learn
 
 
 def _leaning(risk: float) -> str:
-    return "case" if risk > Outcome.chance else "control"
+    return "case" if risk > CaseControl.chance else "control"
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class SubgroupModel(msgspec.Struct, frozen=True, rename={"hyperplanes": "planes"
 
     def subgroup_decisions(self, scores: Floats) -> Floats:
         """Return the risk of each person's subgroup, less one half."""
-        return np.array([leaf.risk - Outcome.chance for leaf in self.leaves])[
+        return np.array([leaf.risk - CaseControl.chance for leaf in self.leaves])[
             self.subgroups(scores)
         ]
 
@@ -114,7 +114,7 @@ class UserScoring(NamedTuple):
 
 def fit_subgroups(
     columns: list[Column],
-    outcome: Outcome,
+    outcome: CaseControl,
     weights: Floats,
     user_scoring: UserScoring,
     solver: Solver,
@@ -149,7 +149,7 @@ def fit_subgroups(
             if divides:
                 waiting += [(path + "-", samples[~upper]), (path + "+", samples[upper])]
                 continue
-        label = "mixed" if not pure or risk == Outcome.chance else _leaning(risk)
+        label = "mixed" if not pure or risk == CaseControl.chance else _leaning(risk)
         leaves.append(Leaf("", path, risk, label))
     for rank, leaf in enumerate(sorted(leaves, key=lambda leaf: -leaf.risk), 1):
         model.leaves.append(replace(leaf, name=f"S{rank}"))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuga.data.arrays import Floats
-from gpuga.data.notes import abridged
 from gpuga.errors import InputError
 from gpuga.io.cells import find_label
+from gpuga.notes import abridged
 from gpuga.subgroups.columns import ALLELES, CATEGORY, MEASUREMENT, SNP, Column
 
 _IQR_OF_NORMAL = 1.349

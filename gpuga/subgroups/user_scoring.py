@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from gpuga.data.arrays import texts
-from gpuga.data.notes import Notes
 from gpuga.errors import InputError
 from gpuga.io.cells import as_numbers, canonical
 from gpuga.io.table import find_column, read_table
 from gpuga.io.text import existing
+from gpuga.notes import Notes
 from gpuga.prepare.harmonisation import Panel, read_panel
 from gpuga.schema import suggestion
 from gpuga.settings import Explaining, Sourcing

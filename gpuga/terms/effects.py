@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuga.data.arrays import Floats
-from gpuga.data.notes import SMALLEST_GROUP
-from gpuga.prepare.regression import NEGLIGIBLE_RIDGE, information
+from gpuga.notes import SMALLEST_GROUP
+from gpuga.stats.solver import NEGLIGIBLE_RIDGE, information
 from gpuga.terms.forms import (
     ADDITIVE,
     DOMINANT,

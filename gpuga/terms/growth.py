@@ -8,10 +8,10 @@ import numpy as np
 
 from gpuga.data.arrays import Indices
 from gpuga.data.features import PRUNED_R2
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.scans.single import SingleTests
 from gpuga.settings import Terms
+from gpuga.stats.null_model import NullModel
 from gpuga.terms.forms import ADDITIVE, MAIN_FORMS, RULE, SHARES, Term, Tested
 from gpuga.terms.proposals import Ranked, grow_rules, rank_interactions, rank_main_effects
 from gpuga.terms.testing import Tester

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from gpuga.data.arrays import Floats, Indices
-from gpuga.prepare.null_model import NullModel
-from gpuga.prepare.regression import NEGLIGIBLE_RIDGE, information, levelled
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.solver import NEGLIGIBLE_RIDGE, information, levelled
 from gpuga.terms.forms import GENOTYPIC, Term
 from gpuga.terms.testing import Tester
 

@@ -5,8 +5,8 @@ from scipy import special
 
 from gpuga.data.arrays import Floats, Indices
 from gpuga.data.features import Features
-from gpuga.prepare.null_model import NullModel
-from gpuga.scans.scores import CODINGS, from_scores
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.score_tests import CODINGS, from_scores
 from gpuga.terms.forms import (
     ADDITIVE,
     DOMINANT,

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.prepare.null_model import NullModel
+from gpuga.stats.null_model import NullModel
 from gpuga.terms.forms import ADDITIVE, GENOTYPIC, SHARES, TABLE, Term, Tested
 from gpuga.terms.testing import Tester
 

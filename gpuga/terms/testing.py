@@ -6,9 +6,9 @@ import numpy as np
 
 from gpuga.data.arrays import Floats
 from gpuga.data.features import Features
-from gpuga.prepare.null_model import NullModel
 from gpuga.scans.adjustment import Adjustment
 from gpuga.scans.single import SingleTests
+from gpuga.stats.null_model import NullModel
 from gpuga.terms.forms import ADDITIVE, Term, Tested, cell_designs, log_tail, log_threshold
 
 _KEPT_FITS = 8

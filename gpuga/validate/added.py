@@ -8,7 +8,7 @@ from scipy import special
 
 from gpuga.data.arrays import Flags, Floats, Indices
 from gpuga.models.svm import calls_case
-from gpuga.prepare.null_model import NullModel
+from gpuga.stats.null_model import NullModel
 from gpuga.validate.held_out import SHARED_TRAINING, Evaluator, Figures, Z, variance_of_sum
 
 

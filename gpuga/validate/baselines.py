@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from gpuga import progress
 from gpuga.data.arrays import Floats, Indices
 from gpuga.data.features import Features
-from gpuga.data.split import Split, Stream, generator
-from gpuga.data.trait import Response, Trait
 from gpuga.hardware import thread_limit, thread_pool
 from gpuga.models.svm import BoostModeSvm
-from gpuga.prepare.regression import regress
+from gpuga.stats.outcome import Outcome
+from gpuga.stats.solver import regress
+from gpuga.stats.split import Split, Stream, generator
+from gpuga.stats.trait import Trait
 from gpuga.validate.discovery import Discovery
 from gpuga.validate.learners import SvmLearner, TermLearner
 
@@ -32,13 +33,13 @@ def _one_hot(calls: Calls) -> Floats:
     return np.c_[np.ones(len(calls)), calls == 1, calls == 2]
 
 
-def additive(train: Calls, outcome: Response, weights: Floats, test: Calls) -> Floats:
+def additive(train: Calls, outcome: Outcome, weights: Floats, test: Calls) -> Floats:
     """Return the predictions of a model in which each genotype acts alone."""
     ridge = np.r_[1e-9, np.ones(2 * train.shape[1])]
     return _one_hot(test) @ regress(_one_hot(train), outcome, weights, ridge)
 
 
-def _tree_model(forest: bool, outcome: Response, seed: int) -> Any:
+def _tree_model(forest: bool, outcome: Outcome, seed: int) -> Any:
     from sklearn import ensemble, tree
 
     samples, per_tree = len(outcome), min(len(outcome), _MOST_PER_TREE)
@@ -51,7 +52,7 @@ def _tree_model(forest: bool, outcome: Response, seed: int) -> Any:
 
 
 def most_important(
-    forest: bool, size: int, calls: Calls, outcome: Response, weights: Floats, seed: int
+    forest: bool, size: int, calls: Calls, outcome: Outcome, weights: Floats, seed: int
 ) -> Indices:
     """Return the columns that CART or a forest relies on most."""
     model = _tree_model(forest, outcome, seed).fit(calls, outcome.values, weights)
@@ -62,7 +63,7 @@ def trees(
     forest: bool,
     size: int,
     train: Calls,
-    outcome: Response,
+    outcome: Outcome,
     weights: Floats,
     test: Calls,
     seed: int,
@@ -75,7 +76,7 @@ def trees(
     return np.asarray(model.predict(test[:, chosen]))
 
 
-def _lasso(train: Calls, outcome: Response, weights: Floats, test: Calls, variants: int) -> Floats:
+def _lasso(train: Calls, outcome: Outcome, weights: Floats, test: Calls, variants: int) -> Floats:
     """Penalise by half of what the best noise variant would gain, which needs no tuning."""
     from sklearn.linear_model import Lasso, LogisticRegression
 
@@ -92,7 +93,7 @@ def _lasso(train: Calls, outcome: Response, weights: Floats, test: Calls, varian
 def _one_fold(features: Features, found: Discovery) -> dict[str, Floats]:
     """Return each baseline's decision values for everyone."""
     null, markers = found.null.scales[-1], found.learner.markers
-    outcome: Response = Trait(null.residuals[null.inside])
+    outcome: Outcome = Trait(null.residuals[null.inside])
     weights = np.ones(len(outcome))
     if null.outcome.binary:
         outcome = null.labels[null.inside]

@@ -6,19 +6,19 @@ import numpy as np
 
 from gpuga import progress
 from gpuga.data.arrays import Flags, Floats
-from gpuga.data.split import Split
-from gpuga.data.trait import Response
 from gpuga.device import Resident
 from gpuga.ifga.evolution import evolve
 from gpuga.ifga.screening import Screening
 from gpuga.ifga.search import Problem, SearchState
 from gpuga.ifga.seeds import SINGLES, Seeds
 from gpuga.models.backends import make_svm
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.scans.association import associate
 from gpuga.scans.single import SingleTests, independent_loci, usable_variants
 from gpuga.settings import Evaluating, Modelling, Searching
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.outcome import Outcome
+from gpuga.stats.split import Split
 from gpuga.terms.growth import Growth
 from gpuga.validate.folds import training_split
 from gpuga.validate.learners import Learner, SvmLearner, TermLearner
@@ -28,7 +28,7 @@ from gpuga.work import Runner
 class Training(NamedTuple):
     """A training set, with the key of its random numbers."""
 
-    outcome: Response
+    outcome: Outcome
     members: Flags
     key: tuple[int, ...]
 

@@ -3,16 +3,16 @@
 import numpy as np
 
 from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.data.outcome import Outcome
-from gpuga.data.split import OUTSIDE, Split, Stream, generator
 from gpuga.errors import InputError
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.settings import Validation
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.split import OUTSIDE, Split, Stream, generator
 
 
 def stratified_folds(
-    outcome: Outcome,
+    outcome: CaseControl,
     families: Indices | None,
     folds: int,
     rng: np.random.Generator,
@@ -57,7 +57,7 @@ def stratified_folds(
 
 
 def cross_validation(
-    outcome: Outcome,
+    outcome: CaseControl,
     folds: int,
     key: tuple[int, ...],
     *,

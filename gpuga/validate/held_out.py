@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.data.outcome import Outcome, accuracy, balanced_accuracy
 from gpuga.models.svm import calls_case
+from gpuga.stats.case_control import CaseControl, accuracy, balanced_accuracy
 
 Z = 1.96
 """The half-width of a 95% interval, in standard errors."""
@@ -74,7 +74,7 @@ class Figures:
     @property
     def chance(self) -> float:
         """The `value` of predictions that know nothing."""
-        return Outcome.chance if self.r2 is None else 0
+        return CaseControl.chance if self.r2 is None else 0
 
     @property
     def signal(self) -> bool:
@@ -95,7 +95,7 @@ def variance_of_sum(parts: Floats, families: Indices, inside: Flags) -> float:
 class Evaluator:
     """Scores decision values, each made by a model that never saw the person's fold."""
 
-    outcome: Outcome
+    outcome: CaseControl
     weights: Floats
     families: Indices
     folds: Indices

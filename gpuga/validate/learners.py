@@ -8,9 +8,9 @@ import numpy as np
 
 from gpuga.data.arrays import Floats, Indices
 from gpuga.data.features import Features
-from gpuga.data.split import Split
 from gpuga.models.svm import Batch, BoostModeSvm, FittedSvm
-from gpuga.prepare.null_model import NullModel
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.split import Split
 from gpuga.terms.forms import Tested
 from gpuga.terms.growth import Growth
 from gpuga.terms.predictor import Predictor

@@ -6,14 +6,14 @@ import numpy as np
 
 from gpuga import progress
 from gpuga.data.arrays import Floats
-from gpuga.data.outcome import Outcome
-from gpuga.data.split import Stream, generator
-from gpuga.data.trait import Response
 from gpuga.device import Resident
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.study import Study
 from gpuga.scans.adjustment import NEGLIGIBLE_INFLATION
 from gpuga.settings import Searching
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.outcome import Outcome
+from gpuga.stats.split import Stream, generator
 from gpuga.validate.discovery import Training, discover
 from gpuga.work import Runner
 
@@ -51,7 +51,7 @@ def sequential_test(observed: float, shuffled: Floats, planned: int) -> Permutat
     return Permutations(observed, shuffled.tolist(), False, (1 + len(as_high)) / (1 + planned))
 
 
-def null_outcome(study: Study, null: NullModel, rng: np.random.Generator) -> Response:
+def null_outcome(study: Study, null: NullModel, rng: np.random.Generator) -> Outcome:
     """Return an outcome that no variant affects, and of which the null model is still true.
 
     A trait's residuals are shuffled (Freedman and Lane 1983). A status is drawn from the null
@@ -68,7 +68,7 @@ def null_outcome(study: Study, null: NullModel, rng: np.random.Generator) -> Res
     # The cases are as many as before, so that every fold can still be filled.
     luck = np.where(null.inside, null.predictor + rng.logistic(size=len(null.inside)), -np.inf)
     drawn = luck >= np.sort(luck)[-null.labels.cases]
-    return Outcome(np.where(null.inside, drawn, cohort.status).astype(np.int8))
+    return CaseControl(np.where(null.inside, drawn, cohort.status).astype(np.int8))
 
 
 def permutation_test(

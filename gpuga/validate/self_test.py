@@ -12,7 +12,6 @@ import numpy as np
 from gpuga import device, progress
 from gpuga.atomic import cache_folder
 from gpuga.data.features import Features
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes
 from gpuga.device import GPU_BACKENDS, Resident
 from gpuga.errors import BackendError
@@ -25,6 +24,7 @@ from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import Plan, Scope
 from gpuga.scans.weighting import Weighting
 from gpuga.settings import Svm
+from gpuga.stats.case_control import CaseControl
 from gpuga.validate.folds import cross_validation
 from gpuga.work import Runner
 
@@ -32,11 +32,11 @@ _MOST_DIFFERING, _USUAL_GAP = 0.01, 0.01
 """Rounding can move an over-sampling draw, and with it a few predictions."""
 
 
-def _cohort(people: int, variants: int) -> tuple[Features, Outcome]:
+def _cohort(people: int, variants: int) -> tuple[Features, CaseControl]:
     rng = np.random.default_rng([people, variants])
     calls = rng.binomial(2, rng.uniform(0.2, 0.5, (variants, 1)), (variants, people))
     status = rng.random(people) < 0.3 + 0.15 * calls[0]
-    return Features(bit_planes(calls), people), Outcome(status.astype(np.int8))
+    return Features(bit_planes(calls), people), CaseControl(status.astype(np.int8))
 
 
 def _scans_agree(order: int, variants: int) -> bool:

@@ -10,12 +10,12 @@ import pytest
 
 import gpuga
 from gpuga import InputError
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import allele_counts
 from gpuga.device import Resident
 from gpuga.models.backends import make_svm
 from gpuga.prepare.imputation import Imputation
 from gpuga.settings import Svm
+from gpuga.stats.case_control import CaseControl
 from gpuga.validate.folds import cross_validation
 from tests.helpers import FORMATS, Sample
 
@@ -68,7 +68,7 @@ def trained(tmp_path_factory, request):
         return sample, folder / "run/model.json", terms["intercept"] + sum(effects)
     loci = sorted(cohort.variants.find(truth.markers))
     fitted = make_svm(Resident(planes, "cpu"), Svm()).fit(
-        cross_validation(Outcome(cohort.status), 10, (0, 0)), loci
+        cross_validation(CaseControl(cohort.status), 10, (0, 0)), loci
     )
     return (
         sample,

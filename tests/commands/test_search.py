@@ -9,8 +9,8 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import gpuga
 from benchmarks import nulls
-from gpuga.data.outcome import Outcome
 from gpuga.scans.exhaustive import scan_sets
+from gpuga.stats.case_control import CaseControl
 from gpuga.validate.baselines import baseline_decisions
 from gpuga.validate.held_out import Evaluator
 from gpuga.validate.permutation import sequential_test
@@ -232,7 +232,7 @@ def test_held_out_figures_equal_scikit_learns_and_widen_for_relatives():
     rng = np.random.default_rng(0)
     status, weights = (rng.random(2000) < 0.3).astype(np.int8), rng.uniform(0.5, 1.5, 2000)
     decisions, folds = (status - 0.5 + rng.normal(size=2000)).round(1), np.arange(2000) % 4
-    figures = Evaluator(Outcome(status), weights, np.arange(2000), folds).figures(decisions)
+    figures = Evaluator(CaseControl(status), weights, np.arange(2000), folds).figures(decisions)
     assert figures.balanced_accuracy == pytest.approx(
         balanced_accuracy_score(status, decisions >= 0, sample_weight=weights)
     )
@@ -241,7 +241,7 @@ def test_held_out_figures_equal_scikit_learns_and_widen_for_relatives():
         for k in range(4)
     ]
     assert figures.auc == pytest.approx(np.mean(aucs))
-    alone = Evaluator(Outcome(status), np.ones(2000), np.arange(2000), folds).figures(decisions)
+    alone = Evaluator(CaseControl(status), np.ones(2000), np.arange(2000), folds).figures(decisions)
     variance = (
         sum(
             rate * (1 - rate) / (status == label).sum()
@@ -253,7 +253,7 @@ def test_held_out_figures_equal_scikit_learns_and_widen_for_relatives():
     twice = [
         np.tile(each, 2) for each in (status, np.ones(2000), np.arange(2000), folds, decisions)
     ]
-    twins = Evaluator(Outcome(twice[0]), *twice[1:4]).figures(twice[4])
+    twins = Evaluator(CaseControl(twice[0]), *twice[1:4]).figures(twice[4])
     assert twins.ci == pytest.approx(alone.ci, abs=1e-3)
 
 

@@ -12,9 +12,7 @@ from hypothesis import strategies as st
 
 import gpuga
 from gpuga.data.features import Features
-from gpuga.data.outcome import METRICS, Outcome
 from gpuga.data.planes import bit_planes
-from gpuga.data.scores import Scores
 from gpuga.device import Resident
 from gpuga.ifga import evolution, operators
 from gpuga.ifga.search import Problem, Search, SearchState
@@ -22,13 +20,15 @@ from gpuga.ifga.seeds import PER_LOCUS, Seeds, capped
 from gpuga.ifga.size_cost import size_costs
 from gpuga.models.backends import make_svm
 from gpuga.models.fused import FusedSvm
+from gpuga.models.scores import Scores
 from gpuga.models.svm import NO_MARKER, Batch, calls_case
 from gpuga.schema import build
 from gpuga.settings import Ga, Searching, Svm
+from gpuga.stats.case_control import METRICS, CaseControl
 from gpuga.validate.folds import cross_validation
 from tests.helpers import QUICK, findings
 
-SPLIT = cross_validation(Outcome(np.repeat([0, 1], [300, 100]).astype(np.int8)), 10, (0, 0))
+SPLIT = cross_validation(CaseControl(np.repeat([0, 1], [300, 100]).astype(np.int8)), 10, (0, 0))
 
 
 def as_sets(rows):
@@ -242,7 +242,7 @@ def test_a_trial_drops_only_sets_far_behind_the_best():
         assert kept.tolist() == [True, True, False]
 
     no_early_cases = replace(SPLIT, fold=np.where(SPLIT.labels, SPLIT.fold.clip(3), SPLIT.fold))
-    for split in no_early_cases, cross_validation(Outcome(SPLIT.labels), 4, (0,)):
+    for split in no_early_cases, cross_validation(CaseControl(SPLIT.labels), 4, (0,)):
         assert not Search(replace(problem, split=split), Ga()).races(state)
 
 

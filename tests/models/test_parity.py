@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes
 from gpuga.device import Resident
 from gpuga.errors import BackendError
@@ -20,6 +19,7 @@ from gpuga.models import kernel_inputs
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch, calls_case
 from gpuga.settings import Svm
+from gpuga.stats.case_control import CaseControl
 from gpuga.validate.folds import cross_validation
 from tests import parity
 
@@ -104,7 +104,7 @@ def test_two_cells_have_the_hand_computed_solution(backend):
     # With K = 1/e between the cells, f = b (1 - 1/e) must reach the margin of 1.
     calls, status = np.repeat([[0, 2]], 20, axis=1), np.repeat([0, 1], 20).astype(np.int8)
     model = make_svm(Resident(bit_planes(calls), backend), Svm()).fit(
-        cross_validation(Outcome(status), 2, (0,)), [0]
+        cross_validation(CaseControl(status), 2, (0,)), [0]
     )
     np.testing.assert_allclose(model.coefficients, np.array([-1, 1]) / (1 - np.exp(-1)), atol=2e-3)
     np.testing.assert_allclose(
@@ -114,7 +114,7 @@ def test_two_cells_have_the_hand_computed_solution(backend):
 
 @pytest.mark.parametrize("backend", ["reference", "cpu"])
 def test_a_free_bias_takes_the_midpoint_and_zero_means_case(backend):
-    split = cross_validation(Outcome(np.tile([0, 1], 20).astype(np.int8)), 10, (0,))
+    split = cross_validation(CaseControl(np.tile([0, 1], 20).astype(np.int8)), 10, (0,))
     scorer = make_svm(Resident(bit_planes(np.ones((1, 40))), backend), Svm())
     np.testing.assert_allclose(scorer.held_out_decisions(split, [0]), 0, atol=1e-6)
     assert scorer.counts(Batch.of(split, [[0]])).tolist() == [[20, 0, 0, 20]]
@@ -151,7 +151,7 @@ def test_fifty_thousand_people_with_ten_markers():
     calls = rng.binomial(2, 0.2, (10, 50_000))
     status = ((calls[0] > 0) ^ (rng.random(50_000) < 0.1)).astype(np.int8)
     (counts,) = on_cpu(bit_planes(calls), Svm()).counts(
-        Batch.of(cross_validation(Outcome(status), 2, (0,)), [range(10)])
+        Batch.of(cross_validation(CaseControl(status), 2, (0,)), [range(10)])
     )
     assert counts.sum() == 50_000
     assert 0.85 < (counts[0] + counts[2]) / 50_000 < 0.905

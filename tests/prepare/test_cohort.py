@@ -12,14 +12,14 @@ import gpuga
 from gpuga.data.arrays import texts
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Variants
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import allele_counts, bit_planes
 from gpuga.prepare.ancestry import principal_components, unlinked_variants
-from gpuga.prepare.confounders import Confounders
 from gpuga.prepare.imputation import Imputation, impute
 from gpuga.prepare.kinship import with_relatives
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.qc import hardy_weinberg_p
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.confounders import Confounders
+from gpuga.stats.null_model import NullModel
 from gpuga.validate.folds import stratified_folds
 from tests import naive
 from tests.helpers import Sample
@@ -142,7 +142,7 @@ def test_overlap_weights_balance_the_covariates_exactly():
     age, site = rng.normal(size=600), rng.integers(4, size=600)
     status = ((rng.logistic(size=600) < age + site - 2) | (site == 3)).astype(np.int8)
     weights = NullModel.fit(
-        Confounders(np.arange(600), {"age": age}, {"site": texts(site)}), Outcome(status)
+        Confounders(np.arange(600), {"age": age}, {"site": texts(site)}), CaseControl(status)
     ).weights
     assert ((weights == 0) == (site == 3)).all()
     for column in age, site == 0, site == 1:
@@ -153,7 +153,9 @@ def test_overlap_weights_balance_the_covariates_exactly():
         [1, 1]
     )
     with pytest.raises(gpuga.InputError, match="tell cases from controls on their own"):
-        NullModel.fit(Confounders(np.arange(600), {"copy": status + 0.01 * age}), Outcome(status))
+        NullModel.fit(
+            Confounders(np.arange(600), {"copy": status + 0.01 * age}), CaseControl(status)
+        )
 
 
 def test_shuffles_keep_families_and_strata():
@@ -187,7 +189,7 @@ def test_folds_are_even_and_keep_families_whole(seed, folds, size, cases):
     rng = np.random.default_rng(seed)
     status = (rng.random(300) < cases).astype(np.int8)
     groups = np.sort(rng.integers(300 // size, size=300)) if size > 1 else np.arange(300)
-    fold = stratified_folds(Outcome(status), groups, folds, rng, "folds")
+    fold = stratified_folds(CaseControl(status), groups, folds, rng, "folds")
     assert len(set(zip(groups, fold, strict=True))) == len(set(groups))
     for label in 0, 1:
         assert np.ptp(np.bincount(fold[status == label], minlength=folds)) <= (

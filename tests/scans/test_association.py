@@ -12,13 +12,13 @@ import gpuga
 from benchmarks import null_cohorts as made
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Variants
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes, genotype_sums
-from gpuga.prepare.confounders import Confounders
-from gpuga.prepare.null_model import NullModel
 from gpuga.prepare.polygenic import Background
 from gpuga.prepare.study import Unlinked
 from gpuga.scans import association
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.confounders import Confounders
+from gpuga.stats.null_model import NullModel
 from tests.helpers import Sample
 
 UNADJUSTED = {"pcs": 0, "find_relatives": False}
@@ -167,7 +167,7 @@ def test_the_mixed_model_equals_generalised_least_squares():
     rng = np.random.default_rng(0)
     calls, family = made.herd(rng, 300, 15, chromosomes=4)
     calls = calls[:, calls.std(axis=0) > 0.3]
-    outcome, everyone = Outcome(made.polygenic(rng, calls).astype(np.int8)), np.ones(300, bool)
+    outcome, everyone = CaseControl(made.polygenic(rng, calls).astype(np.int8)), np.ones(300, bool)
     null = NullModel.fit(Confounders(family, {"age": rng.normal(size=300)}), outcome, everyone)
     planes = Features(bit_planes(calls.T), 300).planes
     background = Background.fit(

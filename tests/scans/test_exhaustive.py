@@ -16,13 +16,13 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 import gpuga
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import bit_planes
 from gpuga.device import Resident
 from gpuga.hardware import thread_limit
 from gpuga.kernels import simd
 from gpuga.scans import exhaustive
 from gpuga.scans.weighting import Weighting
+from gpuga.stats.case_control import CaseControl
 from gpuga.work import Runner
 from tests import naive
 from tests.helpers import QUICK
@@ -167,7 +167,7 @@ def test_plain_vectors_count_alike_and_compile_for_arm_and_avx512(tmp_path):
 def test_rounded_weights_still_balance_a_covariate():
     rng = np.random.default_rng(0)
     risks = rng.choice([0.3, 0.65], 50_000)
-    outcome = Outcome((rng.random(50_000) < risks).astype(np.int8))
+    outcome = CaseControl((rng.random(50_000) < risks).astype(np.int8))
     weights = abs(outcome.status - risks)
     whole = Weighting.of(outcome, weights).whole
     for row, members in zip(whole, outcome.classes, strict=True):

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.metrics import r2_score
 
 import gpuga
-from gpuga.data.trait import rank_normal
+from gpuga.stats.trait import rank_normal
 from tests.helpers import QUICK, Sample
 
 TRAIT = {"trait": "quantitative", "heritability": 0.06, "main_effects": 2, "effect": 0.3}

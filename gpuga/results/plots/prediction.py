@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.data.outcome import Outcome
 from gpuga.results.plots.canvas import BLUE, GREY, ORANGE, Drawing, canvas, margin_for
 from gpuga.results.result import Result
 from gpuga.results.sentences import BASELINES
+from gpuga.stats.case_control import CaseControl
 from gpuga.validate.held_out import ROC_GRID
 
 
@@ -102,7 +102,7 @@ def permutations(result: Result) -> Iterator[Drawing]:
     axes.axvline(test.observed, color=ORANGE, label="real labels")
     statistic = "-log10 of the best term's p over its threshold"
     if result.terms is None:
-        statistic = f"Best fitness, in standard errors above {Outcome.chance}"
+        statistic = f"Best fitness, in standard errors above {CaseControl.chance}"
     axes.set(xlabel=statistic, ylabel="Searches")
     axes.legend()
     yield Drawing(figure, f"The whole search, repeated on shuffled labels: p = {test.p:.3g}.")

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Flags, Floats, Indices, Status
-from gpuga.data.outcome import Outcome
 from gpuga.kernels.cells import BOOTSTRAPS
+from gpuga.stats.case_control import CaseControl
 
 OUTSIDE = -1
 
@@ -54,7 +54,7 @@ class Split:
         key: the seed and the split's number, on which alone its random numbers depend.
     """
 
-    outcome: Outcome
+    outcome: CaseControl
     training: Flags
     weights: Floats
     fold: Indices
@@ -62,7 +62,7 @@ class Split:
     key: tuple[int, ...]
 
     @classmethod
-    def unfolded(cls, outcome: Outcome, weights: Floats, key: tuple[int, ...]) -> "Split":
+    def unfolded(cls, outcome: CaseControl, weights: Floats, key: tuple[int, ...]) -> "Split":
         """Return the split that fits once, on everyone with weight."""
         return cls(outcome, weights > 0, weights, np.where(weights > 0, 1, OUTSIDE), 1, key)
 

@@ -1,4 +1,4 @@
-"""A quantitative trait, with the parts of `Outcome` that a regression needs."""
+"""A quantitative trait, with the parts of `CaseControl` that a regression needs."""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -7,9 +7,9 @@ import numpy as np
 from scipy import special
 
 from gpuga.data.arrays import Flags, Floats
-from gpuga.data.notes import Notes
-from gpuga.data.outcome import Outcome
 from gpuga.errors import InputError
+from gpuga.notes import Notes
+from gpuga.stats.case_control import CaseControl
 
 MOST_CATEGORIES = 10
 """Numbers with more distinct values than this are taken for a quantitative trait."""
@@ -56,11 +56,11 @@ class Trait:
     def __getitem__(self, samples: Any) -> "Trait":
         return replace(self, values=self.values[samples])
 
-    def halves(self) -> Outcome:
+    def halves(self) -> CaseControl:
         """Return the outcome in which those above the median are the cases."""
         median = np.median(self.values)
         above = self.values > median if self.values.max() > median else self.values == median
-        return Outcome(above.astype(np.int8))
+        return CaseControl(above.astype(np.int8))
 
     def check_varies(self, label: str) -> None:
         """Refuse a trait that everyone shares."""
@@ -92,6 +92,3 @@ class Trait:
         """See `Outcome.likelihood_ratio`. Bartlett's factor gives it the p-value of the F test."""
         gain = np.log(np.maximum(smaller, 1e-300) / np.maximum(larger, 1e-12 * smaller + 1e-300))
         return np.asarray(np.maximum(people - columns - added / 2 - 1, 0) * np.maximum(gain, 0))
-
-
-Response = Outcome | Trait

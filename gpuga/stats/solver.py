@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Floats
-from gpuga.data.trait import Response
+from gpuga.stats.outcome import Outcome
 
 NEGLIGIBLE_RIDGE = 1e-6
 """This settles the coefficients of columns that repeat others."""
@@ -20,7 +20,7 @@ def information(design: Floats, variances: Floats, ridge: Floats | float) -> Flo
 
 def regress(
     design: Floats,
-    outcome: Response,
+    outcome: Outcome,
     weights: Floats,
     ridge: Floats | float = NEGLIGIBLE_RIDGE,
     offset: Floats | float = 0.0,
@@ -54,7 +54,7 @@ def regress(
 
 
 def levelled(
-    values: Floats, outcome: Response, weights: Floats, offset: Floats | float = 0.0
+    values: Floats, outcome: Outcome, weights: Floats, offset: Floats | float = 0.0
 ) -> Floats:
     """Add the constant with which values and an offset fit the outcome's mean."""
     centred = values - np.average(values, weights=weights)

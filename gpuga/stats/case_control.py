@@ -32,7 +32,7 @@ METRICS = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class CaseControl:
     """A binary trait. Whatever is given by class has the controls first."""
 
     status: Status
@@ -43,8 +43,8 @@ class Outcome:
     def __len__(self) -> int:
         return len(self.status)
 
-    def __getitem__(self, samples: Any) -> "Outcome":
-        return Outcome(self.status[samples])
+    def __getitem__(self, samples: Any) -> "CaseControl":
+        return CaseControl(self.status[samples])
 
     @property
     def cases(self) -> int:
@@ -107,9 +107,9 @@ class Outcome:
                 "Check the status column, pheno.case and pheno.control."
             )
 
-    def hidden_outside(self, inside: Flags) -> "Outcome":
+    def hidden_outside(self, inside: Flags) -> "CaseControl":
         """Return an outcome that holds no trace of anyone who is not `inside`."""
-        return Outcome((self.status * inside).astype(np.int8))
+        return CaseControl((self.status * inside).astype(np.int8))
 
     def class_total(self, values: Floats) -> Floats:
         """Return, for each sample, the sum of `values` over its class."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from gpuga.data.arrays import Indices, Status, numbered
 from gpuga.data.genotypes import Genotypes
-from gpuga.data.notes import Notes
-from gpuga.data.outcome import Outcome
-from gpuga.data.trait import Response, Trait
+from gpuga.notes import Notes
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.outcome import Outcome
+from gpuga.stats.trait import Trait
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -32,12 +33,12 @@ class Cohort(Genotypes):
     trait: Trait | None = None
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> CaseControl:
         """The cases and controls, or the halves of a quantitative trait."""
-        return Outcome(self.status)
+        return CaseControl(self.status)
 
     @property
-    def response(self) -> Response:
+    def response(self) -> Outcome:
         """What is to be predicted."""
         return self.outcome if self.trait is None else self.trait
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gpuga.data.arrays import Flags, Floats, Indices, Texts, numbered
-from gpuga.data.outcome import Outcome
+from gpuga.stats.case_control import CaseControl
 
 _STRATA = 4
 """Status is shuffled within strata, which are few so that families can be exchanged."""
@@ -82,7 +82,7 @@ class Confounders:
         groups = list(self.exposures.values())[:2]
         return np.asarray(3 ** np.arange(len(groups)) @ groups) if groups else None
 
-    def overlapping(self, outcome: Outcome, inside: Flags) -> Flags:
+    def overlapping(self, outcome: CaseControl, inside: Flags) -> Flags:
         """Return those `inside` whose every level has both cases and controls."""
         while True:
             before = inside

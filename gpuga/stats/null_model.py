@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Bits, Flags, Floats, Indices
-from gpuga.data.outcome import Outcome
 from gpuga.data.planes import blocks, genotype_sums
-from gpuga.data.trait import Response, Trait, rank_normal
 from gpuga.errors import InputError
-from gpuga.prepare.confounders import Confounders
-from gpuga.prepare.regression import NEGLIGIBLE_RIDGE, regress
+from gpuga.stats.case_control import CaseControl
+from gpuga.stats.confounders import Confounders
+from gpuga.stats.outcome import Outcome
+from gpuga.stats.solver import NEGLIGIBLE_RIDGE, regress
+from gpuga.stats.trait import Trait, rank_normal
 
 _LEAST_OVERLAP = 2.0
 """With less weight than two cases have, the covariates have told the classes apart."""
@@ -46,7 +47,7 @@ class NullModel:
         on_own_scale: if `outcome` holds a trait's ranks, the model of the trait itself.
     """
 
-    outcome: Response
+    outcome: Outcome
     inside: Flags
     design: Floats
     coefficients: Floats
@@ -56,7 +57,7 @@ class NullModel:
 
     @classmethod
     def fit(
-        cls, confounders: Confounders, outcome: Response, among: Flags | None = None
+        cls, confounders: Confounders, outcome: Outcome, among: Flags | None = None
     ) -> "NullModel":
         """Fit among some people, less those at a level that has only cases or only controls."""
         inside = np.ones(len(outcome), bool) if among is None else among
@@ -163,11 +164,11 @@ class NullModel:
         return float(self.outcome.deviances(self.predictor) @ self.inside)
 
     @cached_property
-    def labels(self) -> Outcome:
+    def labels(self) -> CaseControl:
         """What a classifier learns: the status, or whether a trait is above its expected value."""
-        if isinstance(self.outcome, Outcome):
+        if isinstance(self.outcome, CaseControl):
             return self.outcome
-        return Outcome((self.residuals > 0).astype(np.int8))
+        return CaseControl((self.residuals > 0).astype(np.int8))
 
     @cached_property
     def weights(self) -> Floats:

@@ -1,0 +1,1 @@
+"""The statistical core: outcomes, the solver, the null model, and every test."""
