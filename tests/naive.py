@@ -97,3 +97,23 @@ def on(processor):
         return genotypes
 
     return resident
+
+
+def check_products(people, variants, columns, dtype, to_device=np.asarray, to_host=np.asarray):
+    """Compare the products with float64 arithmetic on the unpacked matrix."""
+    rng = np.random.default_rng([people, variants, columns])
+    calls = rng.integers(3, size=(variants, people))
+    features = Features(bit_planes(calls), people)
+
+    def check(product, left, rows):
+        right = rng.normal(size=(left.shape[-1], columns)).astype(dtype)
+        found, right = to_host(product(to_device(right), rows)), right.astype(float)
+        assert (found.dtype, found.shape) == (dtype, (*left.shape[:-1], columns))
+        assert (abs(found - left @ right) <= 8 * np.finfo(dtype).eps * (left @ abs(right))).all()
+
+    picked = rng.integers(-variants, variants, 70)
+    for rows in None, slice(1, None, 2), slice(0), picked, rng.random(variants) < 0.5:
+        some = calls if rows is None else calls[rows]
+        check(features.times, some.T, rows)
+        check(features.transposed_times, some, rows)
+        check(features.genotype_sums, np.stack([some == 1, some == 2], axis=1), rows)

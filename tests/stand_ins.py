@@ -172,7 +172,7 @@ def install_cupy(monkeypatch, card):
 
     functions = (
         "asarray ascontiguousarray zeros ones full arange stack concatenate cumsum searchsorted "
-        "where"
+        "where unpackbits"
     )
     pool = SimpleNamespace(free_bytes=lambda: 0, used_bytes=lambda: 0, get_limit=lambda: 0)
 

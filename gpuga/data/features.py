@@ -1,15 +1,21 @@
 """Features: what a marker set may hold, and the linkage disequilibrium between them."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuga.data import products
 from gpuga.data.arrays import Bits, Flags, Floats, Indices
 from gpuga.data.planes import allele_counts, blocks, genotype_totals, wide
 from gpuga.kernels import bits
 from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.team import Array
+from gpuga.work import Shared
+
+if TYPE_CHECKING:
+    from gpuga.kernels.gpu import Gpu
 
 EVERYWHERE = 2000
 """Among this many variants or fewer, all are neighbours, so their order plays no part."""
@@ -26,11 +32,11 @@ _BEYOND_CHANCE = 4**2
 """People x r2 is a chi-square, so this is a correlation of four standard errors."""
 
 
-class Features:
+class Features(Shared):
     """Variants with no missing call, as bit planes."""
 
     def __init__(self, planes: Bits, samples: int) -> None:
-        self.planes, self.samples = planes, samples
+        self.planes, self.samples = np.ascontiguousarray(planes), samples
         self.shares = shares = genotype_totals(planes, samples) / samples
         self.means: Floats = shares[:, 1] + 2 * shares[:, 2]
         self.variances: Floats = (shares[:, 1] + 4 * shares[:, 2] - self.means**2).clip(0)
@@ -41,6 +47,63 @@ class Features:
     def calls(self, markers: Any) -> NDArray[np.uint8]:
         """Return (samples, markers) allele counts."""
         return allele_counts(self.planes[markers], self.samples).T
+
+    @cached_property
+    def _gpu(self) -> "Gpu":
+        from gpuga.kernels.gpu import Gpu
+
+        return Gpu()
+
+    @cached_property
+    def _on_gpu(self) -> Array:
+        with self._gpu.memory_guard():
+            return self._gpu.upload(self.planes)
+
+    def _numbers(self, rows: Any) -> Indices:
+        if rows is None or isinstance(rows, slice):
+            return np.arange(*(rows or slice(None)).indices(len(self)))
+        return np.arange(len(self))[rows]
+
+    def times(self, weights: Array, rows: Any = None) -> Array:
+        """Return G @ weights, where G holds the (samples, rows) allele counts.
+
+        Args:
+            weights: [variant, column] numbers, or one column as a vector. The product is of
+                float32 if they are, and otherwise of float64. A CuPy array stays on the GPU.
+            rows: the variants, as a slice, indices or flags; by default, all.
+        """
+        rows = self._numbers(rows)
+        matrix = _as_matrix(weights, len(rows))
+        if not _is_on_gpu(matrix):
+            product = products.times(self.planes, rows, matrix, self.samples)
+        else:
+            product = self._gpu.xp.zeros((self.samples, matrix.shape[1]), matrix.dtype)
+            for block, flags in products.unpacked(self._gpu.xp, self._on_gpu, rows, self.samples):
+                product += (flags[:, 0] + 2 * flags[:, 1]).astype(matrix.dtype).T @ matrix[block]
+        return product.reshape(self.samples, *weights.shape[1:])
+
+    def transposed_times(self, values: Array, rows: Any = None) -> Array:
+        """Return G.T @ values, for [sample, column] values. Otherwise see `times`."""
+        rows, matrix = self._numbers(rows), _as_matrix(values, self.samples)
+        if not _is_on_gpu(matrix):
+            product = products.transposed_times(self.planes, rows, matrix)
+        else:
+            product = self._gpu.xp.empty((len(rows), matrix.shape[1]), matrix.dtype)
+            for block, flags in products.unpacked(self._gpu.xp, self._on_gpu, rows, self.samples):
+                product[block] = (flags[:, 0] + 2 * flags[:, 1]).astype(matrix.dtype) @ matrix
+        return product.reshape(len(rows), *values.shape[1:])
+
+    def genotype_sums(self, values: Array, rows: Any = None) -> Array:
+        """Return [variant, (heterozygotes, homozygotes), column] sums. See `transposed_times`."""
+        rows, matrix = self._numbers(rows), _as_matrix(values, self.samples)
+        if not _is_on_gpu(matrix):
+            sums = products.genotype_sums(self.planes, rows, matrix)
+        else:
+            sums = self._gpu.xp.empty((len(rows), 2, matrix.shape[1]), matrix.dtype)
+            for block, flags in products.unpacked(self._gpu.xp, self._on_gpu, rows, self.samples):
+                found = flags.astype(matrix.dtype).reshape(-1, self.samples) @ matrix
+                sums[block] = found.reshape(len(flags), 2, matrix.shape[1])
+        return sums.reshape(len(rows), 2, *values.shape[1:])
 
     @cached_property
     def identical(self) -> list[Indices]:
@@ -101,6 +164,18 @@ class Features:
             for row in np.flatnonzero(linked.any(axis=1)):
                 kept[places[row]] = not kept[near[row, linked[row]]].any()
         return ordered[kept]
+
+
+def _is_on_gpu(array: Array) -> bool:
+    return hasattr(array, "__cuda_array_interface__")
+
+
+def _as_matrix(numbers: Array, rows: int) -> Array:
+    """Return one side of a product as a matrix of float32 or float64."""
+    if numbers.ndim not in (1, 2) or len(numbers) != rows:
+        raise ValueError(f"the product needs {rows} rows, and got the shape {numbers.shape}")
+    matrix = numbers[:, None] if numbers.ndim == 1 else numbers
+    return matrix if matrix.dtype == np.float32 else matrix.astype(np.float64, copy=False)
 
 
 def neighbours(places: Indices, total: int) -> Indices:

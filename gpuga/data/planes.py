@@ -119,17 +119,6 @@ def genotype_counts(planes: Bits, weights: NDArray[Any]) -> Floats:
     return np.multiply(counts, unit, out=counts)
 
 
-def genotype_sums(planes: Bits, values: Floats) -> Floats:
-    """Return [variant, (heterozygotes, homozygotes), column] sums of [sample, column] values."""
-    width = values.shape[1]
-    padded = np.zeros((32 * planes.shape[2] + 1, -(-width // 4) * 4))
-    padded[: len(values), :width] = values
-    sums = np.zeros((len(planes), 2, padded.shape[1]))
-    work = 1, len(padded) // 2 + 8
-    run_on_rows(bits.sum_carriers, len(planes), wide(planes), padded, sums, work=work, least=32)
-    return sums[:, :, :width]
-
-
 def genotype_totals(planes: Bits, samples: int) -> Floats:
     """Return (variants, 3) counts over everyone."""
     return genotype_counts(planes, np.ones((1, samples)))[:, 0]

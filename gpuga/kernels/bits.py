@@ -108,32 +108,6 @@ def list_bits(people: Array, used: int, first: int, carriers: np.uint64, scale: 
             return end
 
 
-def sum_carriers(
-    start: int, stop: int, planes: Array, values: Array, sums: Array, work: Array
-) -> None:
-    """Add up the rows of `values` over those with one copy and two. Its last row is of zeros."""
-    carriers, zeros = work[0].view(np.uint32), np.uint32(len(values) - 1)
-    for variant in range(start, stop):
-        for copies in range(2):
-            count = 0
-            for at in range(planes.shape[2]):
-                word = planes[variant, copies, at] & ~planes[variant, 1 - copies, at]
-                count = list_bits(carriers, count, 64 * at, word, 1)
-            for spare in range(8):
-                carriers[count + spare] = zeros
-            row = sums[variant, copies]
-            for at in range(0, count, 8):
-                a, b, c, d, e, f, g, h = carriers[at : at + 8]
-                for column in range(len(row)):
-                    row[column] += (
-                        (values[a, column] + values[b, column])
-                        + (values[c, column] + values[d, column])
-                    ) + (
-                        (values[e, column] + values[f, column])
-                        + (values[g, column] + values[h, column])
-                    )
-
-
 def _having(variant: Array, copies: int, word: int) -> np.uint64:
     return variant[copies - 1, word] if copies else ~(variant[0, word] | variant[1, word])
 

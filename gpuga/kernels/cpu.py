@@ -153,7 +153,12 @@ def run_on_rows(
     """
     step = max(least, -(-rows // (32 * thread_count())))
     calls = [
-        (start, min(start + step, rows), *arguments, *([np.empty(work)] if work else []))
+        (
+            start,
+            min(start + step, rows),
+            *arguments,
+            *([Cpu().empty(work, np.float64)] if work else []),
+        )
         for start in range(0, rows, step)
     ]
     if calls:

@@ -16,7 +16,12 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 WIDTH = 16
 _INT, _SHORT = ir.IntType(32), ir.IntType(WIDTH)
-_ELEMENTS = {types.int32: _INT, types.float32: ir.FloatType(), types.boolean: ir.IntType(1)}
+_ELEMENTS = {
+    types.int32: _INT,
+    types.float32: ir.FloatType(),
+    types.float64: ir.DoubleType(),
+    types.boolean: ir.IntType(1),
+}
 
 
 def features() -> list[str]:
@@ -25,12 +30,12 @@ def features() -> list[str]:
 
 
 class PackType(types.Type):
-    """`WIDTH` values of one dtype."""
+    """Values of one dtype. Only `load_row` gives other than `WIDTH` of them, or float64."""
 
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, width: int = WIDTH) -> None:
         self.dtype = dtype
-        self.vector = ir.VectorType(_ELEMENTS[dtype], WIDTH)
-        super().__init__(name=f"pack({dtype})")
+        self.vector = ir.VectorType(_ELEMENTS[dtype], width)
+        super().__init__(name=f"pack({dtype}, {width})")
 
 
 @register_model(PackType)
@@ -39,10 +44,12 @@ class _PackModel(models.PrimitiveModel):
         super().__init__(manager, pack, pack.vector)
 
 
-INTS, FLOATS, FLAGS = (PackType(dtype) for dtype in _ELEMENTS)
+INTS, FLOATS, FLAGS = map(PackType, (types.int32, types.float32, types.boolean))
 
 
 def _pack_for(*operands: Any) -> PackType:
+    if isinstance(operands[0], PackType) and len(set(operands)) == 1:
+        return operands[0]
     dtypes = [getattr(operand, "dtype", operand) for operand in operands]
     if any(isinstance(dtype, types.Float) for dtype in dtypes):
         return FLOATS
@@ -86,7 +93,8 @@ def _define_operator(function: Any, emit: Callable[..., Any], result: Any = None
 
 def _instruction(for_ints: str, for_floats: str, *leading: str) -> Callable[..., Any]:
     def emit(builder: Any, pack: PackType, a: Any, b: Any) -> Any:
-        return getattr(builder, for_floats if pack == FLOATS else for_ints)(*leading, a, b)
+        name = for_floats if isinstance(pack.dtype, types.Float) else for_ints
+        return getattr(builder, name)(*leading, a, b)
 
     return emit
 
@@ -119,11 +127,11 @@ def _elementwise(result: Any, given: tuple[Any, ...], packs: Any, emit: Any) -> 
     return result(*given), lower
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, of: Any) -> Any:
     row, index = signature.args[:2]
     data = context.make_array(row)(context, builder, arguments[0]).data
     first = builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
-    return builder.bitcast(first, PackType(row.dtype).vector.as_pointer())
+    return builder.bitcast(first, of.as_pointer())
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
@@ -137,14 +145,33 @@ def _fold(builder: Any, values: Any, combine: Any) -> Any:
     return builder.extract_element(values, _INT(0))
 
 
+def _lower_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = signature.return_type.vector
+    return builder.load(_address(context, builder, signature, arguments, vector), align=4)
+
+
 @intrinsic
 def load(_: Any, row: Any, at: Any) -> Any:
     """See `team.load`."""
+    return PackType(row.dtype)(row, at), _lower_load
 
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
 
-    return PackType(row.dtype)(row, at), lower
+@intrinsic
+def load_row(_: Any, row: Any, at: Any, columns: Any) -> Any:
+    """Read a value for each item of the tuple `columns`. Such a pack can be added and stored."""
+    return PackType(row.dtype, len(columns))(row, at, columns), _lower_load
+
+
+@intrinsic
+def prefetch(_: Any, row: Any, at: Any) -> Any:
+    """Start bringing a value into the cache. It does no harm if `at` is past the end."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, ir.IntType(8))
+        to_read, to_keep, as_data = _INT(0), _INT(3), _INT(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, to_read, to_keep, as_data)
+
+    return types.void(row, at), lower
 
 
 @intrinsic
@@ -153,7 +180,7 @@ def store(_: Any, row: Any, at: Any, values: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pack = _widen(context, builder, arguments[2], values, PackType(row.dtype))
-        builder.store(pack, _address(context, builder, signature, arguments), align=4)
+        builder.store(pack, _address(context, builder, signature, arguments, pack.type), align=4)
 
     return types.void(row, at, values), lower
 

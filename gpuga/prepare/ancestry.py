@@ -10,7 +10,7 @@ from scipy import special
 from gpuga.data.arrays import Flags, Floats, Indices
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.planes import allele_counts, genotype_sums, genotype_totals
+from gpuga.data.planes import allele_counts, genotype_totals
 from gpuga.hardware import thread_pool
 from gpuga.stats.case_control import effective_size
 
@@ -173,7 +173,7 @@ def ancestry_components(
         return Components(scores, strengths)
     kept = np.flatnonzero(strengths > _BEYOND_NOISE)
     if len(kept):
-        sums = genotype_sums(features.planes[unlinked], scores[:, kept])
+        sums = features.genotype_sums(scores[:, kept], unlinked)
         covariances = (sums[:, 0] + 2 * sums[:, 1]).T / features.samples
         explained = covariances**2 / features.variances[unlinked]
         kept = kept[_are_ancestry(genotypes.with_variants(unlinked), explained)]

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.data.arrays import Bits, Flags, Floats, Indices
-from gpuga.data.planes import blocks, genotype_sums
+from gpuga.data.planes import blocks
+from gpuga.data.products import genotype_sums
 from gpuga.errors import InputError
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.confounders import Confounders
@@ -206,7 +207,7 @@ class NullModel:
         values = np.c_[residuals, self.deviations**2, self.deviations[:, None] * self._basis]
         scores, covariances = np.empty((len(planes), 2)), np.empty((len(planes), 2, 2))
         for block in blocks(len(planes), 8 * values.shape[1]):
-            sums = genotype_sums(planes[block], values)
+            sums = genotype_sums(planes, np.arange(block.start, block.stop), values)
             scores[block], explained = sums[:, :, 0], sums[:, :, 2:]
             covariances[block] = sums[:, :, 1:2] * np.eye(2) - explained @ explained.mT
         return scores, covariances

@@ -68,6 +68,19 @@ def _scores_agree(people: int, markers: int) -> bool:
     )
 
 
+def _products_agree() -> bool:
+    """Multiply by small whole numbers, whose sums are exact in any order."""
+    features, _ = _cohort(700, 300)
+    gpu, rows = Resident(features.planes, "cuda").processor, np.arange(299, 0, -2)
+    rng = np.random.default_rng(0)
+    for product, length in (features.times, len(rows)), (features.transposed_times, 700):
+        matrix = rng.integers(-4096, 4096, (length, 3)).astype(np.float32)
+        theirs = gpu.to_host(product(gpu.upload(matrix), rows))
+        if not np.array_equal(product(matrix, rows), theirs):
+            return False
+    return True
+
+
 CHECKS: dict[str, Callable[[], bool]] = {
     "counting pairs": partial(_scans_agree, 2, 70),
     "counting triples": partial(_scans_agree, 3, 36),
@@ -75,6 +88,7 @@ CHECKS: dict[str, Callable[[], bool]] = {
     "scoring in teams of 128": partial(_scores_agree, 600, 7),
     "scoring in teams of 128, past shared memory": partial(_scores_agree, 1900, 7),
     "scoring in teams of 384": partial(_scores_agree, 2500, 8),
+    "multiplying by the genotypes": _products_agree,
 }
 
 

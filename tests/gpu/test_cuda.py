@@ -161,3 +161,11 @@ def test_running_out_of_memory_is_a_clear_error():
             on_gpu("cuda")(np.zeros((2**20, 2, 64), np.uint32), Svm())
     finally:
         pool.set_limit(0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("people", "variants", "columns"), [(1, 1, 1), (1100, 333, 19)])
+def test_products_equal_those_of_the_unpacked_matrix(monkeypatch, people, variants, columns, dtype):
+    cupy = pytest.importorskip("cupy")
+    monkeypatch.setattr("gpuga.data.products.GPU_CALLS", 100 * people)
+    naive.check_products(people, variants, columns, dtype, cupy.asarray, cupy.asnumpy)

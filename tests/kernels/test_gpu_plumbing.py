@@ -21,6 +21,7 @@ from gpuga.models.svm import Batch
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import NOUNS
 from gpuga.settings import Svm
+from gpuga.validate import self_test
 from gpuga.work import Runner
 from tests import naive, parity, stand_ins
 
@@ -230,3 +231,10 @@ print(gpuga.score_sets([[0], [1]] * 10, [0, 1] * 10, [[0]], backend="cpu").tolis
         cwd=Path(__file__).parents[2],
     )
     assert ran.stdout == "[[10, 0, 10, 0]]\n", ran.stderr
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_products_of_device_arrays_stay_on_the_device(device, monkeypatch, dtype):
+    monkeypatch.setattr("gpuga.data.products.GPU_CALLS", 5000)
+    naive.check_products(130, 100, 3, dtype, device.cupy.asarray, device.cupy.asnumpy)
+    assert self_test.CHECKS["multiplying by the genotypes"]()

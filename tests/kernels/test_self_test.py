@@ -32,6 +32,14 @@ def swap_two_lanes(card, monkeypatch):
     return "failed its self-test at scoring in teams of 32"
 
 
+def unpack_backwards(card, monkeypatch):
+    unpack = card.cupy.unpackbits
+    monkeypatch.setattr(card.cupy, "unpackbits", lambda octets, bitorder: unpack(octets))
+    for name in list(self_test.CHECKS)[:-1]:
+        monkeypatch.delitem(self_test.CHECKS, name)
+    return "failed its self-test at multiplying by the genotypes (its answers differ"
+
+
 def be_a_v100(card, monkeypatch):
     card.capability = 7, 0
     return "compute capability 7.0, and CUDA's compiler needs 7.5"
@@ -42,7 +50,7 @@ def own_checks(monkeypatch):
     monkeypatch.setattr(self_test, "CHECKS", dict(self_test.CHECKS))
 
 
-@pytest.mark.parametrize("fault", [miscount_one_cell, swap_two_lanes, be_a_v100])
+@pytest.mark.parametrize("fault", [miscount_one_cell, swap_two_lanes, unpack_backwards, be_a_v100])
 def test_a_faulty_gpu_is_not_used(untested_device, monkeypatch, caplog, capsys, tmp_path, fault):
     reason = fault(untested_device, monkeypatch)
     bed = gpuga.simulate(samples=200, variants=30, out=tmp_path).bed
@@ -82,6 +90,7 @@ def test_the_checks_cover_every_kernel_and_kind_of_team(untested_device, monkeyp
     monkeypatch.setattr(
         warps, "launch", lambda kernel, variant, *_: launched.add((kernel.__name__, *variant[:2]))
     )
+    del self_test.CHECKS["multiplying by the genotypes"]  # array code, which launches no team
     assert all(fault for _, fault in self_test.run_checks())
     assert launched == {
         *((name, 128, True) for name in ("screen_pairs", "tabulate_pairs", "screen_triples")),

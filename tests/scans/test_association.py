@@ -12,7 +12,7 @@ import gpuga
 from benchmarks import null_cohorts as made
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Variants
-from gpuga.data.planes import bit_planes, genotype_sums
+from gpuga.data.planes import bit_planes
 from gpuga.prepare.polygenic import Background
 from gpuga.prepare.study import Unlinked
 from gpuga.scans import association
@@ -52,14 +52,6 @@ def scanned(calls, status, age=None, **scan):
     columns = {} if age is None else {"age": age}
     cohort = gpuga.from_arrays(calls, status, columns=columns)
     return gpuga.scan(cohort, covariates=UNADJUSTED | {"columns": list(columns)}, scan=scan)
-
-
-@pytest.mark.parametrize(("people", "columns"), [(1, 1), (64, 4), (333, 7)])
-def test_sums_over_carriers_equal_naive_ones(people, columns):
-    rng = np.random.default_rng(people)
-    calls, values = rng.integers(-1, 3, (40, people)), rng.normal(size=(people, columns))
-    expected = np.stack([(calls == copies) @ values for copies in (1, 2)], axis=1)
-    np.testing.assert_allclose(genotype_sums(bit_planes(calls), values), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("adjusted", [False, True])

@@ -1,0 +1,98 @@
+"""The two products: allele counts times a matrix, and their transpose times a matrix.
+
+The functions take complete planes, and the rows of them that are wanted. The matrix is of float32
+or float64, as the product will be.
+"""
+
+from collections.abc import Iterator
+from types import ModuleType
+
+import numpy as np
+
+from gpuga.data.arrays import Bits, Indices
+from gpuga.hardware import thread_count
+from gpuga.kernels.binding import Function
+from gpuga.kernels.cpu import Cpu, run_on_rows
+from gpuga.kernels.products import GROUP, TABLE_ROWS, sum_over_people, sum_over_variants
+from gpuga.kernels.team import Array
+from gpuga.kernels.transpose import LINE
+
+_ROW_BYTES = 64
+"""Several columns are taken a cache line at a time."""
+_TILE = 2
+"""The words whose tables are made at once."""
+_LONGEST_SPAN = 8192
+"""So many totals repay the making of a table, and stay in the cache beside it."""
+_THREAD_CALLS = 1 << 22
+"""Fewer calls than this are not worth handing to a thread."""
+GPU_CALLS = 1 << 26
+"""A GPU unpacks so many calls at a time."""
+
+
+def _slabs(values: Array, words: int) -> Iterator[tuple[slice, Array]]:
+    """Yield a few columns at a time, padded with zeros to whole words and a compiled width."""
+    width = 1 if values.shape[1] == 1 else _ROW_BYTES // values.itemsize
+    for first in range(0, values.shape[1], width):
+        some = values[:, first : first + width]
+        slab = np.zeros((64 * words, width), values.dtype)
+        slab[: len(some), : some.shape[1]] = some
+        yield slice(first, first + some.shape[1]), slab
+
+
+def _summed(
+    kernel: Function, planes: Array, rows: Indices, slab: Array, parts: int, size: int
+) -> Array:
+    """Return [part, plane, total, column] sums, for parts that have `size` totals each."""
+    width = slab.shape[1]
+    sums = Cpu().empty((parts, 2, size, width), slab.dtype.type)
+    sums[:] = 0
+    arguments = planes, rows, slab.ravel(), sums.ravel(), (0,) * width, _TILE
+    work = 2, _TILE * TABLE_ROWS * width * slab.itemsize // 8
+    share = max(-(-parts // thread_count()), _THREAD_CALLS // (size * len(slab) + 1), 1)
+    run_on_rows(kernel, parts, *arguments, work=work, least=min(share, _LONGEST_SPAN // size))
+    return sums
+
+
+def _sums_by_slab(planes: Bits, rows: Indices, values: Array) -> Iterator[tuple[slice, Array]]:
+    octets = planes.reshape(-1).view(np.uint8)
+    for some, slab in _slabs(values, planes.shape[2] // 2):
+        sums = _summed(sum_over_people, octets, rows, slab, len(rows), 1)
+        yield some, sums[:, :, 0, : some.stop - some.start]
+
+
+def genotype_sums(planes: Bits, rows: Indices, values: Array) -> Array:
+    """Return [row, (heterozygotes, homozygotes), column] sums of [sample, column] values."""
+    sums = np.empty((len(rows), 2, values.shape[1]), values.dtype)
+    for some, found in _sums_by_slab(planes, rows, values):
+        sums[:, :, some] = found
+    return sums
+
+
+def transposed_times(planes: Bits, rows: Indices, values: Array) -> Array:
+    """Return [row, column] sums of allele counts times [sample, column] values."""
+    product = np.empty((len(rows), values.shape[1]), values.dtype)
+    for some, sums in _sums_by_slab(planes, rows, values):
+        product[:, some] = sums[:, 0] + 2 * sums[:, 1]
+    return product
+
+
+def times(planes: Bits, rows: Indices, weights: Array, samples: int) -> Array:
+    """Return [sample, column] sums of allele counts times [row, column] weights."""
+    product = np.empty((samples, weights.shape[1]), weights.dtype)
+    padded, groups = np.r_[rows, np.zeros(-len(rows) % 64, rows.dtype)], -(-samples // GROUP)
+    for some, slab in _slabs(weights, len(padded) // 64):
+        sums = _summed(sum_over_variants, planes.view(np.int32), padded, slab, groups, GROUP)
+        turned = (sums[:, 0] + 2 * sums[:, 1]).reshape(groups, 32, LINE, -1).swapaxes(1, 2)
+        product[:, some] = turned.reshape(groups * GROUP, -1)[:samples, : some.stop - some.start]
+    return product
+
+
+def unpacked(
+    xp: ModuleType, planes: Array, rows: Indices, samples: int
+) -> Iterator[tuple[slice, Array]]:
+    """Yield blocks of `rows`, with their [row, plane, sample] bits, from planes of `xp`."""
+    step, chosen = max(1, GPU_CALLS // samples), xp.asarray(rows)
+    for first in range(0, len(rows), step):
+        block = slice(first, first + step)
+        bits = xp.unpackbits(planes[chosen[block]].view(np.uint8), bitorder="little")
+        yield block, bits.reshape(-1, 2, 32 * planes.shape[2])[:, :, :samples]
