@@ -10,7 +10,6 @@ from .commands.scan import scan as scan
 from .commands.score_sets import score_sets as score_sets
 from .commands.search import search as search
 from .commands.simulate import simulate as simulate
-from .data.cohort import Cohort as Cohort
 from .data.genotypes import Genotypes as Genotypes
 from .errors import BackendError as BackendError
 from .errors import GpugaError as GpugaError
@@ -26,5 +25,6 @@ from .estimators import TermRegressor as TermRegressor
 from .prepare.arrays import from_arrays as from_arrays
 from .results.loading import load as load
 from .results.result import Result as Result
+from .stats.cohort import Cohort as Cohort
 
 __version__: str

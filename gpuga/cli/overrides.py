@@ -96,14 +96,15 @@ def to_overrides(words: list[str], schema: Any, sweeping: bool) -> list[str]:
 
 @contextmanager
 def hydra_config(schema: Any) -> Iterator[None]:
-    """Give Hydra the names of a command's settings, and turn its errors into one sentence."""
+    """Start Hydra with the names of a command's settings, and turn its errors into one sentence."""
     names = [name for name, _ in walk(schema)]
     config = OmegaConf.from_dotlist([f"{name}={MISSING}" for name in names])
     if "preset" in names:
         config.defaults = ["_self_", {"preset": "default"}, {"sweep": None}]
     ConfigStore.instance().store(CONFIG_NAME, config)
     try:
-        yield
+        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            yield
     except (HydraException, OmegaConfBaseException) as error:
         raise SettingsError(
             f"The settings cannot be read: {str(error).strip().splitlines()[0]}"
@@ -118,5 +119,5 @@ def to_keywords(config: DictConfig) -> dict[str, Any]:
 
 def compose(words: list[str], schema: Any) -> dict[str, Any]:
     """Return the keywords of a single run."""
-    with hydra_config(schema), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+    with hydra_config(schema):
         return to_keywords(hydra.compose(CONFIG_NAME, to_overrides(words, schema, sweeping=False)))

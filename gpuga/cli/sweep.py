@@ -2,9 +2,8 @@
 
 import hashlib
 import os
-import sys
 
-import hydra
+from hydra.core.global_hydra import GlobalHydra
 from omegaconf import DictConfig
 
 import gpuga
@@ -14,7 +13,6 @@ from gpuga.cli.overrides import CONFIG_NAME, hydra_config, quoted, to_keywords, 
 from gpuga.cli.verbs import VERBS
 from gpuga.errors import SettingsError, printable
 from gpuga.results.sweep import SWEEP_FILE, compare_runs
-from gpuga.schema import CONF
 
 _SWEPT = ("search", "evaluate", "scan", "explain")
 
@@ -39,14 +37,14 @@ def sweep(verb: str, words: list[str]) -> None:
     # Hydra overwrites its own files, so they get a folder of their own.
     own = [f"hydra.sweep.dir={quoted(str(folder / '.gpuga-hydra'))}", "hydra.sweep.subdir=."]
     own += ["hydra.output_subdir=null", "hydra/job_logging=none", "hydra/hydra_logging=none"]
-    # Hydra reads its overrides from the command line, and would exit on a job's error.
-    os.environ["HYDRA_FULL_ERROR"], arguments = "1", sys.argv
     with hydra_config(schema := VERBS[verb].schema):
-        sys.argv = ["gpuga", "--multirun", *own, *to_overrides(words, schema, sweeping=True)]
+        overrides = [*own, *to_overrides(words, schema, sweeping=True)]
+        # Not through hydra.main, which parses sys.argv with a parser that fails on Python 3.14.
+        started = GlobalHydra.instance().hydra
+        assert started is not None
         try:
             with writing_to(folder):
-                hydra.main(str(CONF), CONFIG_NAME, version_base="1.3")(job)()
+                started.multirun(CONFIG_NAME, job, overrides)
         finally:
-            sys.argv = arguments
             if comparison := compare_runs(folder):
                 print(printable(comparison))
