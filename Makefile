@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+VERSION := $(shell cat .python-version)
 # The GPU check runs in whichever Python has CuPy and numba-cuda; gpuga need not be installed there.
 GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 SANITIZED := -m pytest -q tests/gpu -k "every_team_size or naive_counts or older_gpus"
@@ -34,9 +35,14 @@ gpu-sanitize:
 	compute-sanitizer --tool memcheck --error-exitcode 1 $(GPU_PYTHON) $(SANITIZED)
 	compute-sanitizer --tool racecheck --error-exitcode 1 $(GPU_PYTHON) $(SANITIZED)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# A .venv of another Python, or of one that is gone, is made anew.
+ifeq ($(filter $(VERSION).%,$(shell $(BIN)/python --version 2>/dev/null)),)
+.PHONY: .venv/pyvenv.cfg
+endif
+.venv/pyvenv.cfg:
+	@PYTHON="$(PYTHON)" scripts/make-venv $(VERSION) .venv
 
-.venv/with-%: pyproject.toml | $(BIN)/python
+.venv/with-%: pyproject.toml .venv/pyvenv.cfg
+	@test -e $(BIN)/pip3 || $(BIN)/python -m ensurepip --default-pip >/dev/null
 	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter base,$*),,[$*])"
 	touch $@
