@@ -25,7 +25,7 @@ from gpuga.results.applying import table_scores, variant_levels
 from gpuga.results.model import StoredModel
 from gpuga.results.term_model import TermModel
 from gpuga.schema import build
-from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Explaining, Folds, SetScoring, Svm
+from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Explaining, Folds, SetScoring
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.split import Split
 from gpuga.subgroups.columns import CATEGORY, Column, measurement_column, text_column
@@ -105,9 +105,10 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
     Args:
         min_size: the fewest markers.
         max_size: the most markers.
-        predictor: `terms` or `svm`. The default is `terms`, unless `gamma` or `C` is changed.
-        gamma: the RBF kernel's width.
-        C: the cost of a margin violation.
+        predictor: `terms` or `svm`. As in `gpuga.search`, the default is `svm` if `gamma` or `C`
+            is given, whatever its value, and else `terms`.
+        gamma: the RBF kernel's width; None leaves it at the default of `svm.gamma`.
+        C: the cost of a margin violation; None leaves it at the default of `svm.C`.
         population: marker sets in a generation.
         patience: generations without gain before the search stops.
         folds: the folds that score a set.
@@ -118,6 +119,7 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
 
     Attributes:
         support_: (variants,) flags of the selected columns.
+        predictor_: the predictor that chose them, `terms` or `svm`.
         result_: the search's `Result`.
 
     Example:
@@ -133,8 +135,8 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
         min_size: int = 1,
         max_size: int = 10,
         predictor: str | None = None,
-        gamma: float = 0.5,
-        C: float = 1.0,
+        gamma: float | None = None,
+        C: float | None = None,
         population: int = 300,
         patience: int = 40,
         folds: int = 10,
@@ -160,21 +162,18 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
         """Search (people, variants) genotypes; `groups` are families, which stay in one fold."""
         X, status = self._for_fit(X, y)
         of_ga = "min_size", "max_size", "population", "patience"
-        svm = {
-            name: getattr(self, name)
-            for name in ("gamma", "C")
-            if getattr(self, name) != getattr(Svm, name)
-        }
+        svm = {"gamma": self.gamma, "C": self.C}
         self.result_ = search(
             from_arrays(X, status, groups=groups, markers=self._names()),
             ga={name: getattr(self, name) for name in of_ga},
             predictor=self.predictor,
-            svm=svm,
+            svm={name: value for name, value in svm.items() if value is not None},
             validation={"folds": self.folds, "outer_folds": self.outer_folds},
             backend=self.backend,
             threads=self.threads,
             seed=_seed(self.random_state),
         )
+        self.predictor_ = self.result_.provenance.settings["predictor"]
         self.support_ = np.isin(self._names(), self.result_.markers or [])
         return self
 

@@ -157,6 +157,23 @@ def test_estimators_in_a_pipeline_with_frames_gaps_and_words():
     )
 
 
+@pytest.mark.parametrize(
+    ("given", "predictor"),
+    [
+        ({}, "terms"),
+        ({"gamma": 0.5}, "svm"),
+        ({"gamma": 2}, "svm"),
+        ({"C": 1.0}, "svm"),
+        ({"gamma": 2, "predictor": "terms"}, "terms"),
+    ],
+)
+def test_a_grid_over_gamma_or_c_stays_with_one_predictor(given, predictor):
+    selector = MarkerSelector(population=6, patience=1, folds=2, random_state=0, **given)
+    result = selector.fit(SAMPLE.calls, SAMPLE.status).result_
+    assert result.provenance.settings["predictor"] == predictor
+    assert selector.predictor_ == predictor
+
+
 def test_subgroup_svc_takes_mixed_columns():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from gpuga.results.tables import reported_effects
 from gpuga.scans.association import conditional_loci
 from gpuga.scans.findings import Findings
 from gpuga.scans.single import SingleTests
+from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import ADDITIVE, from_scores, inflation
@@ -27,6 +29,19 @@ from gpuga.validate.learners import TermLearner
 _BEST_VARIANTS = 10
 _PROXY_R2, _MOST_PROXIES = 0.8, 10
 """The data can hardly tell a marker from a variant with this r2."""
+
+
+def _read_with(cohort: Cohort) -> dict[str, Any]:
+    """Return the settings that shaped a cohort, which an earlier call may have read."""
+    settings = dict(cohort.filters)
+    if cohort.trait is not None:
+        settings["pheno.transform"] = cohort.trait.transform
+    if cohort.genes is not None:
+        settings |= {
+            "genes.file": Path(cohort.genes.label).name,
+            "genes.window": cohort.genes.window,
+        }
+    return settings
 
 
 def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
@@ -45,7 +60,7 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
         ancestry_adjusted=study.components is not None,
         ancestry_measured=study.ancestry_measured if len(study.features) else None,
         trait=study.cohort.status_column,
-        filters=study.cohort.filters,
+        filters=_read_with(study.cohort),
         imputed=study.cohort.uncertain is not None,
         ranked=null.on_own_scale is not None,
     )

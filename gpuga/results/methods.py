@@ -154,7 +154,7 @@ def _adjustment(data: Data, settings: dict[str, Any]) -> list[str]:
 
 def cohort(data: Data, provenance: Provenance, noun: str = "variant") -> list[str]:
     """Describe the cohort, with each selection, filter and adjustment that was applied."""
-    settings = provenance.settings
+    settings = provenance.settings | data.filters
     said = [
         f"We analysed {cohort_size(data, ' and ')} at {counted(data.variants, noun)} with gpuga "
         f"{provenance.versions['gpuga']}.",

@@ -34,7 +34,7 @@ class Data:
     ancestry_adjusted: bool = False
     ancestry_measured: bool | None = None  # whether the variants were enough to show structure
     trait: str | None = None  # the column that held the outcome
-    filters: dict[str, Any] = field(default_factory=dict)  # of selection and quality control
+    filters: dict[str, Any] = field(default_factory=dict)  # settings that it was read with
     imputed: bool = False  # whether the genotypes were called from dosages
     ranked: bool = False  # whether a quantitative trait was tested by its ranks
 

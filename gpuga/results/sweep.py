@@ -20,10 +20,11 @@ def _figures(result: Result) -> dict[str, Any]:
     low, high = held.ci if held and held.ci else (None, None)
     return {
         "signal": result.signal,
-        "held_out": held and held.balanced_accuracy,
+        "metric": next((each.metric for each in (held, result.search_score) if each), None),
+        "held_out": held and held.value,
         "ci_low": low,
         "ci_high": high,
-        "search_score": result.search_score and result.search_score.balanced_accuracy,
+        "search_score": result.search_score and result.search_score.value,
         "permutation_p": result.permutation_p,
         "loci": None if result.loci is None else len(result.loci),
         "significant_pairs": scan and scan.significant,

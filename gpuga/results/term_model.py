@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from gpuga.data.arrays import Floats, Indices
 from gpuga.prepare.coding import Coding
@@ -119,7 +120,7 @@ def term_model(study: Study, learner: TermLearner, terms: list[TermRecord]) -> T
     null, trait, ids = learner.null, study.cohort.trait, study.sites.ids
     base, kind = None, QUANTITATIVE
     if trait is None:
-        base, kind = float(null.outcome.link(null.outcome.values[null.inside].mean())), BINARY
+        base, kind = float(special.logit(null.outcome.values[null.inside].mean())), BINARY
     elif trait.transform == RANK_NORMAL:
         kind = RANK_NORMAL
     return TermModel(

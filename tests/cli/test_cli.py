@@ -200,6 +200,16 @@ def test_a_sweep_gives_each_run_a_folder_and_one_table(cohort, tmp_path, launche
         assert result.provenance.settings["svm.gamma"] == row["svm.gamma"]
 
 
+def test_a_sweep_of_a_trait_says_which_figure_each_row_has(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gpuga.simulate(samples=200, variants=10, trait="quantitative", out="trait")
+    words = ["input=trait/cohort.bed", "markers=[snp1,snp2]", "predictor=terms,svm", "out=sweep"]
+    assert run(capsys, "evaluate", "-m", *words)[0] == 0
+    svm, terms = pd.read_csv(tmp_path / "sweep/sweep.tsv", sep="\t").itertuples()
+    assert terms.held_out == pytest.approx(gpuga.load(f"sweep/{terms.run}").held_out.r2)
+    assert (terms.metric, svm.metric) == ("R²", "balanced accuracy")
+
+
 @pytest.mark.parametrize(("name", "runs"), [("kernel", 6), ("seeds", 5)])
 def test_the_example_sweeps(capsys, cohort, tmp_path, name, runs):
     assert (

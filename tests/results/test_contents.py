@@ -10,7 +10,7 @@ from scipy import stats
 
 import gpuga
 from gpuga.results.methods import REFERENCES
-from gpuga.results.plots.association import inflation_of
+from gpuga.results.plots.association import inflation_of, manhattan
 from tests.helpers import QUICK, run
 
 
@@ -60,10 +60,42 @@ def test_methods_name_each_filter_and_cite_their_sources(study):
 
 
 def test_filters_of_a_cohort_that_was_read_earlier_are_named(study):
-    cohort = gpuga.read(study[0].provenance.settings["input"], qc={"geno": 0.05})
-    assert "over 5% of their calls missing" in " ".join(
-        gpuga.scan(cohort, scan={"top": 0}).methods()
+    genes = {"file": study[0].folder.parent / "genes.bed", "window": 77, "check_build": False}
+    cohort = gpuga.read(study[0].provenance.settings["input"], qc={"geno": 0.05}, genes=genes)
+    text = " ".join(gpuga.scan(cohort, scan={"top": 0}).methods())
+    assert "over 5% of their calls missing" in text
+    assert "each gene of genes.bed within 77 bases" in text
+
+
+@pytest.mark.parametrize(
+    ("transform", "said"),
+    [("none", []), ("auto", ["winsorised"]), ("rank_normal", ["replaced by the normal"])],
+)
+def test_methods_give_the_transform_that_the_cohort_was_read_with(transform, said):
+    rng = np.random.default_rng(0)
+    arrays = rng.integers(3, size=(100, 4)), rng.normal(size=100)
+    cohort = gpuga.from_arrays(*arrays, pheno={"transform": transform})
+    text = " ".join(gpuga.scan(cohort, scan={"top": 0}).methods())
+    assert [each for each in ("winsorised", "replaced by the normal") if each in text] == said
+
+
+@pytest.mark.parametrize("unknown", [0, -9])
+@pytest.mark.parametrize("chromosomes", [["1"] * 40, ["1"] * 20 + ["2"] * 20])
+def test_variants_without_a_position_are_drawn_apart_and_make_no_peak(unknown, chromosomes):
+    rng = np.random.default_rng(0)
+    cohort = gpuga.from_arrays(rng.integers(3, size=(100, 40)), rng.integers(2, size=100))
+    result = gpuga.scan(cohort, scan={"top": 0})
+    placed = np.arange(40) % 4 > 0
+    result.tables["variants"] = result.tables["variants"].assign(
+        chromosome=chromosomes,
+        position=np.where(placed, 5_000_000 + 1000 * np.arange(40), unknown),
+        p=np.where(placed, 0.5, 10.0 ** -(2 + np.arange(40) / 10)),
     )
+    ((axes,),) = (each.figure.axes for each in manhattan(result))
+    along, height = np.vstack([line.get_xydata() for line in axes.lines[:2]]).T
+    assert len(set(along)) == len(along) > 35
+    assert along[height >= 2].min() > along[height < 2].max()
+    assert axes.get_xticklabels()[-1].get_text() == "unplaced"
 
 
 def test_no_folder_is_printed(study):

@@ -24,6 +24,7 @@ from gpuga.results.result import Result
 from gpuga.scans.statistics import degrees_of_freedom
 
 _MOST_POINTS, _MOST_LABELS, _GENE_ROWS = 4000, 8, 4
+_UNPLACED = "unplaced"
 _LD_EDGES = 0.2, 0.4, 0.6, 0.8
 _LD_COLOURS = "#BBBBBB", "#56B4E9", "#009E73", "#E69F00", ORANGE
 
@@ -47,14 +48,33 @@ def _label_peaks(axes: Axes, names: list[str], along: Floats, heights: Floats) -
             )
 
 
+def _stretches(variants: pd.DataFrame) -> tuple[pd.Categorical, Floats]:
+    """Return each variant's chromosome, and its position there.
+
+    Variants without a position follow in a stretch of their own, in the file's order and as far
+    apart as the others are on average. If none has a position, each has its number.
+    """
+    chromosomes, along = (
+        variants["chromosome"],
+        variants["position"].to_numpy(np.float64, copy=True),
+    )
+    if not (placed := along > 0).any():
+        along[:] = np.arange(len(along)) + 1
+        return pd.Categorical(chromosomes, chromosomes.unique()), along
+    length = variants[placed].groupby("chromosome")["position"].agg(np.ptp).sum()
+    along[~placed] = np.arange(np.count_nonzero(~placed)) * max(1, length / placed.sum())
+    chromosomes = chromosomes.where(placed, _UNPLACED)
+    order = pd.concat([chromosomes[placed], chromosomes[~placed]]).unique()
+    return pd.Categorical(chromosomes, order), along
+
+
 def manhattan(result: Result) -> Iterator[Drawing]:
     """Draw each variant's p-value along the genome."""
     if (variants := _tested(result)) is None:
         return
-    number, names = pd.factorize(variants["chromosome"])
+    stretches, along = _stretches(variants)
+    number, names = stretches.codes, stretches.categories
     placed = bool((variants["position"] > 0).any())
-    positions = variants["position"].to_numpy(np.float64).clip(0)
-    along = positions if placed else np.arange(len(variants)) + 1.0
     low, high = (
         getattr(pd.Series(along).groupby(number), end)().to_numpy() for end in ("min", "max")
     )
