@@ -25,7 +25,18 @@ from gpuga.results.applying import table_scores, variant_levels
 from gpuga.results.model import StoredModel
 from gpuga.results.term_model import TermModel
 from gpuga.schema import build
-from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Explaining, Folds, SetScoring
+from gpuga.settings import (
+    MAX_SET_SIZE,
+    Explaining,
+    Folds,
+    Ga,
+    Hyperplane,
+    Scoring,
+    SetScoring,
+    Splitting,
+    Svm,
+    Terms,
+)
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.split import Split
 from gpuga.subgroups.columns import CATEGORY, Column, measurement_column, text_column
@@ -132,17 +143,17 @@ class MarkerSelector(SelectorMixin, _TwoClasses):
     def __init__(
         self,
         *,
-        min_size: int = 1,
-        max_size: int = 10,
+        min_size: int = Ga.min_size,
+        max_size: int = Ga.max_size,
         predictor: str | None = None,
         gamma: float | None = None,
         C: float | None = None,
-        population: int = 300,
-        patience: int = 40,
-        folds: int = 10,
+        population: int = Ga.population,
+        patience: int = Ga.patience,
+        folds: int = Folds.folds,
         outer_folds: int = 0,
-        backend: str = "auto",
-        threads: int = 0,
+        backend: str = Scoring.backend,
+        threads: int = Scoring.threads,
         random_state: Any = None,
     ) -> None:
         self.min_size = min_size
@@ -188,11 +199,11 @@ class _Terms(_Checking):
     def __init__(
         self,
         *,
-        max_markers: int = MAX_MARKERS,
-        max_order: int = 6,
+        max_markers: int = Terms.max_markers,
+        max_order: int = Terms.max_order,
         outer_folds: int = 0,
-        backend: str = "auto",
-        threads: int = 0,
+        backend: str = Scoring.backend,
+        threads: int = Scoring.threads,
         random_state: Any = None,
     ) -> None:
         self.max_markers = max_markers
@@ -301,7 +312,12 @@ class BoostModeSVC(_Classifier):
     """
 
     def __init__(
-        self, *, gamma: float = 0.5, C: float = 1.0, backend: str = "auto", random_state: Any = None
+        self,
+        *,
+        gamma: float = Svm.gamma,
+        C: float = Svm.C,
+        backend: str = Scoring.backend,
+        random_state: Any = None,
     ) -> None:
         self.gamma = gamma
         self.C = C
@@ -369,11 +385,11 @@ class SubgroupSVC(_Classifier):
     def __init__(
         self,
         *,
-        C: float = 0.1,
-        margin: str = "soft",
-        purity: float = 0.8,
-        min_size: int = 20,
-        max_depth: int = 4,
+        C: float = Hyperplane.C,
+        margin: str = Hyperplane.margin,
+        purity: float = Splitting.purity,
+        min_size: int = Splitting.min_size,
+        max_depth: int = Splitting.max_depth,
         categories: Any = None,
         use_subgroups: bool = False,
         random_state: Any = None,

@@ -4,6 +4,8 @@ import doctest
 import importlib
 import inspect
 import pickle
+import pydoc
+import re
 from dataclasses import fields
 
 import numpy as np
@@ -36,6 +38,16 @@ def test_a_function_shows_each_of_its_settings_with_its_default(verb):
     assert shown.keys() - {"data", "more"} == {each.name for each in fields(schema)} - {"input"}
     for name, parameter in shown.items():
         assert parameter.default in (parameter.empty, None, (), getattr(schema, name, None))
+
+
+def test_a_function_can_be_helped_with_and_pickled():
+    text = pydoc.render_doc(gpuga.predict, renderer=pydoc.plaintext)
+    assert re.search(
+        r"predict\(\s*model=None,\s*data=None,\s*\*,.* absent: str = 'stop'", text, re.S
+    )
+    assert pickle.loads(pickle.dumps(gpuga.predict)) is gpuga.predict
+    with pytest.raises(gpuga.SettingsError, match="no setting named model"):
+        gpuga.scan("cohort.bed", model=gpuga.evaluate(SAMPLE.frame(), ["rs1"]))
 
 
 def test_people_without_a_status_are_read_predicted_and_labelled_later(tmp_path):

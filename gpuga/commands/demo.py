@@ -5,31 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from gpuga import __version__
-from gpuga.commands.arguments import parse_arguments
+from gpuga.commands.arguments import command
 from gpuga.commands.search import run_search
 from gpuga.commands.simulate import simulate
 from gpuga.progress import log
 from gpuga.results.search import SearchResult
 from gpuga.run.run import NAME
 from gpuga.schema import build
-from gpuga.settings import Demonstrating, Scoring, Searching
+from gpuga.settings import Demonstrating, Searching
 
 
-def demo(
-    *,
-    seed: int = Scoring.seed,
-    backend: str = Scoring.backend,
-    threads: int = Scoring.threads,
-    out: str | Path | None = None,
-    **more: Any,
-) -> SearchResult:
+@command(Demonstrating)
+def demo(settings: Demonstrating) -> SearchResult:
     """Plant a pair that has no single-SNP effect among 2,000 variants, and search for it."""
-    _, settings = parse_arguments(Demonstrating, locals())
     name = f"demo-{__version__}-{settings.backend}-{settings.seed}"
     folder = Path(settings.out.replace(NAME, name)) if settings.out else None
     home = folder and folder / "cohort"
     made = simulate(
-        samples=1500, variants=2000, missing=0.01, case_fraction=0.4, seed=seed, out=home
+        samples=1500, variants=2000, missing=0.01, case_fraction=0.4, seed=settings.seed, out=home
     )
     log.info("Planted %s, which have no effect alone.", " x ".join(made.truth.interactions[0]))
     files: dict[str, Any] = {"input": made.bed or [], "out": folder and folder / "search"}

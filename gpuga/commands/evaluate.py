@@ -1,14 +1,12 @@
 """`evaluate`: cross-validate a given marker set."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from gpuga import progress
-from gpuga.commands.arguments import Section, parse_arguments
+from gpuga.commands.arguments import command
 from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
 from gpuga.data.arrays import Floats
 from gpuga.device import Resident
@@ -25,7 +23,7 @@ from gpuga.results.tables import ancestry_tables
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
 from gpuga.scans.single import usable_variants
-from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Evaluating, Scoring
+from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Evaluating
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.split import Split
 from gpuga.validate.added import evaluator_of, pooled_figures
@@ -35,37 +33,13 @@ from gpuga.validate.learners import Learner, SvmLearner
 from gpuga.validate.self_test import resolve
 
 
-def evaluate(
-    data: Any = None,
-    markers: Iterable[str] = (),
-    *,
-    predictor: str | None = None,
-    include: Iterable[str] = (),
-    exposures: Iterable[str] = (),
-    terms: Section = None,
-    svm: Section = None,
-    validation: Section = None,
-    pheno: Section = None,
-    groups: str | None = None,
-    select: Section = None,
-    sample_file: str | Path | None = None,
-    table: Section = None,
-    genes: Section = None,
-    autosome_count: int | None = None,
-    qc: Section = None,
-    covariates: Section = None,
-    seed: int = Scoring.seed,
-    backend: str = Scoring.backend,
-    threads: int = Scoring.threads,
-    out: str | Path | None = None,
-    **more: Any,
-) -> EvaluateResult:
+@command(Evaluating, "data", "markers")
+def evaluate(settings: Evaluating, data: Any = None) -> EvaluateResult:
     """Cross-validate a model of `markers`, which is fair only if they were chosen elsewhere.
 
     `data` is a cohort, or whatever `gpuga.read` takes, and `markers` are variant ids. The
     keywords are the settings that `gpuga evaluate --help` lists, nested at the dot.
     """
-    data, settings = parse_arguments(Evaluating, locals())
     most = MAX_SET_SIZE if settings.predictor == "svm" else MAX_MARKERS
     if not 0 < len(set(settings.markers)) == len(settings.markers) <= most:
         raise SettingsError(

@@ -1,14 +1,12 @@
 """`explain`: each marker's contribution, and the subgroups that the markers define."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from gpuga.commands.arguments import Section, parse_with_model
+from gpuga.commands.arguments import command, model_of
 from gpuga.data.arrays import Floats
 from gpuga.data.genotypes import Genotypes
 from gpuga.errors import SettingsError
@@ -27,7 +25,7 @@ from gpuga.results.plotted import ancestry_map
 from gpuga.results.result import Result
 from gpuga.results.sentences import CHOSEN_ELSEWHERE, with_interval
 from gpuga.run.run import open_run
-from gpuga.settings import Explaining, Scoring
+from gpuga.settings import Explaining
 from gpuga.stats.cohort import Cohort
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.cross_validation import Fitted, cross_validate
@@ -42,40 +40,15 @@ from gpuga.validate.held_out import Evaluator
 from gpuga.validate.self_test import resolve
 
 
-def explain(
-    data: Any = None,
-    *,
-    markers: Iterable[str] = (),
-    model: Result | str | Path | None = None,
-    clinical: str | Path | None = None,
-    reference: str | Path | None = None,
-    scores: str | Path | None = None,
-    kinds: Section = None,
-    svm: Section = None,
-    subgroups: Section = None,
-    validation: Section = None,
-    pheno: Section = None,
-    groups: str | None = None,
-    select: Section = None,
-    sample_file: str | Path | None = None,
-    table: Section = None,
-    genes: Section = None,
-    autosome_count: int | None = None,
-    qc: Section = None,
-    covariates: Section = None,
-    seed: int = Scoring.seed,
-    backend: str = Scoring.backend,
-    threads: int = Scoring.threads,
-    out: str | Path | None = None,
-    **more: Any,
-) -> ExplainResult:
+@command(Explaining, "data")
+def explain(settings: Explaining, data: Any = None, model: Result | None = None) -> ExplainResult:
     """Weigh each marker's difference from a healthy reference, and split people into subgroups.
 
     `data` is a cohort, a genotype file, or a table or frame that mixes markers of any kind. The
     keywords are the settings that `gpuga explain --help` lists, nested at the dot; `model` may
     also be a search's result.
     """
-    data, settings, in_memory = parse_with_model(Explaining, locals())
+    in_memory = model_of(model)
     searched = in_memory or (load_model(settings.model) if settings.model else None)
     if searched and searched.explainer:
         raise SettingsError(

@@ -1,13 +1,12 @@
 """`predict`: apply a model to new people."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import special
 
-from gpuga.commands.arguments import Section, parse_with_model
+from gpuga.commands.arguments import command, model_of
 from gpuga.data.arrays import Floats, Indices, Texts
 from gpuga.data.genotypes import Genotypes
 from gpuga.data.planes import allele_counts
@@ -47,32 +46,15 @@ class _Predictions(NamedTuple):
     same_samples: bool = False  # whether these people trained the model
 
 
-def predict(
-    model: Result | str | Path | None = None,
-    data: Any = None,
-    *,
-    clinical: str | Path | None = None,
-    prevalence: float | None = None,
-    absent: str = Predicting.absent,
-    ambiguous: str = Predicting.ambiguous,
-    pheno: Section = None,
-    groups: str | None = None,
-    select: Section = None,
-    sample_file: str | Path | None = None,
-    table: Section = None,
-    genes: Section = None,
-    autosome_count: int | None = None,
-    threads: int = Predicting.threads,
-    out: str | Path | None = None,
-    **more: Any,
-) -> PredictResult:
+@command(Predicting, "model", "data")
+def predict(settings: Predicting, data: Any = None, model: Result | None = None) -> PredictResult:
     """Predict each person's status or trait; the predictions are in `tables["predictions"]`.
 
     `model` is a result that has a model, or the path of `model.json` or its folder. `data` is
     whatever `gpuga.read` takes or returns; if it has an outcome, that is scored against. The
     keywords are the settings that `gpuga predict --help` lists, nested at the dot.
     """
-    data, settings, in_memory = parse_with_model(Predicting, locals())
+    in_memory = model_of(model)
     if not (in_memory or settings.model):
         raise SettingsError(
             "No model was given. Add model=<folder>, naming the folder of a search or an "

@@ -1,31 +1,19 @@
 """`read`: from files or a frame to a cohort."""
 
-from pathlib import Path
 from typing import Any
 
-from gpuga.commands.arguments import Section, parse_arguments
+from gpuga.commands.arguments import command
 from gpuga.data.genotypes import Genotypes
 from gpuga.io.loading import check_input_fits, request_for
 from gpuga.io.status import NoStatusError
 from gpuga.prepare.cohort import read_cohort, read_for_analysis, to_cohort
 from gpuga.progress import log
-from gpuga.settings import Reading
+from gpuga.settings import Pheno, Qc, Reading
 from gpuga.stats.cohort import Cohort
 
 
-def read(
-    data: Any,
-    *,
-    pheno: Section = None,
-    groups: str | None = None,
-    select: Section = None,
-    sample_file: str | Path | None = None,
-    table: Section = None,
-    genes: Section = None,
-    autosome_count: int | None = None,
-    qc: Section = None,
-    **more: Any,
-) -> Cohort | Genotypes:
+@command(Reading, "data")
+def read(settings: Reading, data: Any = None) -> Cohort | Genotypes:
     """Read a cohort or, if no one has a status, genotypes that `gpuga.predict` takes.
 
     `data` is any file of a set or its prefix, a list with a file for each chromosome, or a pandas
@@ -35,7 +23,6 @@ def read(
     Raises:
         InputError: naming the file, the place and the remedy.
     """
-    data, settings = parse_arguments(Reading, locals())
     if isinstance(data, Genotypes):
         return read_cohort(data, settings)
     if data is None:
@@ -44,7 +31,7 @@ def read(
     try:
         return to_cohort(genotypes, settings)
     except NoStatusError as error:
-        if pheno or groups or qc or more:
+        if (settings.pheno, settings.groups, settings.qc) != (Pheno(), None, Qc()):
             raise
         log.info(error)
         return genotypes

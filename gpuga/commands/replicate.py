@@ -2,13 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from gpuga.commands.arguments import Section, parse_with_model
+from gpuga.commands.arguments import command, model_of
 from gpuga.data.features import Features
 from gpuga.data.planes import is_called
 from gpuga.errors import InputError, SettingsError
@@ -40,25 +39,9 @@ from gpuga.validate.added import calibrated_figures, evaluator_of
 from gpuga.validate.held_out import Z
 
 
+@command(Replicating, "model", "data")
 def replicate(
-    model: Result | str | Path | None = None,
-    data: Any = None,
-    *,
-    clinical: str | Path | None = None,
-    absent: str = Replicating.absent,
-    ambiguous: str = Replicating.ambiguous,
-    pheno: Section = None,
-    groups: str | None = None,
-    select: Section = None,
-    sample_file: str | Path | None = None,
-    table: Section = None,
-    genes: Section = None,
-    autosome_count: int | None = None,
-    qc: Section = None,
-    covariates: Section = None,
-    threads: int = Replicating.threads,
-    out: str | Path | None = None,
-    **more: Any,
+    settings: Replicating, data: Any = None, model: Result | None = None
 ) -> ReplicateResult:
     """Test each of a model's terms in a second cohort, into the table `replication`.
 
@@ -66,7 +49,7 @@ def replicate(
     `gpuga.read` takes; it is adjusted for its own ancestry and covariates. The keywords are the
     settings that `gpuga replicate --help` lists, nested at the dot.
     """
-    data, settings, in_memory = parse_with_model(Replicating, locals())
+    in_memory = model_of(model)
     if not (in_memory or settings.model):
         raise SettingsError("No model was given. Add model=<folder>, naming that of a search.")
     stored = in_memory or load_model(settings.model or "")

@@ -1,13 +1,11 @@
 """`scan`: test every variant, every pair and, if asked, every triple."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from gpuga.commands.arguments import Section, parse_arguments
+from gpuga.commands.arguments import command
 from gpuga.data.arrays import Indices
 from gpuga.device import Resident
 from gpuga.io.selection import listed_variants
@@ -24,31 +22,12 @@ from gpuga.scans.budget import LEADING_PAIRS
 from gpuga.scans.findings import find_sets, leads
 from gpuga.scans.plan import NOUNS, Scope
 from gpuga.scans.single import usable_variants
-from gpuga.settings import Scanning, Scoring
+from gpuga.settings import Scanning
 from gpuga.validate.self_test import resolve
 
 
-def scan(
-    data: Any = None,
-    *,
-    scan: Section = None,
-    exposures: Iterable[str] = (),
-    pheno: Section = None,
-    groups: str | None = None,
-    select: Section = None,
-    sample_file: str | Path | None = None,
-    table: Section = None,
-    genes: Section = None,
-    autosome_count: int | None = None,
-    qc: Section = None,
-    covariates: Section = None,
-    seed: int = Scoring.seed,
-    backend: str = Scoring.backend,
-    threads: int = Scoring.threads,
-    out: str | Path | None = None,
-    cluster: str | None = None,
-    **more: Any,
-) -> ScanResult:
+@command(Scanning, "data")
+def scan(settings: Scanning, data: Any = None) -> ScanResult:
     """Test every variant and every pair, into the tables `variants` and `pairs`.
 
     With `scan={"order": 3}`, every triple is tested too, into the table `triples`.
@@ -56,7 +35,6 @@ def scan(
     `data` is a cohort, or whatever `gpuga.read` takes. The keywords are the settings that
     `gpuga scan --help` lists, nested at the dot: `scan={"statistic": "joint", "top": 100}`.
     """
-    data, settings = parse_arguments(Scanning, locals())
     settings = replace(settings, backend=resolve(settings.backend))
     with open_run("scan", settings, input=data) as run:
         if run.earlier_result:

@@ -1,13 +1,11 @@
 """`search`: find the markers that predict the outcome, and test them honestly."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from gpuga.commands.arguments import Section, parse_arguments
+from gpuga.commands.arguments import command
 from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
 from gpuga.device import Resident
 from gpuga.errors import SettingsError
@@ -21,7 +19,7 @@ from gpuga.results.search import Fold, SearchResult
 from gpuga.results.tables import ancestry_tables, variant_table
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
-from gpuga.settings import Scoring, Searching
+from gpuga.settings import Searching
 from gpuga.validate.added import evaluator_of
 from gpuga.validate.baselines import ADDITIVE, baseline_decisions
 from gpuga.validate.discovery import Training, discover
@@ -31,34 +29,8 @@ from gpuga.validate.permutation import permutation_test
 from gpuga.validate.self_test import resolve
 
 
-def search(
-    data: Any = None,
-    *,
-    preset: str = Searching.preset,
-    predictor: str | None = None,
-    include: Iterable[str] = (),
-    exposures: Iterable[str] = (),
-    terms: Section = None,
-    ga: Section = None,
-    svm: Section = None,
-    validation: Section = None,
-    scan: Section = None,
-    pheno: Section = None,
-    groups: str | None = None,
-    select: Section = None,
-    sample_file: str | Path | None = None,
-    table: Section = None,
-    genes: Section = None,
-    autosome_count: int | None = None,
-    qc: Section = None,
-    covariates: Section = None,
-    seed: int = Scoring.seed,
-    backend: str = Scoring.backend,
-    threads: int = Scoring.threads,
-    out: str | Path | None = None,
-    cluster: str | None = None,
-    **more: Any,
-) -> SearchResult:
+@command(Searching, "data")
+def search(settings: Searching, data: Any = None) -> SearchResult:
     """Find the markers that predict a status or trait, and measure how well they do on new people.
 
     `data` is a cohort, or whatever `gpuga.read` takes. The keywords are the settings that
@@ -68,7 +40,7 @@ def search(
     In the result, `terms` say what is associated, `signal` whether that predicts, and `held_out`
     how well.
     """
-    return run_search(*parse_arguments(Searching, locals()))
+    return run_search(data, settings)
 
 
 def run_search(data: Any, settings: Searching, planted: list[str] | None = None) -> SearchResult:

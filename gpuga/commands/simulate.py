@@ -6,14 +6,13 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuga import progress
 from gpuga.atomic import refuse_to_overwrite, replacing, user_path, writing_to
-from gpuga.commands.arguments import parse_arguments
+from gpuga.commands.arguments import command
 from gpuga.data.arrays import numbered
 from gpuga.data.planes import bit_planes
 from gpuga.io.plink import write_bed
@@ -91,30 +90,8 @@ def _write(simulation: Simulation, folder: Path) -> None:
         write_bed(streams, samples, phenotypes, variants, _shown(simulation))
 
 
-def simulate(
-    *,
-    seed: int = Simulating.seed,
-    samples: int = Simulating.samples,
-    variants: int = Simulating.variants,
-    trait: str = Simulating.trait,
-    case_fraction: float = Simulating.case_fraction,
-    min_maf: float = Simulating.min_maf,
-    interactions: int = Simulating.interactions,
-    order: int = Simulating.order,
-    heritability: float = Simulating.heritability,
-    main_effects: int = Simulating.main_effects,
-    odds_ratio: float = Simulating.odds_ratio,
-    effect: float = Simulating.effect,
-    causal_maf: float = Simulating.causal_maf,
-    ld: float = Simulating.ld,
-    block: int = Simulating.block,
-    missing: float = Simulating.missing,
-    case_missing: float = Simulating.case_missing,
-    fst: float = Simulating.fst,
-    sibship: int = Simulating.sibship,
-    out: str | Path | None = None,
-    **more: Any,
-) -> Simulated:
+@command(Simulating)
+def simulate(settings: Simulating) -> Simulated:
     """Simulate a cohort. With `out`, write `cohort.bed`, `.bim`, `.fam` and `truth.json` there.
 
     `gpuga simulate --help` says what each keyword means.
@@ -124,11 +101,10 @@ def simulate(
         >>> made.cohort, len(made.truth.markers)
         (<Cohort: 200 cases, 200 controls, 50 variants>, 3)
     """
-    _, chosen = parse_arguments(Simulating, locals())
-    simulation = Simulation(chosen)
-    if chosen.out is None:
+    simulation = Simulation(settings)
+    if settings.out is None:
         return Simulated(simulation, None)
-    folder = user_path(chosen.out.replace("{name}", f"simulated-{chosen.seed}"))
+    folder = user_path(settings.out.replace("{name}", f"simulated-{settings.seed}"))
     with writing_to(folder):
         _write(simulation, folder)
     return Simulated(simulation, folder / "cohort.bed")
