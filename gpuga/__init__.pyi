@@ -23,8 +23,8 @@ from .estimators import SubgroupSVC as SubgroupSVC
 from .estimators import TermClassifier as TermClassifier
 from .estimators import TermRegressor as TermRegressor
 from .prepare.arrays import from_arrays as from_arrays
-from .results.loading import load as load
 from .results.result import Result as Result
+from .run.loading import load as load
 from .stats.cohort import Cohort as Cohort
 
 __version__: str

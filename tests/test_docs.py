@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+import gpuga
 from gpuga.cli.settings_page import page
-from gpuga.results.methods import REFERENCES
-from gpuga.results.result import FIELDS
+from gpuga.report.methods import REFERENCES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -79,7 +79,8 @@ def test_the_settings_page_is_current():
 
 def test_every_result_field_is_described():
     text = (ROOT / "docs/results.md").read_text()
-    assert [name for name in FIELDS if f"`{name}`" not in text] == []
+    stored = gpuga.load(ROOT / "tests/format_2/status").to_dict()
+    assert [name for name in stored if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize("source", PAGES, ids=lambda path: path.name)

@@ -12,7 +12,7 @@ from gpuga.cli.display import tell, verbose
 from gpuga.cli.overrides import CONFIG_NAME, hydra_config, quoted, to_keywords, to_overrides
 from gpuga.cli.verbs import VERBS
 from gpuga.errors import SettingsError, printable
-from gpuga.results.sweep import SWEEP_FILE, compare_runs
+from gpuga.run.sweep import SWEEP_FILE, compare_runs
 
 _SWEPT = ("search", "evaluate", "scan", "explain")
 

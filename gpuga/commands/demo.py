@@ -9,14 +9,14 @@ from gpuga.commands.arguments import command
 from gpuga.commands.search import run_search
 from gpuga.commands.simulate import simulate
 from gpuga.progress import log
-from gpuga.results.search import SearchResult
+from gpuga.report.search import SearchReport
 from gpuga.run.run import NAME
 from gpuga.schema import build
 from gpuga.settings import Demonstrating, Searching
 
 
 @command(Demonstrating)
-def demo(settings: Demonstrating) -> SearchResult:
+def demo(settings: Demonstrating) -> SearchReport:
     """Plant a pair that has no single-SNP effect among 2,000 variants, and search for it."""
     name = f"demo-{__version__}-{settings.backend}-{settings.seed}"
     folder = Path(settings.out.replace(NAME, name)) if settings.out else None

@@ -16,9 +16,9 @@ from gpuga.models.svm import Batch
 from gpuga.notes import Notes, abridged
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.study import Study, cohort_null, prepare_study
+from gpuga.report.evaluate import EvaluateReport
+from gpuga.report.sentences import CHOSEN_ELSEWHERE
 from gpuga.results import evidence, plotted
-from gpuga.results.evaluate import EvaluateResult
-from gpuga.results.sentences import CHOSEN_ELSEWHERE
 from gpuga.results.tables import ancestry_tables
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
@@ -34,7 +34,7 @@ from gpuga.validate.self_test import resolve
 
 
 @command(Evaluating, "data", "markers")
-def evaluate(settings: Evaluating, data: Any = None) -> EvaluateResult:
+def evaluate(settings: Evaluating, data: Any = None) -> EvaluateReport:
     """Cross-validate a model of `markers`, which is fair only if they were chosen elsewhere.
 
     `data` is a cohort, or whatever `gpuga.read` takes, and `markers` are variant ids. The
@@ -49,7 +49,7 @@ def evaluate(settings: Evaluating, data: Any = None) -> EvaluateResult:
     settings = replace(settings, backend=resolve(settings.backend))
     with open_run("evaluate", settings, input=data) as run:
         if run.earlier_result:
-            return cast(EvaluateResult, run.earlier_result)
+            return cast(EvaluateReport, run.earlier_result)
         cohort = read_cohort(data, settings, expendable=True)
         notes = Notes(cohort.notes)
         study = prepare_study(modelled_cohort(cohort, settings, notes), settings.covariates, notes)
@@ -76,7 +76,7 @@ def evaluate(settings: Evaluating, data: Any = None) -> EvaluateResult:
         tests = associate(study, null, usable, markers=chosen, markers_only=True)
         by_marker = evidence.marker_evidence(study, tests, chosen, costs, [])
         records, model = described_model(study, learnt_on, learner, [], held_out)
-        result = EvaluateResult(
+        result = EvaluateReport(
             markers=ids[chosen].tolist(),
             terms=records,
             model=model,

@@ -17,13 +17,13 @@ from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import cohort_null, prepare_study
+from gpuga.report.explain import ExplainReport
+from gpuga.report.sentences import CHOSEN_ELSEWHERE, with_interval
 from gpuga.results.evidence import describe_data
-from gpuga.results.explain import ExplainResult
 from gpuga.results.files import by_sample
 from gpuga.results.model import MODEL_FORMAT, StoredModel, load_model, panel_of, stored_variants
 from gpuga.results.plotted import ancestry_map
 from gpuga.results.result import Result
-from gpuga.results.sentences import CHOSEN_ELSEWHERE, with_interval
 from gpuga.run.run import open_run
 from gpuga.settings import Explaining
 from gpuga.stats.cohort import Cohort
@@ -41,7 +41,7 @@ from gpuga.validate.self_test import resolve
 
 
 @command(Explaining, "data")
-def explain(settings: Explaining, data: Any = None, model: Result | None = None) -> ExplainResult:
+def explain(settings: Explaining, data: Any = None, model: Result | None = None) -> ExplainReport:
     """Weigh each marker's difference from a healthy reference, and split people into subgroups.
 
     `data` is a cohort, a genotype file, or a table or frame that mixes markers of any kind. The
@@ -60,7 +60,7 @@ def explain(settings: Explaining, data: Any = None, model: Result | None = None)
     settings = replace(settings, backend="cuml" if use_cuml else "cpu")
     with open_run("explain", settings, input=data, model=in_memory) as run:
         if run.earlier_result:
-            return cast(ExplainResult, run.earlier_result)
+            return cast(ExplainReport, run.earlier_result)
         cohort = read_cohort(data, settings, _request(settings))
         notes = Notes(cohort.notes)
         adjusted = read_covariates(cohort.as_binary("explain", notes), settings, notes)
@@ -96,7 +96,7 @@ def explain(settings: Explaining, data: Any = None, model: Result | None = None)
             )
 
         correction = confounders.design_effect(null.residuals)
-        result = ExplainResult(
+        result = ExplainReport(
             markers=names,
             model=StoredModel(MODEL_FORMAT, names, stored, explainer=final, held_out=held_out),
             signal=held_out.signal,

@@ -17,10 +17,10 @@ from gpuga.notes import Notes, abridged, counted, people
 from gpuga.prepare.cohort import declared_families
 from gpuga.prepare.harmonisation import Panel, read_panel
 from gpuga.progress import log
+from gpuga.report.predict import PredictReport
 from gpuga.results.applying import model_inputs, table_scores
 from gpuga.results.files import by_sample
 from gpuga.results.model import StoredModel, load_model, svm_model
-from gpuga.results.predict import PredictResult
 from gpuga.results.records import Data
 from gpuga.results.result import Result
 from gpuga.results.term_model import BINARY, RANK_NORMAL
@@ -47,7 +47,7 @@ class _Predictions(NamedTuple):
 
 
 @command(Predicting, "model", "data")
-def predict(settings: Predicting, data: Any = None, model: Result | None = None) -> PredictResult:
+def predict(settings: Predicting, data: Any = None, model: Result | None = None) -> PredictReport:
     """Predict each person's status or trait; the predictions are in `tables["predictions"]`.
 
     `model` is a result that has a model, or the path of `model.json` or its folder. `data` is
@@ -65,7 +65,7 @@ def predict(settings: Predicting, data: Any = None, model: Result | None = None)
         raise SettingsError("prevalence moves probabilities, which only terms for a status give.")
     with open_run("predict", settings, input=data, model=in_memory) as run:
         if run.earlier_result:
-            return cast(PredictResult, run.earlier_result)
+            return cast(PredictReport, run.earlier_result)
         notes, panel = Notes(), stored.panel()
         others = stored.markers[panel.markers :] + [coding.name for coding in stored.codings]
         genotypes = read_panel(data, settings, panel, others, notes)
@@ -108,7 +108,7 @@ def predict(settings: Predicting, data: Any = None, model: Result | None = None)
             if not quantitative:
                 counts = replace(counts, cases=null.labels.cases, controls=null.labels.controls)
 
-        result = PredictResult(
+        result = PredictReport(
             markers=stored.markers,
             tables={"predictions": by_sample(genotypes.samples, columns)},
             held_out=held_out,

@@ -16,14 +16,14 @@ from gpuga.notes import Notes, counted
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import Study, cohort_null, prepare_study
+from gpuga.report.replicate import ReplicateReport
 from gpuga.results import evidence, plotted
 from gpuga.results.applying import Inputs, model_inputs, table_scores
-from gpuga.results.loading import load
 from gpuga.results.model import StoredModel, load_model, model_path
-from gpuga.results.replicate import ReplicateResult
 from gpuga.results.result import Result
 from gpuga.results.tables import ancestry_tables
 from gpuga.results.term_model import BINARY, RANK_NORMAL, TermModel
+from gpuga.run.loading import load
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
 from gpuga.scans.single import ALPHA, usable_variants
@@ -42,7 +42,7 @@ from gpuga.validate.held_out import Z
 @command(Replicating, "model", "data")
 def replicate(
     settings: Replicating, data: Any = None, model: Result | None = None
-) -> ReplicateResult:
+) -> ReplicateReport:
     """Test each of a model's terms in a second cohort, into the table `replication`.
 
     `model` is the result of `search` or `evaluate`, or its folder. `data` is a cohort, or whatever
@@ -60,7 +60,7 @@ def replicate(
         )
     with open_run("replicate", settings, input=data, model=in_memory) as run:
         if run.earlier_result:
-            return cast(ReplicateResult, run.earlier_result)
+            return cast(ReplicateReport, run.earlier_result)
         request = request_for(settings)
         request.not_genotypes |= {coding.name for coding in stored.codings}
         cohort = read_cohort(data, settings, request)
@@ -86,7 +86,7 @@ def replicate(
         if inputs.unchecked:
             cautions.append(f"the coding of {', '.join(inputs.unchecked)} could not be checked")
         tables = {"replication": _table(terms, study, Tester(study.members, tests, 1), inputs)}
-        result = ReplicateResult(
+        result = ReplicateReport(
             markers=stored.markers,
             signal=held_out.signal,
             held_out=held_out,

@@ -13,8 +13,8 @@ from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import cohort_null, prepare_study
+from gpuga.report.scan import ScanReport
 from gpuga.results import evidence, plotted
-from gpuga.results.scan import ScanResult
 from gpuga.results.tables import ancestry_tables, set_table, variant_table
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
@@ -27,7 +27,7 @@ from gpuga.validate.self_test import resolve
 
 
 @command(Scanning, "data")
-def scan(settings: Scanning, data: Any = None) -> ScanResult:
+def scan(settings: Scanning, data: Any = None) -> ScanReport:
     """Test every variant and every pair, into the tables `variants` and `pairs`.
 
     With `scan={"order": 3}`, every triple is tested too, into the table `triples`.
@@ -38,7 +38,7 @@ def scan(settings: Scanning, data: Any = None) -> ScanResult:
     settings = replace(settings, backend=resolve(settings.backend))
     with open_run("scan", settings, input=data) as run:
         if run.earlier_result:
-            return cast(ScanResult, run.earlier_result)
+            return cast(ScanReport, run.earlier_result)
         cohort = read_cohort(data, settings, expendable=True)
         notes = Notes(cohort.notes)
         adjusted = read_covariates(cohort, settings, notes, exposures=settings.exposures)
@@ -71,7 +71,7 @@ def scan(settings: Scanning, data: Any = None) -> ScanResult:
             leaders = found.members[:LEADING_PAIRS]
         evidence.note_coverage(scans.get(2), scans.get(3), notes)
 
-        result = ScanResult(
+        result = ScanReport(
             single_scan=single_scan,
             loci=[site.id for site in loci],
             locus_details=loci,

@@ -13,9 +13,9 @@ from gpuga.models.backends import make_svm
 from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.study import cohort_null, prepare_study
+from gpuga.report.search import SearchReport
 from gpuga.results import evidence, plotted
-from gpuga.results.records import SetScan
-from gpuga.results.search import Fold, SearchResult
+from gpuga.results.records import Fold, SetScan
 from gpuga.results.tables import ancestry_tables, variant_table
 from gpuga.run.run import open_run
 from gpuga.scans.association import associate
@@ -30,7 +30,7 @@ from gpuga.validate.self_test import resolve
 
 
 @command(Searching, "data")
-def search(settings: Searching, data: Any = None) -> SearchResult:
+def search(settings: Searching, data: Any = None) -> SearchReport:
     """Find the markers that predict a status or trait, and measure how well they do on new people.
 
     `data` is a cohort, or whatever `gpuga.read` takes. The keywords are the settings that
@@ -43,13 +43,13 @@ def search(settings: Searching, data: Any = None) -> SearchResult:
     return run_search(data, settings)
 
 
-def run_search(data: Any, settings: Searching, planted: list[str] | None = None) -> SearchResult:
+def run_search(data: Any, settings: Searching, planted: list[str] | None = None) -> SearchReport:
     """Run a search's stages in order. `planted` are a simulated cohort's true markers."""
     settings = replace(settings, backend=resolve(settings.backend))
     validation, seed = settings.validation, settings.seed
     with open_run("search", settings, input=data) as run:
         if run.earlier_result:
-            return cast(SearchResult, run.earlier_result)
+            return cast(SearchReport, run.earlier_result)
 
         # 1. Read the cohort, apply quality control, and join the covariates.
         cohort = read_cohort(data, settings, expendable=True)
@@ -131,7 +131,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
         by_marker = evidence.marker_evidence(
             study, tests, markers, learner.costs_of_dropping(), chosen
         )
-        result = SearchResult(
+        result = SearchReport(
             markers=ids[markers].tolist(),
             terms=terms,
             model=model,

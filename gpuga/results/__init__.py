@@ -1,1 +1,1 @@
-"""Results and models: their fields, their files, their summary and their report."""
+"""Typed results and stored models: how they are filled in, and their files."""

@@ -13,7 +13,7 @@ from gpuga.notes import Notes, abridged, counted
 from gpuga.prepare.ancestry import DENOISED
 from gpuga.prepare.study import Study
 from gpuga.results import records
-from gpuga.results.sentences import not_covered
+from gpuga.results.coverage import not_covered
 from gpuga.results.tables import reported_effects
 from gpuga.scans.association import conditional_loci
 from gpuga.scans.findings import Findings

@@ -1,4 +1,4 @@
-"""The parts of `result.json` that several commands share. No field names a person."""
+"""The parts of `result.json`. No field names a person."""
 
 import math
 from dataclasses import dataclass, field
@@ -144,6 +144,15 @@ class MarkerEvidence:
     folds_chosen: int | None  # outer folds that chose it or a variant with r2 of 0.5 or more
     proxies: dict[str, float]  # the closest variants with r2 of 0.8 or more
     cost_of_dropping: float  # the fall in the search score without it
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One outer fold's search."""
+
+    markers: list[str]
+    search_score: float
+    held_out: float | None  # None if the fold lacks a class
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
-"""What every command's result has, and how it is saved."""
+"""The fields of `result.json`, and how a result is saved."""
 
-import textwrap
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,30 +9,25 @@ import pandas as pd
 
 from gpuga import progress
 from gpuga.atomic import refuse_to_overwrite, user_path
-from gpuga.errors import printable
-from gpuga.results import files
+from gpuga.results import files, records
 from gpuga.results.model import StoredModel
-from gpuga.results.records import Data, Provenance
+from gpuga.subgroups.description import Contribution, Subgroup
+from gpuga.validate.held_out import Figures
+from gpuga.validate.permutation import Permutations
 
 RESULT_FORMAT = 2
 RESULT_FILE = "result.json"
 OUTPUTS = [RESULT_FILE, "model.json", "report.html", "plots"]
-EFFECT_PLOTS: tuple[str, ...] = "forest", "grid"
-PREDICTION_PLOTS: tuple[str, ...] = "roc", "deciles", "calibration"
-VARIANT_PLOTS: tuple[str, ...] = "manhattan", "region", "qq", "ancestry"
-FIELDS = (
-    "format verb data backend markers terms signal held_out search_score caution loci "
-    "permutation_p baselines gain_over_additive marker_evidence locus_details folds single_scan "
-    "pair_scan triple_scan permutations contributions subgroups subgroups_held_out separable "
-    "hidden_interactions planted roc history risk_grid ancestry_map notes provenance has_model "
-    "table_text_columns best_variants regions interaction_grids risk_groups model_held_out"
-).split()
-"""The keys of `result.json`, which `docs/results.md` describes. Other commands' are None."""
+_BESIDE = "model", "tables", "folder"
+_DERIVED = "permutation_p", "has_model", "table_text_columns"
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class Result(ABC):
+# With slots, a subclass that declares a field again does not inherit its default, so requires it.
+@dataclass(kw_only=True, repr=False, eq=False, slots=True)
+class Result:
     """What a command found: the fields of `result.json`, with the model and tables beside it.
+
+    `docs/results.md` describes each field. One that the command did not compute is None.
 
     Attributes:
         model: what `predict` takes, where the command fits one.
@@ -43,52 +36,65 @@ class Result(ABC):
     """
 
     verb: ClassVar[str]
-    sections: ClassVar[tuple[str, ...]] = ()
-    """The templates that make up its report, if it has one."""
-    plots: ClassVar[tuple[str, ...]] = ()
 
-    data: Data
+    format: int = RESULT_FORMAT
+    data: records.Data
     backend: str
+
+    # What is associated
+    markers: list[str] | None = None
+    terms: list[records.TermRecord] | None = None
+    marker_evidence: list[records.MarkerEvidence] | None = None
+    planted: list[str] | None = None
+    loci: list[str] | None = None
+    locus_details: list[records.Site] | None = None
+    best_variants: list[records.Site] | None = None
+    single_scan: records.SingleScan | None = None
+    pair_scan: records.SetScan | None = None
+    triple_scan: records.SetScan | None = None
+
+    # What predicts
+    signal: bool | None = None
+    caution: str | None = None
+    held_out: Figures | None = None
+    model_held_out: Figures | None = None
+    search_score: Figures | None = None
+    folds: list[records.Fold] | None = None
+    baselines: dict[str, Figures] | None = None
+    gain_over_additive: list[float] | None = None
+    permutations: Permutations | None = None
+
+    # An explanation
+    contributions: list[Contribution] | None = None
+    subgroups: list[Subgroup] | None = None
+    subgroups_held_out: Figures | None = None
+    separable: bool | None = None
+    hidden_interactions: list[list[str]] | None = None
+
+    # The numbers behind the plots
+    history: list[float] | None = None
+    roc: list[float] | None = None
+    risk_groups: list[records.RiskGroup] | None = None
+    risk_grid: records.RiskGrid | None = None
+    interaction_grids: list[records.RiskGrid] | None = None
+    regions: list[records.Region] | None = None
+    ancestry_map: records.AncestryMap | None = None
+
     notes: list[str]
-    provenance: Provenance
+    provenance: records.Provenance
     model: StoredModel | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     folder: Path | None = None
-    format: int = RESULT_FORMAT
 
-    def __getattr__(self, name: str) -> Any:
-        if name in FIELDS:
-            return None
-        raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+    @property
+    def is_finding(self) -> bool:
+        """Whether anything speaks for the markers, as it does for those that were given."""
+        return True
 
-    @abstractmethod
-    def verdict(self) -> str:
-        """Return the sentence that the summary and the report open with."""
-
-    @abstractmethod
-    def summary(self) -> dict[str, str]:
-        """Return the lines that follow the verdict, by heading."""
-
-    def findings(self) -> list[str]:
-        """Return the sentences that say what was found, in plain words."""
-        return []
-
-    def methods(self) -> list[str]:
-        """Return the sentences that describe the run in a paper."""
-        return []
-
-    def __repr__(self) -> str:
-        wrap = textwrap.TextWrapper(100, subsequent_indent=" " * 15, break_on_hyphens=False)
-        lines = [textwrap.fill(self.verdict(), 100, break_on_hyphens=False), ""]
-        for heading, text in self.summary().items():
-            wrap.initial_indent = f"{heading:<15}"
-            lines.append(wrap.fill(printable(text).replace("\n", "\\n")))
-        return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        from gpuga.results.report import notebook_html
-
-        return notebook_html(self)
+    @property
+    def permutation_p(self) -> float | None:
+        """The permutation test's p-value."""
+        return self.permutations.p if self.permutations else None
 
     @property
     def has_model(self) -> bool:
@@ -102,11 +108,12 @@ class Result(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields of `result.json`."""
-        values = {name: getattr(self, name) for name in FIELDS} | {"notes": list(self.notes)}
+        names = "verb", *(each.name for each in fields(self) if each.name not in _BESIDE), *_DERIVED
+        values = {name: getattr(self, name) for name in names} | {"notes": list(self.notes)}
         return dict(msgspec.to_builtins(values, enc_hook=lambda number: number.item()))
 
     def save(self, folder: str | Path) -> Path:
-        """Write `result.json`, the model, the tables and the report; return the folder.
+        """Write `result.json`, the model, the tables and any report; return the folder.
 
         Raises:
             OutputError: if the folder already holds another result.
@@ -121,15 +128,11 @@ class Result(ABC):
 
     def write(self, folder: Path) -> Path:
         """Do what `save` does, in a folder that the caller knows to be this result's."""
-        from gpuga.results.report import write_report
-
         with progress.stage("Writing the results"):
             for name, table in self.tables.items():
                 files.write_table(folder / f"{name}.tsv", table)
             if self.model is not None:
                 files.write_json(folder / "model.json", self.model, private=bool(self.model.svm))
-            if self.sections:
-                write_report(self, folder)
         # This file marks the run as finished, so it comes last.
         files.write_json(folder / RESULT_FILE, self.to_dict())
         self.folder = folder
@@ -142,7 +145,7 @@ class Stored:
 
     format: int
     verb: str
-    provenance: Provenance
+    provenance: records.Provenance
     has_model: bool
     table_text_columns: dict[str, list[str]]
 

@@ -1,1 +1,1 @@
-"""A run's identity, folder, checkpoints and workers."""
+"""A run's identity, folder, checkpoints and workers, and the opening of finished runs."""

@@ -16,12 +16,12 @@ from gpuga.hardware import thread_limit, versions
 from gpuga.io.file_sets import locate_all
 from gpuga.io.loading import check_input_fits
 from gpuga.progress import log
-from gpuga.results.loading import load
 from gpuga.results.records import Provenance
 from gpuga.results.result import OUTPUTS, RESULT_FILE, Result
 from gpuga.run.cluster import open_runner
 from gpuga.run.folder import claimed, holds_run
 from gpuga.run.identity import command_line, identify
+from gpuga.run.loading import load
 from gpuga.schema import flatten
 from gpuga.settings import Distributed, Reading
 from gpuga.work import Checkpoints, Runner

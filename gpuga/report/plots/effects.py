@@ -8,7 +8,7 @@ from matplotlib import colormaps, colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gpuga.results.plots.canvas import (
+from gpuga.report.plots.canvas import (
     BLUE,
     GREY,
     NARROW,
@@ -152,7 +152,7 @@ def grids(result: Result) -> Iterator[Drawing]:
 
 def contributions(result: Result) -> Iterator[Drawing]:
     """Draw the largest contributions to an explanation's hyperplane."""
-    strongest = result.contributions[:15]
+    strongest = (result.contributions or [])[:15]
     labels = [short(each.marker) for each in strongest]
     figure, axes = canvas(left=margin_for(labels))
     sizes = [each.contribution for each in strongest]

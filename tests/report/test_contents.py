@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 import gpuga
-from gpuga.results.methods import REFERENCES
-from gpuga.results.plots.association import inflation_of, manhattan
+from gpuga.report.methods import REFERENCES
+from gpuga.report.plots.association import inflation_of, manhattan
 from tests.helpers import QUICK, run
 
 

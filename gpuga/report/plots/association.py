@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from gpuga.data.arrays import Floats
-from gpuga.results.plots.canvas import (
+from gpuga.report.plots.canvas import (
     BLUE,
     GREY,
     HEIGHT,
@@ -70,7 +70,7 @@ def _stretches(variants: pd.DataFrame) -> tuple[pd.Categorical, Floats]:
 
 def manhattan(result: Result) -> Iterator[Drawing]:
     """Draw each variant's p-value along the genome."""
-    if (variants := _tested(result)) is None:
+    if (variants := _tested(result)) is None or not (scan := result.single_scan):
         return
     stretches, along = _stretches(variants)
     number, names = stretches.codes, stretches.categories
@@ -91,10 +91,10 @@ def manhattan(result: Result) -> Iterator[Drawing]:
     for parity, colour in enumerate((BLUE, GREY)):
         own = shown[number[shown] % 2 == parity]
         axes.plot(along[own], height[own], ".", color=colour, markersize=4, rasterized=True)
-    axes.axhline(-np.log10(result.single_scan.threshold), color=ORANGE, linestyle="--", linewidth=1)
+    axes.axhline(-np.log10(scan.threshold), color=ORANGE, linestyle="--", linewidth=1)
     best = result.best_variants or []
-    above = [site for site in best if site.p < result.single_scan.threshold]
-    peaks = [*result.locus_details[:_MOST_LABELS], *above] or best[:1]
+    above = [site for site in best if site.p < scan.threshold]
+    peaks = [*(result.locus_details or [])[:_MOST_LABELS], *above] or best[:1]
     places = pd.Index(variants["variant"]).get_indexer([site.id for site in peaks])
     _label_peaks(axes, [site.label for site in peaks], along[places], height[places])
     if several and len(names) <= 40:
@@ -129,19 +129,19 @@ def inflation_of(lowest: Floats, tests: int, freedom: int) -> float:
 
 def qq(result: Result) -> Iterator[Drawing]:
     """Draw the QQ plot of the variants."""
-    if (variants := _tested(result)) is not None:
+    if (variants := _tested(result)) is not None and (scan := result.single_scan):
         p = np.sort(variants["p"].to_numpy())
-        inflation = inflation_of(p, len(p), 2 if result.single_scan.test == "genotypic" else 1)
+        inflation = inflation_of(p, len(p), 2 if scan.test == "genotypic" else 1)
         caption = "The QQ plot of the p-values in variants.tsv."
-        if result.single_scan.inflation_after is None:
+        if scan.inflation_after is None:
             caption += " On so few independent variants, λ is no measure of confounding."
         yield _quantiles(p, len(p), inflation, caption)
 
 
 def qq_of_pairs(result: Result) -> Iterator[Drawing]:
     """Draw the QQ plot of the pairs that are listed."""
-    if len(pairs := result.tables.get("pairs", ())) > 1:
-        p, scan = np.sort(pairs["p"].to_numpy()), result.pair_scan
+    if len(pairs := result.tables.get("pairs", ())) > 1 and (scan := result.pair_scan):
+        p = np.sort(pairs["p"].to_numpy())
         inflation = inflation_of(p, scan.scanned, degrees_of_freedom(scan.statistic, 2))
         which = f"the best {len(p):,} of {scan.scanned:,}" if len(p) < scan.scanned else "all"
         caption = f"The QQ plot of {which} pairs, with λ at their median."
@@ -190,7 +190,8 @@ def _region(region: Region, threshold: float) -> Drawing:
 
 def regions(result: Result) -> Iterator[Drawing]:
     """Draw the surroundings of the leading variants."""
-    return (_region(each, result.single_scan.threshold) for each in result.regions or ())
+    if scan := result.single_scan:
+        yield from (_region(each, scan.threshold) for each in result.regions or ())
 
 
 def ancestry(result: Result) -> Iterator[Drawing]:

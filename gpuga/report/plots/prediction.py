@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.results.plots.canvas import BLUE, GREY, ORANGE, Drawing, canvas, margin_for
+from gpuga.report.plots.canvas import BLUE, GREY, ORANGE, Drawing, canvas, margin_for
+from gpuga.report.sentences import BASELINES
+from gpuga.results.records import Data, RiskGroup
 from gpuga.results.result import Result
-from gpuga.results.sentences import BASELINES
 from gpuga.stats.case_control import CaseControl
 from gpuga.validate.held_out import ROC_GRID
 
@@ -26,18 +27,18 @@ def roc(result: Result) -> Iterator[Drawing]:
     yield Drawing(figure, "The ROC curve in held-out people, averaged over any folds.")
 
 
-def _observed(result: Result) -> tuple[list[float], Any, str]:
+def _observed(groups: list[RiskGroup], data: Data) -> tuple[list[float], Any, str]:
     """Return the groups' outcomes, the lengths of their error bars, and what they measure."""
-    values = [each.observed for each in result.risk_groups]
-    bars = abs(np.array([each.ci for each in result.risk_groups]).T - values)
-    return values, bars, "mean of the trait" if result.data.quantitative else "share of cases"
+    values = [each.observed for each in groups]
+    bars = abs(np.array([each.ci for each in groups]).T - values)
+    return values, bars, "mean of the trait" if data.quantitative else "share of cases"
 
 
 def deciles(result: Result) -> Iterator[Drawing]:
     """Draw the outcome by decile of the score."""
-    if len(groups := result.risk_groups or ()) < 2:
+    if len(groups := result.risk_groups or []) < 2:
         return
-    values, bars, measure = _observed(result)
+    values, bars, measure = _observed(groups, result.data)
     sizes = np.array([each.people for each in groups])
     percentiles = 100 * (sizes.cumsum() - sizes / 2) / sizes.sum()
     figure, axes = canvas()
@@ -57,10 +58,10 @@ def deciles(result: Result) -> Iterator[Drawing]:
 def calibration(result: Result) -> Iterator[Drawing]:
     """Draw the observed outcome against the predicted."""
     groups = result.risk_groups or []
-    if len(groups) < 2 or groups[0].predicted is None or not result.signal:
+    predicted = [each.predicted for each in groups if each.predicted is not None]
+    if len(predicted) < 2 or not (result.signal and result.held_out):
         return
-    values, bars, measure = _observed(result)
-    predicted = [each.predicted for each in groups]
+    values, bars, measure = _observed(groups, result.data)
     figure, axes = canvas()
     axes.axline((predicted[0], predicted[0]), slope=1, color=GREY, linestyle="--")
     axes.errorbar(predicted, values, bars, fmt="o", color=BLUE)

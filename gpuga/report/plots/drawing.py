@@ -1,4 +1,4 @@
-"""Draw the plots that a result names, as SVG."""
+"""Draw a result's plots as SVG."""
 
 import io
 import warnings
@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import matplotlib
 
-from gpuga.results.plots import association, effects, prediction
-from gpuga.results.plots.canvas import WIDE, Drawing
+from gpuga.report.plots import association, effects, prediction
+from gpuga.report.plots.canvas import WIDE, Drawing
 from gpuga.results.result import Result
 
 _STYLE: Any = {
@@ -50,9 +50,9 @@ def _rendered(drawing: Drawing) -> Plot:
     return Plot(image.getvalue(), drawing.caption, drawing.figure.get_figwidth() == WIDE)
 
 
-def draw(result: Result) -> dict[str, list[Plot]]:
-    """Return the plots of each kind that applies to a result."""
+def draw(result: Result, kinds: tuple[str, ...]) -> dict[str, list[Plot]]:
+    """Return a result's plots of those kinds, where they apply."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The reader's own fonts draw the text, so a glyph that matplotlib lacks does no harm.
         warnings.filterwarnings("ignore", "Glyph")
-        return {name: list(map(_rendered, _PLOTS[name](result))) for name in result.plots}
+        return {name: list(map(_rendered, _PLOTS[name](result))) for name in kinds}

@@ -1,43 +1,25 @@
-"""The result of `explain`."""
-
-from dataclasses import dataclass
+"""The words for the result of `explain`."""
 
 from gpuga.notes import abridged
-from gpuga.results import findings, methods, sentences
-from gpuga.results.records import AncestryMap
-from gpuga.results.result import Result
-from gpuga.subgroups.description import Contribution, Subgroup
-from gpuga.validate.held_out import Figures
+from gpuga.report import findings, methods, sentences
+from gpuga.report.report import Report
+from gpuga.results.kinds import ExplainResult
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class ExplainResult(Result):
-    """Each marker's contribution, and the subgroups that the markers define."""
+class ExplainReport(Report, ExplainResult):
+    """What `explain` returns."""
 
-    verb = "explain"
     sections = ("subgroups", "ancestry")
     plots = ("roc", "ancestry", "contributions")
 
-    markers: list[str]
-    signal: bool
-    held_out: Figures
-    roc: list[float] | None
-    caution: str | None
-    contributions: list[Contribution]
-    subgroups: list[Subgroup]
-    subgroups_held_out: Figures
-    separable: bool
-    hidden_interactions: list[list[str]]
-    ancestry_map: AncestryMap | None
-
     def verdict(self) -> str:
-        """See `Result.verdict`."""
+        """See `Report.verdict`."""
         return sentences.signal_verdict(
             self.signal, self.data, "these markers", " by a linear rule"
         )
 
     def summary(self) -> dict[str, str]:
-        """See `Result.summary`."""
+        """See `Report.summary`."""
         lines = {"Caution": self.caution} if self.caution else {}
         lines["Held out"] = sentences.figures_line(self.held_out)
         if sets := abridged([" x ".join(markers) for markers in self.hidden_interactions]):
@@ -63,13 +45,13 @@ class ExplainResult(Result):
         return lines | {"Data": sentences.data_line(self.data, "marker")}
 
     def findings(self) -> list[str]:
-        """See `Result.findings`."""
+        """See `Report.findings`."""
         strongest = abridged([each.marker for each in self.contributions[:5]])
         said = [f"The largest contributions are those of {strongest}."] * self.signal
         return said + findings.of_prediction(self.held_out)
 
     def methods(self) -> list[str]:
-        """See `Result.methods`."""
+        """See `Report.methods`."""
         settings = self.provenance.settings
         return [
             *methods.cohort(self.data, self.provenance, "marker"),

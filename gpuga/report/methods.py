@@ -4,8 +4,8 @@ from pathlib import PurePath
 from typing import Any
 
 from gpuga.notes import abridged, counted
+from gpuga.report.sentences import cohort_size, with_interval
 from gpuga.results.records import Data, Provenance, SetScan, SingleScan
-from gpuga.results.sentences import cohort_size, with_interval
 from gpuga.scans.plan import NOUNS
 from gpuga.validate.held_out import Figures
 

@@ -1,31 +1,18 @@
-"""The result of `replicate`."""
+"""The words for the result of `replicate`."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from gpuga.notes import counted
-from gpuga.results import findings, methods, sentences
-from gpuga.results.records import AncestryMap, RiskGrid, RiskGroup
-from gpuga.results.result import EFFECT_PLOTS, PREDICTION_PLOTS, Result
-from gpuga.validate.held_out import Figures
+from gpuga.report import findings, methods, sentences
+from gpuga.report.report import EFFECT_PLOTS, PREDICTION_PLOTS, Report
+from gpuga.results.kinds import ReplicateResult
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class ReplicateResult(Result):
-    """The table `replication`, and how well the frozen model predicts the second cohort."""
+class ReplicateReport(Report, ReplicateResult):
+    """What `replicate` returns."""
 
-    verb = "replicate"
     sections = ("replication", "validation", "ancestry")
     plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "ancestry")
-
-    markers: list[str]
-    signal: bool
-    held_out: Figures
-    roc: list[float] | None
-    caution: str | None
-    ancestry_map: AncestryMap | None
-    interaction_grids: list[RiskGrid] | None = None
-    risk_groups: list[RiskGroup] | None = None
 
     def rows(self) -> list[dict[str, Any]]:
         """Return the rows of `replication.tsv`."""
@@ -33,7 +20,7 @@ class ReplicateResult(Result):
         return [] if table is None else list(table.to_dict("records"))
 
     def verdict(self) -> str:
-        """See `Result.verdict`."""
+        """See `Report.verdict`."""
         rows = self.rows()
         terms = counted(len(rows), "term")
         replicated = f"{sum(row['replicated'] for row in rows)} of {terms} replicated, and the"
@@ -44,7 +31,7 @@ class ReplicateResult(Result):
         return text + (sentences.unmeasured_ancestry(self.data) if self.signal else "")
 
     def summary(self) -> dict[str, str]:
-        """See `Result.summary`."""
+        """See `Report.summary`."""
         lines = {"Caution": self.caution} if self.caution else {}
         lines["Held out"] = sentences.figures_line(self.held_out)
         for rank, row in enumerate(self.rows()[:10], 1):
@@ -53,7 +40,7 @@ class ReplicateResult(Result):
         return lines | {"Data": sentences.data_line(self.data)}
 
     def findings(self) -> list[str]:
-        """See `Result.findings`."""
+        """See `Report.findings`."""
         said = [
             f"{row['term']} {'replicated' if row['replicated'] else 'did not replicate'}: its "
             f"effect has the {'same' if row['same_direction'] else 'opposite'} direction here "
@@ -63,7 +50,7 @@ class ReplicateResult(Result):
         return said + findings.of_prediction(self.held_out, "this cohort")
 
     def methods(self) -> list[str]:
-        """See `Result.methods`."""
+        """See `Report.methods`."""
         return [
             *methods.cohort(self.data, self.provenance),
             "Each term of the discovery model was tested in its stored form, given the others. It "

@@ -1,48 +1,25 @@
-"""The result of `scan`."""
+"""The words for the result of `scan`."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from gpuga.notes import counted
-from gpuga.results import findings, methods, sentences
+from gpuga.report import findings, methods, sentences
+from gpuga.report.report import EFFECT_PLOTS, VARIANT_PLOTS, Report
+from gpuga.results.coverage import not_covered
+from gpuga.results.kinds import ScanResult
 from gpuga.results.records import (
-    AncestryMap,
-    Region,
-    RiskGrid,
-    SetScan,
-    SingleScan,
-    Site,
     with_gene,
 )
-from gpuga.results.result import EFFECT_PLOTS, VARIANT_PLOTS, Result
 from gpuga.scans.plan import NOUNS
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class ScanResult(Result):
-    """The tests, whose rows are in the tables `variants`, `pairs` and `triples`."""
+class ScanReport(Report, ScanResult):
+    """What `scan` returns."""
 
-    verb = "scan"
     sections = ("variants", "sets", "ancestry")
     plots = (*EFFECT_PLOTS, *VARIANT_PLOTS, "qq_pairs")
-
-    single_scan: SingleScan
-    loci: list[str]
-    locus_details: list[Site]
-    pair_scan: SetScan | None
-    ancestry_map: AncestryMap | None
-    triple_scan: SetScan | None = None
-    interaction_grids: list[RiskGrid] | None = None
-    best_variants: list[Site] | None = None
-    regions: list[Region] | None = None
-
-    @property
-    def scans(self) -> dict[int, SetScan]:
-        """The scans that ran, by their order."""
-        both = {2: self.pair_scan, 3: self.triple_scan}
-        return {order: scan for order, scan in both.items() if scan}
 
     def best_sets(self, order: int, count: int) -> list[dict[str, Any]]:
         """Return the first rows of the pairs or triples, with only the best of each clump."""
@@ -74,7 +51,7 @@ class ScanResult(Result):
         return str(row["caution"] and f"{row['caution']}, which can imitate interaction")
 
     def verdict(self) -> str:
-        """See `Result.verdict`."""
+        """See `Report.verdict`."""
         loci = counted(len(self.loci), "locus is", "loci are") if self.loci else "No locus is"
         parts = [f"{loci} significant alone"]
         for order, scan in self.scans.items():
@@ -88,7 +65,7 @@ class ScanResult(Result):
         return f"{text}.{sentences.unmeasured_ancestry(self.data) if found else ''}"
 
     def summary(self) -> dict[str, str]:
-        """See `Result.summary`."""
+        """See `Report.summary`."""
         lines = sentences.single_scan_lines(self.single_scan, self.locus_details)
         for order, scan in self.scans.items():
             lines[f"{NOUNS[order].title()}s"] = (
@@ -102,11 +79,11 @@ class ScanResult(Result):
                     f"{' x '.join(row['members'])}: statistic {row['statistic']:.1f}, p = "
                     f"{row['p']:.1e}{warning}"
                 )
-        lines |= sentences.not_covered(self.pair_scan, self.triple_scan)
+        lines |= not_covered(self.pair_scan, self.triple_scan)
         return lines | {"Data": sentences.data_line(self.data)}
 
     def findings(self) -> list[str]:
-        """See `Result.findings`."""
+        """See `Report.findings`."""
         said = findings.of_loci(self.locus_details, self.single_scan.test, self.data)
         for order, scan in self.scans.items():
             rows = self.significant_sets(order, findings.MOST)
@@ -122,7 +99,7 @@ class ScanResult(Result):
         return said
 
     def methods(self) -> list[str]:
-        """See `Result.methods`."""
+        """See `Report.methods`."""
         settings = self.provenance.settings
         return [
             *methods.cohort(self.data, self.provenance),

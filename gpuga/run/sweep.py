@@ -8,8 +8,8 @@ import pandas as pd
 
 from gpuga.errors import InputError, printable
 from gpuga.results.files import write_table
-from gpuga.results.loading import load_fields
 from gpuga.results.result import RESULT_FILE, Result
+from gpuga.run.loading import load_fields
 
 SWEEP_FILE = "sweep.tsv"
 CAUTION = "Picking the best row of a sweep is itself optimistic: confirm that choice on new people."

@@ -1,27 +1,16 @@
-"""The result of `predict`."""
-
-from dataclasses import dataclass
+"""The words for the result of `predict`."""
 
 from gpuga.notes import counted, people
-from gpuga.results.result import Result
-from gpuga.results.sentences import figures_line, with_interval
-from gpuga.validate.held_out import Figures
+from gpuga.report.report import Report
+from gpuga.report.sentences import figures_line, with_interval
+from gpuga.results.kinds import PredictResult
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class PredictResult(Result):
-    """The table `predictions` and, if the people have a status, how well it matches that."""
-
-    verb = "predict"
-
-    markers: list[str]
-    held_out: Figures | None
-    roc: list[float] | None
-    caution: str | None
-    model_held_out: Figures | None = None
+class PredictReport(Report, PredictResult):
+    """What `predict` returns."""
 
     def verdict(self) -> str:
-        """See `Result.verdict`."""
+        """See `Report.verdict`."""
         text = f"Predicted {people(self.data.samples)}."
         if self.model_held_out and not self.model_held_out.signal:
             text += (
@@ -30,7 +19,7 @@ class PredictResult(Result):
         return text
 
     def summary(self) -> dict[str, str]:
-        """See `Result.summary`."""
+        """See `Report.summary`."""
         lines = {"Caution": self.caution} if self.caution else {}
         lines["Model"] = "not validated on held-out people"
         if figures := self.model_held_out:

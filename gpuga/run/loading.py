@@ -7,28 +7,29 @@ from typing import Any
 from gpuga.atomic import user_path
 from gpuga.errors import InputError
 from gpuga.io.text import existing
+from gpuga.report.evaluate import EvaluateReport
+from gpuga.report.explain import ExplainReport
+from gpuga.report.predict import PredictReport
+from gpuga.report.replicate import ReplicateReport
+from gpuga.report.report import Report
+from gpuga.report.scan import ScanReport
+from gpuga.report.search import SearchReport
 from gpuga.results import files
-from gpuga.results.evaluate import EvaluateResult
-from gpuga.results.explain import ExplainResult
 from gpuga.results.model import load_model
-from gpuga.results.predict import PredictResult
-from gpuga.results.replicate import ReplicateResult
-from gpuga.results.result import RESULT_FILE, RESULT_FORMAT, Result, Stored, read_stored
-from gpuga.results.scan import ScanResult
-from gpuga.results.search import SearchResult
+from gpuga.results.result import RESULT_FILE, RESULT_FORMAT, Stored, read_stored
 
 _KINDS: Any = (
-    SearchResult,
-    ScanResult,
-    EvaluateResult,
-    ExplainResult,
-    PredictResult,
-    ReplicateResult,
+    SearchReport,
+    ScanReport,
+    EvaluateReport,
+    ExplainReport,
+    PredictReport,
+    ReplicateReport,
 )
 _CLASSES = {kind.verb: kind for kind in _KINDS}
 
 
-def load_fields(path: Path) -> tuple[Result, Stored]:
+def load_fields(path: Path) -> tuple[Report, Stored]:
     """Read a `result.json` without the files beside it."""
     stored = read_stored(path)
     if stored.verb not in _CLASSES:
@@ -38,7 +39,7 @@ def load_fields(path: Path) -> tuple[Result, Stored]:
     return files.read_versioned(path, _CLASSES[stored.verb], RESULT_FORMAT, "result"), stored
 
 
-def load(path: str | Path) -> Result:
+def load(path: str | Path) -> Report:
     """Open a saved result, given its folder or its `result.json`.
 
     A model or table that is no longer beside it is left out.

@@ -77,6 +77,17 @@ def test_a_report_stands_alone_and_shows_names_as_text(runs, verb):
         assert not [node for node in ElementTree.parse(path).iter() if node.tag.endswith("script")]
 
 
+def test_every_result_has_every_field_and_needs_its_own(runs, tmp_path):
+    stored = json.loads((runs / "scan/result.json").read_text())
+    result = gpuga.load(runs / "scan")
+    assert [name for name in stored if not hasattr(result, name)] == []
+    assert (stored["held_out"], result.held_out) == (None, None)
+    del stored["loci"]
+    (tmp_path / "result.json").write_text(json.dumps(stored))
+    with pytest.raises(gpuga.InputError, match="missing required field `loci`"):
+        gpuga.load(tmp_path)
+
+
 def test_only_cells_that_would_run_are_escaped_and_json_stays_exact(runs):
     variants = pd.read_csv(runs / "search/variants.tsv", sep="\t")["variant"]
     assert set(variants[~variants.str.startswith("snp")]) == {HOSTILE[0], "'=1+1", HOSTILE[2]}

@@ -7,17 +7,17 @@ import shlex
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
 from gpuga.atomic import replacing
 from gpuga.io.workbooks import file_of
-from gpuga.results.findings import p_text
-from gpuga.results.methods import cited
+from gpuga.report.findings import p_text
+from gpuga.report.methods import cited
+from gpuga.report.sentences import cohort_size
 from gpuga.results.records import Provenance
 from gpuga.results.result import Result
-from gpuga.results.sentences import cohort_size
 from gpuga.settings import FILE_SETTINGS, LIST_SETTINGS
 from gpuga.subgroups.description import Subgroup
 
@@ -25,9 +25,18 @@ _REPEATED_LINES = "Permutations", "Interaction", "Inflation", "Not covered", "Pl
 """The lines of the summary that the findings and the sections do not say in other words."""
 
 
+class Words(NamedTuple):
+    """What a page says of its result."""
+
+    verdict: str
+    findings: list[str]
+    summary: dict[str, str]
+    methods: list[str]
+
+
 @cache
 def _templates() -> jinja2.Environment:
-    loader = jinja2.PackageLoader("gpuga.results")
+    loader = jinja2.PackageLoader("gpuga.report")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -51,9 +60,9 @@ def _tree(groups: list[Subgroup], depth: int = 0) -> Any:
     return branches
 
 
-def notebook_html(result: Result) -> str:
+def notebook_html(verdict: str, summary: dict[str, str]) -> str:
     """Return the verdict and the summary as a fragment of HTML."""
-    return _templates().get_template("summary.html").render(r=result)
+    return _templates().get_template("summary.html").render(verdict=verdict, summary=summary)
 
 
 def _without_folders(provenance: Provenance) -> Callable[[Any], Any]:
@@ -86,24 +95,33 @@ def _subject(result: Result) -> str:
     return "A quantitative trait" if result.data.quantitative else "Case-control status"
 
 
-def write_report(result: Result, folder: Path) -> None:
-    """Write the report, and its plots as files of their own."""
-    from gpuga.results.plots.drawing import draw
+def write_plots(result: Result, kinds: tuple[str, ...], folder: Path) -> dict[str, Any]:
+    """Write each plot as a file of its own, and return them by kind."""
+    from gpuga.report.plots.drawing import draw  # matplotlib is slow to import
 
-    plots = draw(result)
+    plots = draw(result, kinds)
     for kind, drawn in plots.items():
         for number, plot in enumerate(drawn, 1):
             name = kind if number == 1 else f"{kind}_{number}"
-            with replacing(folder / "plots" / f"{name}.svg") as stream:
+            with replacing(folder / f"{name}.svg") as stream:
                 stream.write(plot.svg)
-    lines = {name: text for name, text in result.summary().items() if name in _REPEATED_LINES}
+    return plots
+
+
+def write_page(
+    result: Result, words: Words, sections: tuple[str, ...], plots: dict[str, Any], path: Path
+) -> None:
+    """Write the page, of the templates that `sections` names."""
+    lines = {name: text for name, text in words.summary.items() if name in _REPEATED_LINES}
     sites = [*(result.best_variants or []), *(each.site for each in result.marker_evidence or [])]
-    shortened, paragraph = _without_folders(result.provenance), " ".join(result.methods())
+    shortened, paragraph = _without_folders(result.provenance), " ".join(words.methods)
     page = (
         _templates()
         .get_template("report.html")
         .render(
             r=result,
+            words=words,
+            sections=sections,
             subject=_subject(result),
             cohort=cohort_size(result.data, " and "),
             has_genes=any(site.gene is not None for site in sites),
@@ -115,5 +133,5 @@ def write_report(result: Result, folder: Path) -> None:
             command=shlex.join(shortened(shlex.split(result.provenance.command))),
         )
     )
-    with replacing(folder / "report.html") as stream:
+    with replacing(path) as stream:
         stream.write(page.encode())

@@ -1,85 +1,20 @@
-"""The result of `search`."""
-
-from dataclasses import dataclass
+"""The words for the result of `search`."""
 
 from gpuga.notes import counted
-from gpuga.results import findings, methods, sentences
-from gpuga.results.records import (
-    AncestryMap,
-    MarkerEvidence,
-    Region,
-    RiskGrid,
-    RiskGroup,
-    SetScan,
-    SingleScan,
-    Site,
-    TermRecord,
-)
-from gpuga.results.result import EFFECT_PLOTS, PREDICTION_PLOTS, VARIANT_PLOTS, Result
-from gpuga.scans.single import ALPHA
-from gpuga.validate.held_out import Figures
-from gpuga.validate.permutation import Permutations
+from gpuga.report import findings, methods, sentences
+from gpuga.report.report import EFFECT_PLOTS, PREDICTION_PLOTS, VARIANT_PLOTS, Report
+from gpuga.results.coverage import not_covered
+from gpuga.results.kinds import SearchResult
 
 
-@dataclass(frozen=True)
-class Fold:
-    """One outer fold's search."""
+class SearchReport(Report, SearchResult):
+    """What `search` returns."""
 
-    markers: list[str]
-    search_score: float
-    held_out: float | None  # None if the fold lacks a class
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class SearchResult(Result):
-    """A search's markers and verdict. Without outer folds, the held-out fields are None."""
-
-    verb = "search"
     sections = ("terms", "markers", "validation", "variants", "ancestry")
     plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "baselines", "permutations", *VARIANT_PLOTS)
 
-    markers: list[str]
-    marker_evidence: list[MarkerEvidence]
-    risk_grid: RiskGrid
-    search_score: Figures
-    history: list[float]
-    single_scan: SingleScan
-    loci: list[str]
-    locus_details: list[Site]
-    pair_scan: SetScan | None
-    ancestry_map: AncestryMap | None
-    signal: bool | None
-    held_out: Figures | None
-    roc: list[float] | None
-    folds: list[Fold] | None
-    baselines: dict[str, Figures] | None
-    gain_over_additive: list[float] | None
-    permutations: Permutations | None
-    planted: list[str] | None
-    triple_scan: SetScan | None = None
-    terms: list[TermRecord] | None = None
-    interaction_grids: list[RiskGrid] | None = None
-    risk_groups: list[RiskGroup] | None = None
-    best_variants: list[Site] | None = None
-    regions: list[Region] | None = None
-
-    @property
-    def permutation_p(self) -> float | None:
-        """The permutation test's p-value."""
-        return self.permutations.p if self.permutations else None
-
-    @property
-    def significant_terms(self) -> list[TermRecord]:
-        """The terms that are associated with the outcome."""
-        return [each for each in self.terms or () if each.significant]
-
-    @property
-    def is_finding(self) -> bool:
-        """Whether anything speaks for the markers."""
-        return bool(self.signal or self.significant_terms or (self.permutation_p or 1) <= ALPHA)
-
     def verdict(self) -> str:
-        """See `Result.verdict`."""
+        """See `Report.verdict`."""
         text = (
             "Not validated: without outer folds, nothing shows that these markers predict anything."
         )
@@ -94,7 +29,7 @@ class SearchResult(Result):
         return text
 
     def summary(self) -> dict[str, str]:
-        """See `Result.summary`."""
+        """See `Report.summary`."""
         if self.held_out:
             lines = {"Held out": sentences.figures_line(self.held_out)}
         else:
@@ -107,7 +42,7 @@ class SearchResult(Result):
             )
         lines |= self._marker_lines()
         lines |= sentences.single_scan_lines(self.single_scan, self.locus_details)
-        lines |= sentences.not_covered(self.pair_scan, self.triple_scan)
+        lines |= not_covered(self.pair_scan, self.triple_scan)
         if self.planted:
             found = "found" if sorted(self.markers) == self.planted else "did not find"
             lines["Planted"] = f"{', '.join(self.planted)}; the search {found} exactly these"
@@ -138,7 +73,7 @@ class SearchResult(Result):
         return lines
 
     def findings(self) -> list[str]:
-        """See `Result.findings`."""
+        """See `Report.findings`."""
         if self.terms is not None:
             sites = (each.site for each in self.marker_evidence)
             said = findings.of_terms(self.terms, sites, self.data)
@@ -148,7 +83,7 @@ class SearchResult(Result):
         return said + findings.of_prediction(self.held_out)
 
     def methods(self) -> list[str]:
-        """See `Result.methods`."""
+        """See `Report.methods`."""
         settings = self.provenance.settings
         charge = ", less a charge for size" if settings["ga.size_cost"] else ""
         paragraph = methods.cohort(self.data, self.provenance)

@@ -1,0 +1,59 @@
+"""What every command returns: a result that prints as its summary, and saves with its page."""
+
+import textwrap
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar
+
+from gpuga import progress
+from gpuga.errors import printable
+from gpuga.report import page
+from gpuga.results.result import Result
+
+EFFECT_PLOTS: tuple[str, ...] = "forest", "grid"
+PREDICTION_PLOTS: tuple[str, ...] = "roc", "deciles", "calibration"
+VARIANT_PLOTS: tuple[str, ...] = "manhattan", "region", "qq", "ancestry"
+
+
+class Report(Result, ABC):
+    """A result with its words and plots."""
+
+    sections: ClassVar[tuple[str, ...]] = ()
+    """The templates that make up its page, if it has one."""
+    plots: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def verdict(self) -> str:
+        """Return the sentence that the summary and the report open with."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, str]:
+        """Return the lines that follow the verdict, by heading."""
+
+    def findings(self) -> list[str]:
+        """Return the sentences that say what was found, in plain words."""
+        return []
+
+    def methods(self) -> list[str]:
+        """Return the sentences that describe the run in a paper."""
+        return []
+
+    def __repr__(self) -> str:
+        wrap = textwrap.TextWrapper(100, subsequent_indent=" " * 15, break_on_hyphens=False)
+        lines = [textwrap.fill(self.verdict(), 100, break_on_hyphens=False), ""]
+        for heading, text in self.summary().items():
+            wrap.initial_indent = f"{heading:<15}"
+            lines.append(wrap.fill(printable(text).replace("\n", "\\n")))
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return page.notebook_html(self.verdict(), self.summary())
+
+    def write(self, folder: Path) -> Path:
+        """See `Result.write`."""
+        if self.sections:
+            with progress.stage("Writing the report"):
+                plots = page.write_plots(self, self.plots, folder / "plots")
+                words = page.Words(self.verdict(), self.findings(), self.summary(), self.methods())
+                page.write_page(self, words, self.sections, plots, folder / "report.html")
+        return super().write(folder)
