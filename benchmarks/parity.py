@@ -16,12 +16,12 @@ from benchmarks.stages import random_scan, searched
 from gpuga.data.planes import bit_planes
 from gpuga.device import GPU_BACKENDS, Resident, obstacle
 from gpuga.models.backends import make_svm
-from gpuga.models.svm import Batch, calls_case
+from gpuga.models.svm import Batch
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Ga, Searching, Simulating, Svm, Validation
 from gpuga.simulation import Simulation
-from gpuga.stats.case_control import CaseControl
-from gpuga.validate.folds import cross_validation
+from gpuga.stats.case_control import CaseControl, calls_case
+from gpuga.stats.folds import cross_validation
 from gpuga.work import Runner
 
 VARIANTS = 200

@@ -5,13 +5,14 @@ import numpy as np
 from gpuga.data.features import Features
 from gpuga.data.planes import pack
 from gpuga.device import Resident
+from gpuga.discovery.search import PIPELINES
+from gpuga.discovery.training import Training
 from gpuga.notes import Notes
 from gpuga.prepare.study import Adjusted, prepare_study
 from gpuga.scans.plan import Plan, Scope
 from gpuga.scans.weighting import Weighting
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.confounders import Confounders
-from gpuga.validate.discovery import Training, discover
 from gpuga.work import Runner
 
 
@@ -23,7 +24,7 @@ def searched(cohort, settings):
     folds = np.arange(len(cohort.status)) % 5
     trainings = [Training(cohort.response, folds != fold, (0, fold)) for fold in range(6)]
     genotypes = Resident(study.features.planes, settings.backend)
-    return discover(study, genotypes, trainings, settings, Runner())
+    return PIPELINES[settings.predictor](study, genotypes, trainings, settings, Runner())
 
 
 def random_features(people, variants):

@@ -18,7 +18,6 @@ from gpuga.data.planes import allele_counts, recoded
 from gpuga.device import Resident
 from gpuga.errors import InputError
 from gpuga.models.backends import make_svm
-from gpuga.models.svm import TIE
 from gpuga.prepare.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_planes
 from gpuga.prepare.imputation import Imputation, impute
 from gpuga.results.applying import table_scores, variant_levels
@@ -37,7 +36,7 @@ from gpuga.settings import (
     Svm,
     Terms,
 )
-from gpuga.stats.case_control import CaseControl
+from gpuga.stats.case_control import TIE, CaseControl
 from gpuga.stats.split import Split
 from gpuga.subgroups.columns import CATEGORY, Column, measurement_column, text_column
 from gpuga.subgroups.hyperplane import Solver

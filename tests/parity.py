@@ -7,11 +7,11 @@ import numpy as np
 from gpuga.data.planes import bit_planes
 from gpuga.device import Resident
 from gpuga.models.backends import make_svm
-from gpuga.models.svm import Batch, calls_case
+from gpuga.models.svm import Batch
 from gpuga.settings import Svm
-from gpuga.stats.case_control import CaseControl
+from gpuga.stats.case_control import CaseControl, calls_case
+from gpuga.stats.folds import cross_validation
 from gpuga.stats.split import Split
-from gpuga.validate.folds import cross_validation
 
 DECISION_TOLERANCE = 5e-3
 LEAST_AGREEMENT = 0.995

@@ -13,10 +13,9 @@ from gpuga.device import Resident
 from gpuga.hardware import GIB, free_memory, thread_count, versions
 from gpuga.kernels.binding import source_digest
 from gpuga.models.backends import make_svm
-from gpuga.models.svm import calls_case
 from gpuga.settings import BACKENDS, Svm
-from gpuga.stats.case_control import CaseControl
-from gpuga.validate.folds import cross_validation
+from gpuga.stats.case_control import CaseControl, calls_case
+from gpuga.stats.folds import cross_validation
 from gpuga.validate.self_test import remember, run_checks
 
 LEAST_AGREEMENT = 0.995

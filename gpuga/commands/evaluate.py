@@ -10,26 +10,27 @@ from gpuga.commands.arguments import command
 from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
 from gpuga.data.arrays import Floats
 from gpuga.device import Resident
+from gpuga.discovery.search import fit_given
+from gpuga.discovery.variants import fitted_variants, ranked_variants
 from gpuga.errors import InputError, SettingsError
 from gpuga.models.backends import check_on_cpu, make_svm
 from gpuga.models.svm import Batch
 from gpuga.notes import Notes, abridged
+from gpuga.predictors.learners import Learner, SvmLearner
+from gpuga.prepare.call_quality import usable_variants
 from gpuga.prepare.cohort import read_cohort
-from gpuga.prepare.study import Study, cohort_null, prepare_study
+from gpuga.prepare.study import Study, prepare_study
 from gpuga.report.evaluate import EvaluateReport
 from gpuga.report.sentences import CHOSEN_ELSEWHERE
 from gpuga.results import evidence, plotted
 from gpuga.results.tables import ancestry_tables
 from gpuga.run.run import open_run
-from gpuga.scans.association import associate
-from gpuga.scans.single import usable_variants
 from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Evaluating
+from gpuga.stats.added import evaluator_of, pooled_figures
+from gpuga.stats.folds import cross_validation
+from gpuga.stats.null_fit import fit_null, noted_null
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.split import Split
-from gpuga.validate.added import evaluator_of, pooled_figures
-from gpuga.validate.discovery import fit_given
-from gpuga.validate.folds import cross_validation
-from gpuga.validate.learners import Learner, SvmLearner
 from gpuga.validate.self_test import resolve
 
 
@@ -55,7 +56,7 @@ def evaluate(settings: Evaluating, data: Any = None) -> EvaluateReport:
         study = prepare_study(modelled_cohort(cohort, settings, notes), settings.covariates, notes)
         families, ids = study.confounders.families, study.cohort.variants.ids
         chosen = sorted(study.cohort.variants.find(settings.markers))
-        null = cohort_null(study, notes)
+        null = noted_null(study.confounders, study.cohort.response, notes)
         evidence.note_imputation(study, notes)
 
         usable = usable_variants(study, null, settings.covariates)
@@ -73,7 +74,8 @@ def evaluate(settings: Evaluating, data: Any = None) -> EvaluateReport:
         evaluator = evaluator_of(null, families, split.fold)
         held_out = held_out_figures(null, evaluator, decisions, learner)
 
-        tests = associate(study, null, usable, markers=chosen, markers_only=True)
+        ranked = ranked_variants(study, study.with_background(null), usable, "additive")
+        tests = fitted_variants(study, ranked, chosen, table=False)
         by_marker = evidence.marker_evidence(study, tests, chosen, costs, [])
         records, model = described_model(study, learnt_on, learner, [], held_out)
         result = EvaluateReport(
@@ -126,9 +128,9 @@ def _by_terms(
     with progress.stage("Cross-validating") as update:
         for fold in range(split.folds):
             update(fold, split.folds)
-            trained = NullModel.fit(study.confounders, study.cohort.response, split.fold != fold)
-            by_fold.append(fit_given(few, trained, split, settings).decisions())
-    learner = fit_given(few, null, split, settings)
+            trained = fit_null(study.confounders, study.cohort.response, split.fold != fold)
+            by_fold.append(fit_given(few, trained, split.fold, settings).decisions())
+    learner = fit_given(few, null, split.fold, settings)
     costs = dict(zip(learner.markers, learner.costs_of_dropping(), strict=True))
     own = np.array([costs.get(rows.index(each), 0.0) for each in markers])
     return _Assessed(few, learner, by_fold_of(split.fold, by_fold), own)

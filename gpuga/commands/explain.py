@@ -16,7 +16,7 @@ from gpuga.io.request import Request
 from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
-from gpuga.prepare.study import cohort_null, prepare_study
+from gpuga.prepare.study import prepare_study
 from gpuga.report.explain import ExplainReport
 from gpuga.report.sentences import CHOSEN_ELSEWHERE, with_interval
 from gpuga.results.evidence import describe_data
@@ -27,6 +27,9 @@ from gpuga.results.result import Result
 from gpuga.run.run import open_run
 from gpuga.settings import Explaining
 from gpuga.stats.cohort import Cohort
+from gpuga.stats.figures import Evaluator
+from gpuga.stats.folds import outer_folds
+from gpuga.stats.null_fit import noted_null
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.cross_validation import Fitted, cross_validate
 from gpuga.subgroups.description import describe_contributions, describe_subgroups, reference_table
@@ -35,8 +38,6 @@ from gpuga.subgroups.interactions import hidden_interactions
 from gpuga.subgroups.markers import chosen_markers
 from gpuga.subgroups.model import SubgroupModel, fit_subgroups
 from gpuga.subgroups.user_scoring import with_user_scoring
-from gpuga.validate.folds import outer_folds
-from gpuga.validate.held_out import Evaluator
 from gpuga.validate.self_test import resolve
 
 
@@ -65,7 +66,11 @@ def explain(settings: Explaining, data: Any = None, model: Result | None = None)
         notes = Notes(cohort.notes)
         adjusted = read_covariates(cohort.as_binary("explain", notes), settings, notes)
         study = prepare_study(adjusted, settings.covariates, notes)
-        cohort, confounders, null = study.cohort, study.confounders, cohort_null(study, notes)
+        cohort, confounders, null = (
+            study.cohort,
+            study.confounders,
+            noted_null(study.confounders, study.cohort.response, notes),
+        )
         outcome, weights = cohort.outcome, null.weights
         wanted = list(dict.fromkeys([*(searched.markers if searched else []), *settings.markers]))
         columns, snps = chosen_markers(
@@ -77,7 +82,9 @@ def explain(settings: Explaining, data: Any = None, model: Result | None = None)
         columns, user_scoring = with_user_scoring(columns, panel, settings, notes)
 
         count = settings.validation.folds
-        folds = outer_folds(study, weights, count, settings.seed, "validation.folds")
+        folds = outer_folds(
+            outcome, confounders.families, null.inside, count, settings.seed, "validation.folds"
+        )
         evaluator = Evaluator(outcome, weights, confounders.families, folds)
         solver = Solver(settings.svm, use_cuml)
 

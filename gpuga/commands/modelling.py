@@ -4,6 +4,7 @@ import numpy as np
 
 from gpuga.data.arrays import Floats, Indices
 from gpuga.notes import Notes
+from gpuga.predictors.learners import Learner, SvmLearner, TermLearner
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import Adjusted, Study
 from gpuga.results.evidence import term_records
@@ -11,11 +12,10 @@ from gpuga.results.model import StoredModel, store_svm, store_terms
 from gpuga.results.records import TermRecord
 from gpuga.results.term_model import term_model
 from gpuga.settings import Modelling
+from gpuga.stats.added import TraitEvaluator, calibrated_figures
 from gpuga.stats.cohort import Cohort
+from gpuga.stats.figures import Evaluator, Figures
 from gpuga.stats.null_model import NullModel
-from gpuga.validate.added import TraitEvaluator, calibrated_figures
-from gpuga.validate.held_out import Evaluator, Figures
-from gpuga.validate.learners import Learner, SvmLearner, TermLearner
 
 
 def modelled_cohort(cohort: Cohort, settings: Modelling, notes: Notes) -> Adjusted:

@@ -12,7 +12,6 @@ from gpuga.data.genotypes import Genotypes
 from gpuga.data.planes import allele_counts
 from gpuga.errors import InputError, SettingsError
 from gpuga.io.status import read_phenotypes
-from gpuga.models.svm import calls_case
 from gpuga.notes import Notes, abridged, counted, people
 from gpuga.prepare.cohort import declared_families
 from gpuga.prepare.harmonisation import Panel, read_panel
@@ -26,16 +25,17 @@ from gpuga.results.result import Result
 from gpuga.results.term_model import BINARY, RANK_NORMAL
 from gpuga.run.run import open_run
 from gpuga.settings import Pheno, Predicting
-from gpuga.stats.case_control import CaseControl
+from gpuga.stats.added import calibrated_figures, evaluator_of
+from gpuga.stats.case_control import CaseControl, calls_case
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
+from gpuga.stats.null_fit import fit_null
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.trait import Trait, rank_normal
 from gpuga.subgroups.columns import with_labels_of
 from gpuga.subgroups.description import leading_contributions
 from gpuga.subgroups.markers import clinical_columns, columns_like
 from gpuga.subgroups.model import SubgroupModel
-from gpuga.validate.added import calibrated_figures, evaluator_of
 
 
 class _Predictions(NamedTuple):
@@ -155,7 +155,7 @@ def _null_of(stored: StoredModel, values: Floats, settings: Predicting) -> NullM
     people = len(values)
     if stored.terms and stored.terms.trait != BINARY:
         trait = Trait(rank_normal(values) if stored.terms.trait == RANK_NORMAL else values, "auto")
-        return NullModel.fit(Confounders(np.arange(people)), trait)
+        return fit_null(Confounders(np.arange(people)), trait)
     base = np.array([_base_log_odds(stored, settings)])
     return NullModel(
         CaseControl(values.astype(np.int8)), np.ones(people, bool), np.ones((people, 1)), base

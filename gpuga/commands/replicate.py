@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from gpuga.commands.arguments import command, model_of
+from gpuga.data.arrays import Floats
 from gpuga.data.features import Features
 from gpuga.data.planes import is_called
 from gpuga.errors import InputError, SettingsError
 from gpuga.io.loading import request_for
 from gpuga.notes import Notes, counted
+from gpuga.prepare.call_quality import usable_variants
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
-from gpuga.prepare.study import Study, cohort_null, prepare_study
+from gpuga.prepare.study import Study, prepare_study
 from gpuga.report.replicate import ReplicateReport
 from gpuga.results import evidence, plotted
 from gpuga.results.applying import Inputs, model_inputs, table_scores
@@ -25,18 +27,18 @@ from gpuga.results.tables import ancestry_tables
 from gpuga.results.term_model import BINARY, RANK_NORMAL, TermModel
 from gpuga.run.loading import load
 from gpuga.run.run import open_run
-from gpuga.scans.association import associate
-from gpuga.scans.single import ALPHA, usable_variants
 from gpuga.settings import Replicating
+from gpuga.stats.added import calibrated_figures, evaluator_of
+from gpuga.stats.association import ALPHA
 from gpuga.stats.cohort import Cohort
+from gpuga.stats.effects import estimates, labelled
+from gpuga.stats.figures import Z
+from gpuga.stats.null_fit import noted_null
 from gpuga.stats.solver import levelled
+from gpuga.stats.terms import GENOTYPIC, TABLE, Term
+from gpuga.stats.tester import Tester
 from gpuga.stats.trait import Trait
 from gpuga.subgroups.markers import clinical_columns
-from gpuga.terms.effects import estimates, slopes
-from gpuga.terms.forms import GENOTYPIC, TABLE, Term
-from gpuga.terms.testing import Tester
-from gpuga.validate.added import calibrated_figures, evaluator_of
-from gpuga.validate.held_out import Z
 
 
 @command(Replicating, "model", "data")
@@ -66,14 +68,10 @@ def replicate(
         cohort = read_cohort(data, settings, request)
         notes = Notes(cohort.notes)
         study, inputs = _study_of(stored, terms, cohort, settings, notes)
-        null = cohort_null(study, notes)
+        null = noted_null(study.confounders, study.cohort.response, notes)
         usable = usable_variants(study, null, settings.covariates)
-        tests = associate(
-            study, null, np.ones_like(usable), markers=range(len(usable)), markers_only=True
-        )
-
         own, families = null.scales[-1], study.confounders.families
-        added = table_scores(stored, inputs.levels) / own.unit
+        added = _beyond_included(table_scores(stored, inputs.levels), study) / own.unit
         added = own.unit * levelled(added, own.outcome, own.taking_part, own.predictor)
         evaluator = evaluator_of(null, families, np.zeros_like(families), widening=1)
         held_out = calibrated_figures(null, evaluator, added)
@@ -85,7 +83,11 @@ def replicate(
             )
         if inputs.unchecked:
             cautions.append(f"the coding of {', '.join(inputs.unchecked)} could not be checked")
-        tables = {"replication": _table(terms, study, Tester(study.members, tests, 1), inputs)}
+        tables = {
+            "replication": _table(
+                terms, study, Tester(study.members, study.with_background(null)), inputs
+            )
+        }
         result = ReplicateReport(
             markers=stored.markers,
             signal=held_out.signal,
@@ -102,6 +104,12 @@ def replicate(
             provenance=run.provenance(),
         )
         return run.finish(result)
+
+
+def _beyond_included(scores: Floats, study: Study) -> Floats:
+    """Take the included variants out of the scores, since the null model already holds them."""
+    design = np.column_stack([np.ones(len(scores)), *study.confounders.included.values()])
+    return np.asarray(scores - design @ np.linalg.lstsq(design, scores)[0])
 
 
 def _study_of(
@@ -125,9 +133,7 @@ def _study_of(
     inputs = model_inputs(stored, chosen, adjusted.cells, settings, notes)
     levels = {each.name: inputs.levels[each.name] for each in stored.codings if each.exposure}
     dosages = {name: inputs.levels[name].astype(np.float64) for name in terms.included}
-    confounders = replace(
-        study.confounders, numeric=study.confounders.numeric | dosages, exposures=levels
-    )
+    confounders = replace(study.confounders, included=dosages, exposures=levels)
     # A marker that was filled in everyone has no calls of its own to test.
     called = inputs.called[: panel.markers]
     typed = is_called(called, len(study.cohort.samples)).max(axis=1)
@@ -157,7 +163,9 @@ def _table(model: TermModel, study: Study, tester: Tester, inputs: Inputs) -> pd
         if term.form in (TABLE, GENOTYPIC):
             (stored,) = (each for each in model.tables if each.members == record.members)
             column = stored.of(inputs.levels)[:, None]
-            effects = slopes(tester, ["slope"], column, [*others, *term.main_effects()])
+            effects = labelled(
+                tester.beyond(tester.null.scales[-1], term, others), ["slope"], column
+            )
         else:
             effects = estimates(tester, term, others)
             before = record.effects[0].beta if record.effects else np.nan

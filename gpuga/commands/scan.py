@@ -8,21 +8,25 @@ import numpy as np
 from gpuga.commands.arguments import command
 from gpuga.data.arrays import Indices
 from gpuga.device import Resident
+from gpuga.discovery.budget import LEADING_PAIRS
+from gpuga.discovery.listing import list_sets
+from gpuga.discovery.variants import fitted_variants, ranked_variants
 from gpuga.io.selection import listed_variants
 from gpuga.notes import Notes
+from gpuga.prepare.call_quality import usable_variants
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
-from gpuga.prepare.study import cohort_null, prepare_study
+from gpuga.prepare.study import prepare_study
 from gpuga.report.scan import ScanReport
 from gpuga.results import evidence, plotted
 from gpuga.results.tables import ancestry_tables, set_table, variant_table
 from gpuga.run.run import open_run
-from gpuga.scans.association import associate
-from gpuga.scans.budget import LEADING_PAIRS
-from gpuga.scans.findings import find_sets, leads
 from gpuga.scans.plan import NOUNS, Scope
-from gpuga.scans.single import usable_variants
 from gpuga.settings import Scanning
+from gpuga.stats.clumping import leads
+from gpuga.stats.loci import find_loci
+from gpuga.stats.null_fit import noted_null
+from gpuga.stats.tester import Tester
 from gpuga.validate.self_test import resolve
 
 
@@ -47,14 +51,16 @@ def scan(settings: Scanning, data: Any = None) -> ScanReport:
             listed_variants(study.sites, cohort.genes, entries, f"scan.{name}", notes)
             for name, entries in (("first", settings.scan.first), ("second", settings.scan.second))
         )
-        null = cohort_null(study, notes)
+        null = noted_null(study.confounders, study.cohort.response, notes)
         evidence.note_imputation(study, notes)
 
-        tests = associate(
-            study, null, usable_variants(study, null, settings.covariates), settings.scan.test
-        )
-        single_scan = evidence.describe_single_scan(study, tests, notes)
-        loci, best = evidence.significant_loci(study, tests), evidence.best_variants(study, tests)
+        usable = usable_variants(study, null, settings.covariates)
+        ranked = ranked_variants(study, study.with_background(null), usable, settings.scan.test)
+        tests = fitted_variants(study, ranked)
+        selected = find_loci(Tester(study.members, tests.null), tests)
+        single_scan = evidence.describe_single_scan(study, tests, selected, notes)
+        loci = evidence.sites(study, tests, selected.leads)
+        best = evidence.best_variants(study, tests)
         tables = {"variants": variant_table(study, tests, settings.covariates)}
         tables |= ancestry_tables(study)
         scans, grids = {}, []
@@ -64,7 +70,9 @@ def scan(settings: Scanning, data: Any = None) -> ScanReport:
         leaders: Indices = np.zeros(0, np.int64)
         for order in range(2, settings.scan.order + 1) if settings.scan.top else ():
             asked = Scope.between(order, first & usable, second & usable)
-            found = find_sets(study, genotypes, tests, asked, leaders, settings.scan, run.runner)
+            found = list_sets(
+                study, genotypes, tests, selected, asked, leaders, settings.scan, run.runner
+            )
             scans[order] = evidence.describe_scan(found)
             tables[f"{NOUNS[order]}s"] = set_table(study, found)
             grids += plotted.interaction_grids(study, found.members[leads(found.clumps)].tolist())

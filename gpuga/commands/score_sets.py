@@ -16,7 +16,7 @@ from gpuga.models.svm import NO_MARKER, Batch, padded_sets
 from gpuga.prepare.arrays import as_families, as_matrix, as_outcome, as_weights, on_host, to_planes
 from gpuga.schema import build
 from gpuga.settings import MAX_SET_SIZE, Scoring, SetScoring
-from gpuga.validate.folds import cross_validation
+from gpuga.stats.folds import cross_validation
 from gpuga.validate.self_test import resolve
 
 _SETS_PER_BATCH = 1 << 20

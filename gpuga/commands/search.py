@@ -7,24 +7,29 @@ import numpy as np
 
 from gpuga.commands.arguments import command
 from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
+from gpuga.data.arrays import Indices
 from gpuga.device import Resident
+from gpuga.discovery.search import PIPELINES
+from gpuga.discovery.training import Training
+from gpuga.discovery.variants import fitted_variants, ranked_variants
 from gpuga.errors import SettingsError
 from gpuga.models.backends import make_svm
 from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
-from gpuga.prepare.study import cohort_null, prepare_study
+from gpuga.prepare.study import prepare_study
 from gpuga.report.search import SearchReport
 from gpuga.results import evidence, plotted
 from gpuga.results.records import Fold, SetScan
 from gpuga.results.tables import ancestry_tables, variant_table
 from gpuga.run.run import open_run
-from gpuga.scans.association import associate
 from gpuga.settings import Searching
-from gpuga.validate.added import evaluator_of
+from gpuga.stats.added import evaluator_of
+from gpuga.stats.figures import SHARED_SEARCH
+from gpuga.stats.folds import outer_folds
+from gpuga.stats.loci import find_loci
+from gpuga.stats.null_fit import noted_null
+from gpuga.stats.tester import Tester
 from gpuga.validate.baselines import ADDITIVE, baseline_decisions
-from gpuga.validate.discovery import Training, discover
-from gpuga.validate.folds import outer_folds
-from gpuga.validate.held_out import SHARED_SEARCH
 from gpuga.validate.permutation import permutation_test
 from gpuga.validate.self_test import resolve
 
@@ -63,23 +68,24 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
 
         # 2. Impute missing calls, and find relatives and ancestry. None of this reads the outcome.
         study = prepare_study(adjusted, settings.covariates, notes, run.runner.checkpoints)
-        null = cohort_null(study, notes)
+        null = noted_null(study.confounders, study.cohort.response, notes)
         ids, count = study.cohort.variants.ids, validation.outer_folds
         evidence.note_imputation(study, notes)
 
         # 3. Split: a training set without each outer fold, and one of everyone.
         response, everyone = study.cohort.response, np.ones(len(null.inside), bool)
-        folds = (
-            outer_folds(study, null.weights, count, seed, "validation.outer_folds")
-            if count
-            else everyone * 0
-        )
+        folds: Indices = np.zeros(len(everyone), np.int64)
+        if count:
+            people = study.cohort.outcome, study.confounders.families, null.inside
+            folds = outer_folds(*people, count, seed, "validation.outer_folds")
         trainings = [Training(response, folds != fold, (seed, 1 + fold)) for fold in range(count)]
         trainings.append(Training(response, everyone, (seed, 0)))
 
         # 4. Search each training set: its null model, scans, terms and genetic algorithm.
         genotypes = Resident(study.members.planes, settings.backend)
-        *outer, final = discover(study, genotypes, trainings, settings, run.runner)
+        *outer, final = PIPELINES[settings.predictor](
+            study, genotypes, trainings, settings, run.runner
+        )
         learner, learners = final.learner, [each.learner for each in outer]
         scans = {
             order: SetScan.of("joint", each) for order, each in final.screening.coverage.items()
@@ -121,9 +127,12 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
 
         # 8. Test each variant under the null model, for the association table and the loci.
         markers, usable = learner.markers, final.screening.tests.usable
-        tests = associate(study, null, usable, settings.scan.test, markers)
-        single_scan = evidence.describe_single_scan(study, tests, notes)
-        loci, best = evidence.significant_loci(study, tests), evidence.best_variants(study, tests)
+        ranked = ranked_variants(study, final.null, usable, settings.scan.test)
+        tests = fitted_variants(study, ranked, markers)
+        found = find_loci(Tester(study.members, tests.null), tests)
+        single_scan = evidence.describe_single_scan(study, tests, found, notes)
+        loci = evidence.sites(study, tests, found.leads)
+        best = evidence.best_variants(study, tests)
 
         # 9. Describe the model of everyone, and save the result.
         terms, model = described_model(study, study, learner, learners, held_out)

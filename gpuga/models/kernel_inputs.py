@@ -8,8 +8,9 @@ from gpuga.data.planes import pack, word_count
 from gpuga.kernels.boostmode import UNIFORM_BITS, Splits
 from gpuga.kernels.dual import MARKERS_PER_WORD, Machine
 from gpuga.kernels.team import PADDING, Array
-from gpuga.models.svm import TIE, rounding
+from gpuga.models.svm import rounding
 from gpuga.settings import Svm
+from gpuga.stats.case_control import TIE
 from gpuga.stats.split import OUTSIDE, Sampling, Split
 
 ROUNDS_PER_CELL = 20_000

@@ -15,8 +15,9 @@ from gpuga.data.arrays import Floats
 from gpuga.data.planes import allele_counts
 from gpuga.device import Resident
 from gpuga.hardware import thread_pool
-from gpuga.models.svm import NO_MARKER, Batch, BoostModeSvm, FittedSvm, calls_case, rounding
+from gpuga.models.svm import NO_MARKER, Batch, BoostModeSvm, FittedSvm, rounding
 from gpuga.settings import Svm
+from gpuga.stats.case_control import calls_case
 from gpuga.stats.split import Split
 
 Array = Any

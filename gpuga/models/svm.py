@@ -17,18 +17,11 @@ from gpuga.stats.case_control import METRICS
 from gpuga.stats.split import Split
 
 NO_MARKER = np.iinfo(np.int32).max
-TIE = 1e-5
-"""A decision value this near zero counts as zero, which means case."""
 
 
 def rounding(svm: Svm) -> float:
     """Return how near a dual variable must be to a kink or bound to count as on it."""
     return 1e-4 * min(svm.C, 1.0)
-
-
-def calls_case(decisions: Any) -> Any:
-    """Turn decision values into predictions."""
-    return decisions >= -TIE
 
 
 def padded_sets(sizes: Indices, markers: Any, width: int) -> NDArray[np.int32]:

@@ -41,9 +41,10 @@ def _thinned(variants: Indices, most: int) -> Indices:
     return variants[np.linspace(0, len(variants) - 1, min(most, len(variants))).astype(int)]
 
 
-def unlinked_variants(features: Features, variants: Variants) -> Indices:
-    """Return variants with a frequency of 5% or more, pruned for LD and spread along the genome."""
+def unlinked_variants(features: Features, variants: Variants, autosomal: Flags) -> Indices:
+    """Return autosomal variants at a frequency of 5% or more, pruned for LD and spread evenly."""
     order = variants.genome_order()
+    order = order[autosomal[order]]
     common = order[np.minimum(features.means, 2 - features.means)[order] >= 0.1]
     return _thinned(features.prune(_thinned(common, MOST_CANDIDATES)), _MOST_KEPT)
 

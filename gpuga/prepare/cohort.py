@@ -138,6 +138,7 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
         trait=trait,
         families=declared_families(samples, settings.groups, label, notes),
         required_covariates=(sex[0],) if sex and not qc.autosomes else (),
+        sex_linked=frozenset(variants.ids[(linkage.by_name | linkage.by_genotypes)[kept]]),
         status_column=column,
         notes=tuple(notes),
         filters=genotypes.filters | flatten({"qc": asdict(qc)}),

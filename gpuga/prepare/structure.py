@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
+from gpuga.data.arrays import Flags, Indices
 from gpuga.data.features import Features
 from gpuga.data.genotypes import Genotypes
 from gpuga.notes import Notes, Unlogged, counted
@@ -91,6 +91,7 @@ def _ancestry_note(components: ancestry.Components | None, unlinked: int, asked:
 def find_structure(
     genome: Genotypes,
     features: Features,
+    autosomal: Flags,
     families: Indices,
     settings: Covariates,
     checkpoints: Checkpoints,
@@ -98,7 +99,7 @@ def find_structure(
     """Measure the structure of people in declared `families`. `features` complete the `genome`."""
     if saved := checkpoints.restore("structure"):
         return Structure.restored(saved)
-    rows, notes = ancestry.unlinked_variants(features, genome.variants), Unlogged()
+    rows, notes = ancestry.unlinked_variants(features, genome.variants, autosomal), Unlogged()
     kin = Confounders(families)
     if settings.find_relatives:
         kin = _with_duplicates(genome, rows, kin, notes)

@@ -1,6 +1,5 @@
 """A cohort made ready for analysis, by steps that never look at status."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,16 +7,17 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Bits, Flags, Floats, Texts
+from gpuga.data.arrays import Flags, Floats, Texts
 from gpuga.data.features import NEAR_DUPLICATE_R2, Features
 from gpuga.data.gaps import Gaps
 from gpuga.data.genotypes import Variants
 from gpuga.data.planes import bit_planes, missing_counts
-from gpuga.notes import Notes, counted, shareable_labels
+from gpuga.notes import Notes
 from gpuga.prepare import ancestry
 from gpuga.prepare.imputation import Imputation
 from gpuga.prepare.structure import find_structure
 from gpuga.settings import Covariates
+from gpuga.stats.background import Genome, with_background
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.null_model import NullModel
@@ -37,13 +37,6 @@ class Adjusted(NamedTuple):
     cells: dict[str, Texts]  # of every covariate, as written
 
 
-class Unlinked(NamedTuple):
-    """Common variants from all of the input, pruned for LD and with no call missing."""
-
-    variants: Variants
-    planes: Bits
-
-
 @dataclass(frozen=True)
 class Study:
     """A cohort with its missing calls imputed and its confounders known."""
@@ -52,7 +45,7 @@ class Study:
     imputation: Imputation
     features: Features  # the variants, with no call missing
     confounders: Confounders
-    unlinked: Unlinked
+    unlinked: tuple[Features, Variants]  # common variants of all the input, pruned for LD
     components: ancestry.Components | None = None
     ancestry_measured: bool = False  # whether structure, if there is any, is adjusted for
     columns: dict["Coding", Floats] = field(default_factory=dict)  # included, or exposures
@@ -61,9 +54,12 @@ class Study:
     @property
     def genome_wide(self) -> bool:
         """Whether the variants that are analysed can show inflation."""
-        return (
-            self.cohort.whole_file is None and len(self.unlinked.variants) >= ancestry.GENOME_WIDE
-        )
+        return self.cohort.whole_file is None and len(self.unlinked[1]) >= ancestry.GENOME_WIDE
+
+    def with_background(self, plain: NullModel) -> NullModel:
+        """Return a null model that also allows for relatives and the rest of the genome."""
+        genome = Genome(*self.unlinked, self.features, self.cohort.variants)
+        return with_background(plain, self.confounders, genome)
 
     @cached_property
     def gaps(self) -> Gaps:
@@ -134,8 +130,8 @@ def prepare_study(
         cohort = replace(cohort, gaps=imputation.gaps, expendable=False)
     genome, features = cohort.whole_file or cohort, imputation.features
     dosages = zip(cohort.variants.ids[included], 1.0 * features.calls(included).T, strict=True)
-    confounders = replace(confounders, numeric=confounders.numeric | dict(dosages))
-    unlinked = Unlinked(genome.variants, genome.planes)
+    confounders = replace(confounders, included=dict(dosages))
+    unlinked = features, genome.variants
     study = Study(
         cohort, imputation, features, confounders, unlinked, columns=columns, included=included
     )
@@ -148,8 +144,9 @@ def prepare_study(
                 f"Ancestry and kinship are measured on {len(features):,} variants of the whole "
                 "input."
             )
+        autosomal = np.array([each not in cohort.sex_linked for each in genome.variants.ids])
         rows, families, individuals, components, account = find_structure(
-            genome, features, confounders.families, settings, checkpoints
+            genome, features, autosomal, confounders.families, settings, checkpoints
         )
     for note in account:
         notes.add(note)
@@ -159,33 +156,7 @@ def prepare_study(
     return replace(
         study,
         confounders=confounders,
-        unlinked=Unlinked(genome.variants[rows], features.planes[rows]),
+        unlinked=(Features(features.planes[rows], samples), genome.variants[rows]),
         components=components,
         ancestry_measured=settings.pcs > 0 and len(rows) >= ancestry.LEAST_TO_MEASURE,
     )
-
-
-def cohort_null(study: Study, notes: Notes) -> NullModel:
-    """Return the null model of everyone, and note whom the covariates leave without any weight."""
-    confounders = study.confounders
-    null = NullModel.fit(confounders, study.cohort.response)
-    for name, labels in confounders.categorical.items():
-        if levels := Counter(labels[~np.isin(labels, list(set(labels[null.inside])))]):
-            notes.add(
-                f"{name}: {shareable_labels(levels)} {'has' if len(levels) == 1 else 'have'} only "
-                "cases or only controls, so "
-                f"{counted(levels.total(), 'person carries', 'people carry')} no weight."
-            )
-    if confounders.names and null.outcome.binary:
-        controls, cases = null.labels.effective_sizes(null.weights)
-        notes.add(
-            f"After weighting, the effective sample is {cases:,.0f} cases and {controls:,.0f} "
-            "controls."
-        )
-    if null.on_own_scale:
-        why = "may spread differently in the exposed" if study.exposures else "is not normal"
-        notes.add(
-            f"The trait {why}, so tests use the ranks of its residuals, and an interaction must "
-            "show on both scales. Effects and predictions are in the trait's own units."
-        )
-    return null

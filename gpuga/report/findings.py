@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from gpuga.notes import counted
 from gpuga.results.records import Data, Effect, Site, TermRecord
-from gpuga.terms.forms import ADDITIVE, DOMINANT, RECESSIVE
-from gpuga.validate.held_out import Figures
+from gpuga.stats.figures import Figures
+from gpuga.stats.terms import ADDITIVE, DOMINANT, RECESSIVE
 
 MOST = 6
 _CARRYING = {

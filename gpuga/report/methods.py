@@ -7,7 +7,7 @@ from gpuga.notes import abridged, counted
 from gpuga.report.sentences import cohort_size, with_interval
 from gpuga.results.records import Data, Provenance, SetScan, SingleScan
 from gpuga.scans.plan import NOUNS
-from gpuga.validate.held_out import Figures
+from gpuga.stats.figures import Figures
 
 REFERENCES = {
     "Anekboon et al. 2010": "Anekboon K, Phimoltares S, Lursinsap C, Tongsima S, Fucharoen S "

@@ -3,8 +3,8 @@
 from gpuga.notes import abridged, counted
 from gpuga.results.model import StoredModel
 from gpuga.results.records import Data, SingleScan, Site, TermRecord
+from gpuga.stats.figures import Figures
 from gpuga.validate.baselines import ADDITIVE
-from gpuga.validate.held_out import Figures
 
 BASELINES = {
     "cart": "CART",

@@ -2,9 +2,9 @@
 
 import math
 
+from gpuga.discovery.budget import MOST_TRIPLES
 from gpuga.notes import counted
 from gpuga.results.records import SetScan
-from gpuga.scans.budget import MOST_TRIPLES
 from gpuga.scans.plan import NOUNS
 
 

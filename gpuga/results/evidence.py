@@ -9,22 +9,23 @@ import numpy as np
 
 from gpuga.data.arrays import Floats
 from gpuga.data.features import SAME_LOCUS_R2
+from gpuga.discovery.listing import Listing
 from gpuga.notes import Notes, abridged, counted
+from gpuga.predictors.learners import TermLearner
 from gpuga.prepare.ancestry import DENOISED
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.results.coverage import not_covered
 from gpuga.results.tables import reported_effects
-from gpuga.scans.association import conditional_loci
-from gpuga.scans.findings import Findings
-from gpuga.scans.single import SingleTests
+from gpuga.stats.association import SingleTests
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
+from gpuga.stats.effects import estimates
+from gpuga.stats.loci import Loci
+from gpuga.stats.null_fit import fit_null
 from gpuga.stats.null_model import NullModel
-from gpuga.stats.score_tests import ADDITIVE, from_scores, inflation
-from gpuga.terms.effects import estimates
-from gpuga.terms.forms import Term
-from gpuga.validate.learners import TermLearner
+from gpuga.stats.score_tests import inflation
+from gpuga.stats.terms import Term
 
 _BEST_VARIANTS = 10
 _PROXY_R2, _MOST_PROXIES = 0.8, 10
@@ -46,7 +47,11 @@ def _read_with(cohort: Cohort) -> dict[str, Any]:
 
 def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
     """Return the counts of a cohort as it is analysed."""
-    outcome, confounders, binary = study.cohort.outcome, study.confounders, null.outcome.binary
+    outcome, confounders, binary = (
+        study.cohort.outcome,
+        study.confounders,
+        study.cohort.response.binary,
+    )
     effective = outcome.effective_sizes(null.weights) if binary else [None, None]
     return records.Data(
         samples=len(outcome),
@@ -72,25 +77,25 @@ def _effect(study: Study, label: str, beta: Any, se: Any) -> records.Effect:
     return records.Effect(label, beta, ratio if binary else None, ci)
 
 
-def _sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
+def sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
     """Describe some variants."""
     each = study.cohort.variants[rows]
     where = each.ids, each.chromosomes, each.positions, each.counted, each.other
     columns = (
         *where,
         study.features.means[rows] / 2,
-        tests.beta[rows],
-        tests.se[rows],
+        tests.figures.beta[rows],
+        tests.figures.se[rows],
         tests.p[rows],
     )
-    sites = []
+    found = []
     for *site, beta, se, p in zip(*(column.tolist() for column in columns), strict=True):
         effect = _effect(study, "", beta, se)
         figures = (None, p) if np.isnan(beta) else (effect.odds_ratio, p, effect.ci, beta)
-        sites.append(records.Site(*[*site, *figures]))
+        found.append(records.Site(*[*site, *figures]))
     if (genes := study.cohort.genes_near(each)) is None:
-        return sites
-    return [replace(site, gene=gene) for site, gene in zip(sites, genes, strict=True)]
+        return found
+    return [replace(site, gene=gene) for site, gene in zip(found, genes, strict=True)]
 
 
 def note_imputation(study: Study, notes: Notes) -> None:
@@ -99,7 +104,7 @@ def note_imputation(study: Study, notes: Notes) -> None:
         notes.add("Missing calls are filled from correlated variants, or else with the mode.")
 
 
-def describe_scan(found: Findings) -> records.SetScan:
+def describe_scan(found: Listing) -> records.SetScan:
     """Return the totals of a scan of pairs or triples."""
     return records.SetScan.of(
         found.statistic,
@@ -119,7 +124,9 @@ def note_coverage(
         notes.append(f"{heading}: {text}.")
 
 
-def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> records.SingleScan:
+def describe_single_scan(
+    study: Study, tests: SingleTests, loci: Loci, notes: Notes
+) -> records.SingleScan:
     """Return, and note, what the single-variant tests excluded and how inflated they were."""
     if excluded := int(np.count_nonzero(~tests.usable)):
         imputed = study.cohort.uncertain is not None
@@ -131,15 +138,21 @@ def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> reco
         )
     before = after = None
     if study.genome_wide:
-        alone = NullModel.fit(Confounders(study.confounders.families), study.cohort.response)
-        scores = alone.scores(study.features.planes, alone.residuals)
-        before = inflation(from_scores(*scores, ADDITIVE).trend[tests.usable])
+        alone = fit_null(Confounders(study.confounders.families), study.cohort.response)
+        before = inflation(
+            alone.scores(study.features, np.flatnonzero(tests.usable)).tested().trend
+        )
         after = tests.inflation
         notes.append(f"Genomic inflation is {before:.2f} before adjustment and {after:.2f} after.")
-    background = tests.adjustment.background
-    polygenic = len(background.variants) if background else None
+    if len(loci.explained):
+        notes.add(
+            "Significant alone, but not beside the stronger loci, and so no locus: "
+            f"{abridged(study.cohort.variants.ids[loci.explained])}."
+        )
+    polygenic = tests.null.background.size if tests.null.background else None
+    correction = tests.null.around([0]).correction
     scan = records.SingleScan(
-        tests.threshold, excluded, before, after, tests.adjustment.correction, tests.test, polygenic
+        tests.threshold, excluded, before, after, correction, tests.test, polygenic
     )
     if polygenic:
         notes.add(f"Tests allow for a polygenic background of {polygenic:,} variants.")
@@ -148,14 +161,9 @@ def describe_single_scan(study: Study, tests: SingleTests, notes: Notes) -> reco
     return scan
 
 
-def significant_loci(study: Study, tests: SingleTests) -> list[records.Site]:
-    """Describe the lead variant of each significant locus."""
-    return _sites(study, tests, conditional_loci(study, tests))
-
-
 def best_variants(study: Study, tests: SingleTests) -> list[records.Site]:
     """Describe the variants with the lowest p-values, significant or not."""
-    return _sites(study, tests, tests.best(_BEST_VARIANTS))
+    return sites(study, tests, tests.best(_BEST_VARIANTS))
 
 
 def term_records(
@@ -170,7 +178,7 @@ def term_records(
     terms, described = [each.term for each in learner.terms], []
     for tested in learner.terms:
         term = tested.term
-        found = estimates(learner.growth.tester, term, [each for each in terms if each != term])
+        found = estimates(learner.tester, term, [each for each in terms if each != term])
         chosen = sum(any(is_like(term, each.term) for each in fold.terms) for fold in folds)
         genes = study.cohort.genes_near(study.sites[list(term.members)])
         record = records.TermRecord(
@@ -194,10 +202,12 @@ def marker_evidence(
 ) -> list[records.MarkerEvidence]:
     """Say how each marker fares, given the costs of dropping them and the outer folds' markers."""
     ids, features = study.cohort.variants.ids, study.features
-    sites = _sites(study, tests, markers)
+    described = sites(study, tests, markers)
     r2_by_marker = features.r2(np.arange(len(features)), np.array(markers, np.int64)).T
     evidence = []
-    for marker, site, cost, r2 in zip(markers, sites, costs.tolist(), r2_by_marker, strict=True):
+    for marker, site, cost, r2 in zip(
+        markers, described, costs.tolist(), r2_by_marker, strict=True
+    ):
         r2[marker] = 1
         close = [at for at in np.flatnonzero(r2 >= _PROXY_R2) if at != marker]
         closest = sorted(close, key=lambda at: -r2[at])[:_MOST_PROXIES]

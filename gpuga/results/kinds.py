@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from gpuga.results.records import MarkerEvidence, RiskGrid, SetScan, SingleScan, Site, TermRecord
 from gpuga.results.result import Result
-from gpuga.scans.single import ALPHA
+from gpuga.stats.association import ALPHA
+from gpuga.stats.figures import Figures
 from gpuga.subgroups.description import Contribution, Subgroup
-from gpuga.validate.held_out import Figures
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -22,8 +22,8 @@ from gpuga.prepare.study import Study
 from gpuga.results.files import read_versioned
 from gpuga.results.term_model import TermModel
 from gpuga.settings import MAX_SET_SIZE
+from gpuga.stats.figures import Figures
 from gpuga.subgroups.model import SubgroupModel
-from gpuga.validate.held_out import Figures
 
 MODEL_FORMAT = 2
 

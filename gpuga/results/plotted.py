@@ -9,9 +9,9 @@ from gpuga.data.arrays import Floats
 from gpuga.notes import SMALLEST_GROUP
 from gpuga.prepare.study import Study
 from gpuga.results import records
-from gpuga.scans.single import SingleTests
+from gpuga.stats.association import SingleTests
+from gpuga.stats.figures import Z
 from gpuga.stats.null_model import NullModel
-from gpuga.validate.held_out import Z
 
 _MOST_GRIDS, _MOST_REGIONS = 4, 2
 _FLANK_BASES, _MOST_IN_REGION = 250_000, 2000

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from gpuga.scans.budget import Coverage
+from gpuga.discovery.budget import Coverage
 
 
 def with_gene(variant: str, gene: str | None) -> str:

@@ -11,8 +11,8 @@ from gpuga import progress
 from gpuga.atomic import refuse_to_overwrite, user_path
 from gpuga.results import files, records
 from gpuga.results.model import StoredModel
+from gpuga.stats.figures import Figures
 from gpuga.subgroups.description import Contribution, Subgroup
-from gpuga.validate.held_out import Figures
 from gpuga.validate.permutation import Permutations
 
 RESULT_FORMAT = 2

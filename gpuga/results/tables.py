@@ -9,15 +9,15 @@ from scipy import special
 
 from gpuga.data.arrays import Floats
 from gpuga.data.planes import blocks, genotype_counts
+from gpuga.discovery.listing import Listing
+from gpuga.discovery.rivals import CLOSE_BASES
+from gpuga.prepare.call_quality import exclusions
 from gpuga.prepare.qc import hardy_weinberg_p
 from gpuga.prepare.study import Study
 from gpuga.results.files import by_sample
-from gpuga.scans.findings import Findings
-from gpuga.scans.refit import CLOSE_BASES
-from gpuga.scans.single import SingleTests, exclusions
-from gpuga.scans.statistics import degrees_of_freedom
 from gpuga.settings import Covariates
-from gpuga.validate.held_out import Z
+from gpuga.stats.association import SingleTests
+from gpuga.stats.figures import Z
 
 _CORRELATED_R2 = 0.05
 """Two variants this correlated may both tag a third that was not typed."""
@@ -42,19 +42,19 @@ def reported_effects(beta: Floats, se: Floats, binary: bool) -> Floats:
 def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.DataFrame:
     """Return `variants.tsv`."""
     cohort, variants, binary = study.cohort, study.cohort.variants, study.cohort.trait is None
-    ratio, low, high = reported_effects(tests.beta, tests.se, binary)
+    ratio, low, high = reported_effects(tests.figures.beta, tests.figures.se, binary)
     figures = {
         "odds_ratio": ratio if binary else np.nan,
         "statistic": tests.statistic,
-        "p_trend": special.chdtrc(1, tests.trend),
-        "p_genotypic": special.chdtrc(2, tests.genotypic),
+        "p_trend": tests.p_of("trend"),
+        "p_genotypic": tests.p_of("genotypic"),
         "p": tests.p,
-        "beta": tests.beta,
-        "se": tests.se,
+        "beta": tests.figures.beta,
+        "se": tests.figures.se,
         "ci_low": low,
         "ci_high": high,
     }
-    classes = cohort.outcome.classes & tests.adjustment.null.inside
+    classes = cohort.outcome.classes & tests.null.inside
     parts = blocks(len(variants), len(cohort.samples) // 16)
     counts = np.concatenate([genotype_counts(cohort.called(part), classes) for part in parts])
     called = counts.sum(axis=2)
@@ -71,14 +71,12 @@ def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.
         frequency_controls=frequencies[:, 0],
         p_hwe=hardy_weinberg_p(counts[:, 0] if binary else counts.sum(axis=1)),
         fit=np.where(tests.usable, np.where(tests.exact, "exact", "score"), "").astype(object),
-        excluded=exclusions(study, tests.adjustment.null, settings)
-        if (~tests.usable).any()
-        else "",
+        excluded=exclusions(study, tests.null, settings) if (~tests.usable).any() else "",
         **{name: values for name, values in optional.items() if values is not None},
     )
 
 
-def set_table(study: Study, found: Findings) -> pd.DataFrame:
+def set_table(study: Study, found: Listing) -> pd.DataFrame:
     """Return `pairs.tsv` or `triples.tsv`."""
     variants, features, order = study.sites, study.members, found.members.shape[1]
     members = [variants[each] for each in found.members.T]
@@ -95,7 +93,7 @@ def set_table(study: Study, found: Findings) -> pd.DataFrame:
     )
     columns: dict[str, Any] = {f"variant_{at}": each.ids for at, each in enumerate(members, 1)}
     columns["statistic"] = found.statistics
-    columns["p"] = special.chdtrc(degrees_of_freedom(found.statistic, order), found.statistics)
+    columns["p"] = special.chdtrc(found.freedom.clip(1), found.statistics)
     columns |= {"r2": r2, "caution": cautions[close + 2 * correlated]}
     for at, each in enumerate(members, 1):
         columns |= {f"chromosome_{at}": each.chromosomes, f"position_{at}": each.positions}

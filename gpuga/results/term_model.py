@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from gpuga.data.arrays import Floats, Indices
+from gpuga.predictors.learners import TermLearner
 from gpuga.prepare.coding import Coding
 from gpuga.prepare.study import Study
 from gpuga.results.records import TermRecord
-from gpuga.terms.forms import SHARES
-from gpuga.validate.learners import TermLearner
+from gpuga.stats.terms import SHARES
 
 BINARY, QUANTITATIVE, RANK_NORMAL = "binary", "quantitative", "rank_normal"
 

@@ -12,12 +12,12 @@ from gpuga.device import Resident
 from gpuga.errors import BackendError
 from gpuga.kernels.screen import screen_pairs, screen_triples
 from gpuga.kernels.tiles import BLOCK
-from gpuga.scans.interactions import tables_by
 from gpuga.scans.plan import NOUNS, Plan, areas, band_of, jobs_of
 from gpuga.scans.ranking import Ranking
 from gpuga.scans.staging import stage
-from gpuga.scans.statistics import STATISTICS
+from gpuga.stats.interactions import tables_by
 from gpuga.stats.split import Stream, generator
+from gpuga.stats.tables import STATISTICS
 from gpuga.work import Runner
 
 UNIT_WORK = 1e12

@@ -20,7 +20,7 @@ from gpuga.kernels.team import Array
 from gpuga.kernels.tiles import BLOCK, TILE_LANES, Tiles, pitch
 from gpuga.kernels.transpose import LINE, LINE_VARIANTS, SQUARE, from_lines
 from gpuga.scans.plan import NOUNS, Plan, band_of, jobs_of
-from gpuga.scans.statistics import association
+from gpuga.stats.tables import association
 
 _SWEEPS = 2
 _BYTES_AT_ONCE = 1 << 27

@@ -1,14 +1,16 @@
-"""The outcome: who is a case, and everything that follows from its having two classes."""
+"""A status: who is a case, and everything that follows from its having two classes."""
 
 import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from gpuga.data.arrays import Flags, Floats, Indices, Status
 from gpuga.errors import InputError
+from gpuga.stats.outcome import Outcome
 
 CONTROL, CASE = 0, 1
 
@@ -31,20 +33,31 @@ def balanced_accuracy(counts: Floats) -> Floats:
 METRICS = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
 
 
-@dataclass(frozen=True, eq=False)
-class CaseControl:
-    """A binary trait. Whatever is given by class has the controls first."""
+TIE = 1e-5
+"""A decision value this close to zero is zero, which calls a case, on every backend."""
+_LOGISTIC_VARIANCE = np.pi**2 / 3 * (15 / 16) ** 2
 
-    status: Status
+
+def calls_case(decisions: Any) -> Any:
+    """Turn decision values into predictions."""
+    return decisions >= -TIE
+
+
+@dataclass(frozen=True, eq=False)
+class CaseControl(Outcome):
+    """A status. Whatever is given by class has the controls first, and messages use `nouns`."""
+
+    nouns: tuple[str, str] = "controls", "cases"
     binary: ClassVar[bool] = True
+    regression: ClassVar[str] = "logistic_regression"
+    longest_step: ClassVar[float] = 2.0
     chance: ClassVar[float] = 0.5
     """The balanced accuracy of predictions that know nothing."""
 
-    def __len__(self) -> int:
-        return len(self.status)
-
-    def __getitem__(self, samples: Any) -> "CaseControl":
-        return CaseControl(self.status[samples])
+    @property
+    def status(self) -> Status:
+        """1 for each case and 0 for each control."""
+        return self.values
 
     @property
     def cases(self) -> int:
@@ -66,32 +79,38 @@ class CaseControl:
         """1 for each case and -1 for each control."""
         return 2.0 * self.status - 1
 
-    @property
-    def values(self) -> Status:
-        """What a regression fits."""
-        return self.status
-
     @staticmethod
     def link(means: Floats) -> Floats:
-        """Return the linear predictor that gives these means."""
+        """See `Outcome.link`."""
         return np.asarray(special.logit(means))
 
     @staticmethod
     def moments(predictor: Floats) -> tuple[Floats, Floats]:
-        """Return the means and the variances that a linear predictor gives."""
+        """See `Outcome.moments`."""
         risks = special.expit(predictor).clip(1e-12, 1 - 1e-12)
         return risks, risks * (1 - risks)
 
-    def deviances(self, predictor: Floats) -> Floats:
-        """Return each person's share of the deviance."""
+    @staticmethod
+    def deviances(values: NDArray[Any], predictor: Floats) -> Floats:
+        """See `Outcome.deviances`."""
         softplus = np.maximum(predictor, 0) + np.log1p(np.exp(-abs(predictor)))
-        return np.asarray(2 * (softplus - self.status * predictor))
+        return np.asarray(2 * (softplus - values * predictor))
+
+    @staticmethod
+    def dispersion(deviance: Any, freedom: Any) -> Any:
+        """See `Outcome.dispersion`. A risk fixes its own variance."""
+        return 1.0
+
+    @staticmethod
+    def flattening(left_out: float) -> float:
+        """See `Outcome.flattening`, and Zeger et al. (1988)."""
+        return float((1 + left_out / _LOGISTIC_VARIANCE) ** -0.5)
 
     @staticmethod
     def likelihood_ratio(
-        smaller: Any, larger: Any, people: Any, columns: int, added: int
+        smaller: Any, larger: Any, people: Any, columns: Any, added: Any
     ) -> Floats:
-        """Return the statistic from two deviances, for `added` columns beside so many others.
+        """See `Outcome.likelihood_ratio`.
 
         Each covariate makes the plain difference liberal, by about one part in the people.
         """
@@ -106,10 +125,6 @@ class CaseControl:
                 f"{label} has {self.cases:,} cases and {self.controls:,} controls, and needs both. "
                 "Check the status column, pheno.case and pheno.control."
             )
-
-    def hidden_outside(self, inside: Flags) -> "CaseControl":
-        """Return an outcome that holds no trace of anyone who is not `inside`."""
-        return CaseControl((self.status * inside).astype(np.int8))
 
     def class_total(self, values: Floats) -> Floats:
         """Return, for each sample, the sum of `values` over its class."""

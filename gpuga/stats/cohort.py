@@ -22,6 +22,7 @@ class Cohort(Genotypes):
         status: 1 for each case and 0 for each control; with a `trait`, 1 above its median.
         families: each person's declared family, numbered from 0.
         required_covariates: columns that any analysis must adjust for.
+        sex_linked: the ids of the variants on X, Y or MT, which show sex rather than kinship.
         status_column: the column that the status came from, if it came from one.
         trait: the values, if the trait is quantitative.
     """
@@ -29,6 +30,7 @@ class Cohort(Genotypes):
     status: Status
     families: Indices
     required_covariates: tuple[str, ...] = ()
+    sex_linked: frozenset[str] = frozenset()
     status_column: str | None = None
     trait: Trait | None = None
 

@@ -44,6 +44,8 @@ class Confounders:
             components that do not stand out from noise.
         individuals: each sample's individual, if some samples are of the same one.
         exposures: each exposure's levels, by name. They interact with the other covariates.
+        included: the allele counts of the variants that a model must hold, by name. Their
+            interactions with an exposure are findings, so those are not adjusted for.
     """
 
     families: Indices
@@ -52,11 +54,12 @@ class Confounders:
     faint: frozenset[str] = frozenset()
     individuals: Indices | None = None
     exposures: dict[str, Indices] = field(default_factory=dict)
+    included: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
         """The covariates' names."""
-        return [*self.categorical, *self.numeric]
+        return [*self.categorical, *self.numeric, *self.included]
 
     @cached_property
     def _levels(self) -> dict[str, Indices]:
@@ -74,7 +77,7 @@ class Confounders:
             for levels in self.exposures.values()
             for level in (1, 2)
         ]
-        return np.hstack([design, *crossed])
+        return np.column_stack([design, *crossed, *self.included.values()])
 
     @property
     def exposure_groups(self) -> Indices | None:

@@ -1,39 +1,50 @@
-"""The null model: what covariates and ancestry say of the outcome, before any variant is tried."""
+"""The null model, against which every test is made and beside which every effect is estimated."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Bits, Flags, Floats, Indices
+from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.data.features import Features
 from gpuga.data.planes import blocks
-from gpuga.data.products import genotype_sums
-from gpuga.errors import InputError
 from gpuga.stats.case_control import CaseControl
-from gpuga.stats.confounders import Confounders
 from gpuga.stats.outcome import Outcome
-from gpuga.stats.solver import NEGLIGIBLE_RIDGE, regress
-from gpuga.stats.trait import Trait, rank_normal
+from gpuga.stats.score_tests import Scores
+from gpuga.stats.solver import NEGLIGIBLE_RIDGE, information, regress
+from gpuga.stats.trait import HALVES
 
-_LEAST_OVERLAP = 2.0
-"""With less weight than two cases have, the covariates have told the classes apart."""
-
-
-def _independent_columns(design: Floats, inside: Flags) -> Floats:
-    """Return an intercept, and uncorrelated columns of variance 1 that span the rest."""
-    centred = design - design[inside].mean(axis=0)
-    values, vectors = np.linalg.eigh(centred[inside].T @ centred[inside] / inside.sum())
-    kept = values > 1e-9
-    return np.c_[np.ones(len(design)), centred @ (vectors[:, kept] / np.sqrt(values[kept]))]
+_UNBOUNDED = 5.0
+"""A log odds ratio with a larger standard error is running off to infinity."""
 
 
-def _looks_normal(residuals: Floats) -> bool:
-    """Say whether skewness and excess kurtosis are slight, or within their sampling error."""
-    z, people = (residuals - residuals.mean()) / residuals.std(), len(residuals)
-    skewed = abs(np.mean(z**3)) > max(0.1, 3 * np.sqrt(6 / people))
-    return not (skewed or np.mean(z**4) - 3 > max(0.2, 4 * np.sqrt(24 / people)))
+class Background(Protocol):
+    """The rest of the genome, as far as a null model needs to know it."""
+
+    @property
+    def size(self) -> int:
+        """The number of its variants."""
+
+    @property
+    def segment_of(self) -> Indices:
+        """For each variant, the part of the genome that is left out when it is tested."""
+
+    @property
+    def whole(self) -> "NullModel":
+        """The null model with all of the background as its offset."""
+
+    def without(self, segments: frozenset[int]) -> "NullModel":
+        """Return the mixed model that leaves out some parts of the genome."""
+
+
+class Estimates(NamedTuple):
+    """Log odds ratios, or effects in a trait's own units, and their standard errors."""
+
+    betas: Floats
+    errors: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +52,15 @@ class NullModel:
     """A regression of the outcome on the covariates, which terms may extend.
 
     Attributes:
-        outcome: a trait is in units of its residual standard deviation, which is `unit`.
+        outcome: a trait is in units of its residual standard deviation.
         inside: who takes part. The others weigh nothing, and their outcome is hidden.
         design: [sample, column], with the intercept first.
+        coefficients: of the design.
         offset: a fixed part of the linear predictor.
-        on_own_scale: if `outcome` holds a trait's ranks, the model of the trait itself.
+        unit: what turns a coefficient into an effect.
+        correction: what statistics are divided by, for what relatives share.
+        background: the rest of the genome, if tests allow for it.
+        on_own_scale: if `outcome` only stands in for a trait in tests, the trait's own model.
     """
 
     outcome: Outcome
@@ -54,70 +69,57 @@ class NullModel:
     coefficients: Floats
     offset: Floats | float = 0.0
     unit: float = 1.0
+    correction: float = 1.0
+    background: Background | None = None
     on_own_scale: "NullModel | None" = None
 
-    @classmethod
-    def fit(
-        cls, confounders: Confounders, outcome: Outcome, among: Flags | None = None
-    ) -> "NullModel":
-        """Fit among some people, less those at a level that has only cases or only controls."""
-        inside = np.ones(len(outcome), bool) if among is None else among
-        if isinstance(outcome, Trait):
-            design = _independent_columns(confounders.design(), inside)
-            return cls._of_trait(outcome, inside, design, confounders.exposure_groups)
-        inside = confounders.overlapping(outcome, inside)
-        if inside.any():
-            design = _independent_columns(confounders.design(), inside)
-            outcome = outcome.hidden_outside(inside)
-            null = cls(outcome, inside, design, regress(design, outcome, inside.astype(np.float64)))
-            if not confounders.names or null.residuals @ outcome.status >= _LEAST_OVERLAP:
-                return null
-        raise InputError(
-            f"The covariates ({', '.join(confounders.names)}) tell cases from controls on their "
-            "own, so no marker's effect can be told from theirs. Drop the covariate that mirrors "
-            "the status; if it is ancestry, covariates.pcs=0 runs without that protection."
-        )
+    @property
+    def scales(self) -> list["NullModel"]:
+        """The model that tests use, and then any other on the outcome's own scale."""
+        return [self, *filter(None, [self.on_own_scale])]
 
-    @classmethod
-    def _of_trait(
-        cls, trait: Trait, inside: Flags, design: Floats, groups: Indices | None
-    ) -> "NullModel":
-        """Fit the trait and, unless its residuals look normal, their ranks in each group."""
+    @property
+    def whole(self) -> "NullModel":
+        """What interactions are tested against: the model that holds all of any background."""
+        return self.background.whole if self.background else self
 
-        def fitted(values: Floats) -> NullModel:
-            coefficients = np.linalg.lstsq(design[inside], values[inside])[0]
-            squares = ((values - design @ coefficients)[inside] ** 2).sum()
-            if (
-                squares <= 1e-12 * inside.sum() * values[inside].var()
-                or inside.sum() <= design.shape[1]
-            ):
-                raise InputError(
-                    "The covariates determine the trait, so nothing is left for a marker to "
-                    "explain. Drop the covariate that mirrors it."
-                )
-            unit = float(np.sqrt(squares / (inside.sum() - design.shape[1])))
-            scaled = Trait(values / unit).hidden_outside(inside)
-            return cls(scaled, inside, design, coefficients / unit, unit=unit)
+    def segments(self, members: Iterable[int]) -> frozenset[int]:
+        """Return the parts of the genome that hold some variants. With no background it is one."""
+        if not self.background:
+            return frozenset([0])
+        segment_of = self.background.segment_of
+        return frozenset(int(segment_of[each]) for each in members if each < len(segment_of))
 
-        own = fitted(trait.values)
-        if groups is None and (trait.transform == "none" or _looks_normal(own.residuals[inside])):
-            return own
-        ranks = np.zeros(len(trait))
-        levels = np.zeros(len(trait), int) if groups is None else groups
-        for members in (inside & (levels == level) for level in np.unique(levels[inside])):
-            ranks[members] = rank_normal(own.residuals[members].round(9))
-        return replace(fitted(ranks), on_own_scale=own)
+    def around(self, members: Iterable[int]) -> "NullModel":
+        """Return the model for some variants' main effects, which a background must not absorb."""
+        return self.background.without(self.segments(members)) if self.background else self
+
+    def by_segment(self, rows: Indices) -> Iterator[tuple[Indices, "NullModel"]]:
+        """Yield the places in `rows` of variants that are tested alike, with their model."""
+        segments = self.background.segment_of[rows] if self.background else np.zeros(len(rows))
+        for segment in np.unique(segments):
+            places = np.flatnonzero(segments == segment)
+            yield places, self.around(rows[places[:1]])
 
     def extended(
-        self, columns: Floats, ridge: Floats | None = None, near: "NullModel | None" = None
-    ) -> "NullModel":
+        self,
+        columns: Floats,
+        ridge: Floats | None = None,
+        near: "NullModel | None" = None,
+        firth: bool = False,
+    ) -> Self:
         """Return the fit with further [sample, column] values, each with any penalty of its own."""
-        design = np.c_[self.design, columns]
+        design, start = np.c_[self.design, columns], self.coefficients
         penalty = np.full(design.shape[1], NEGLIGIBLE_RIDGE)
-        penalty[self.design.shape[1] :] += 0 if ridge is None else ridge
-        start = (near or self).predictor
-        coefficients = regress(design, self.outcome, self.taking_part, penalty, self.offset, start)
-        return replace(self, design=design, coefficients=coefficients, on_own_scale=None)
+        penalty[len(start) :] += 0 if ridge is None else ridge
+        if near and self.outcome.binary:  # the step from another fit's predictor spares several
+            working = near.deviations**2 * (near.predictor - self.offset) + near.residuals
+            hessian = information(design, near.deviations**2, penalty)
+            start = np.linalg.solve(hessian, working @ design)
+        fit = design, self.outcome, self.taking_part, penalty, self.offset, start, firth
+        return replace(
+            self, design=design, coefficients=regress(*fit), background=None, on_own_scale=None
+        )
 
     @property
     def taking_part(self) -> Floats:
@@ -125,9 +127,9 @@ class NullModel:
         return self.inside.astype(np.float64)
 
     @property
-    def scales(self) -> list["NullModel"]:
-        """The model that tests use, and then any other on the outcome's own scale."""
-        return [self, *filter(None, [self.on_own_scale])]
+    def freedom(self) -> int:
+        """The residual degrees of freedom."""
+        return int(self.inside.sum()) - self.design.shape[1]
 
     @property
     def is_constant(self) -> bool:
@@ -162,14 +164,19 @@ class NullModel:
     @cached_property
     def deviance(self) -> float:
         """Minus twice the log likelihood, or the residual sum of squares."""
-        return float(self.outcome.deviances(self.predictor) @ self.inside)
+        return float(self.outcome.deviances(self.outcome.values, self.predictor) @ self.inside)
+
+    @property
+    def scale(self) -> float:
+        """What the variance of a score is, over the information that `deviations` imply."""
+        return float(self.correction * self.outcome.dispersion(self.deviance, self.freedom))
 
     @cached_property
     def labels(self) -> CaseControl:
         """What a classifier learns: the status, or whether a trait is above its expected value."""
         if isinstance(self.outcome, CaseControl):
             return self.outcome
-        return CaseControl((self.residuals > 0).astype(np.int8))
+        return CaseControl((self.residuals > 0).astype(np.int8), HALVES)
 
     @cached_property
     def weights(self) -> Floats:
@@ -183,31 +190,63 @@ class NullModel:
         return np.asarray((sizes / means).round(9).clip(1e-6) * self.inside)
 
     @cached_property
-    def _basis(self) -> Floats:
-        weighed = self.deviations[:, None] * self.design
-        values, vectors = np.linalg.eigh(weighed.T @ weighed)
-        kept = values > 1e-10 * values[-1]
-        return np.asarray(weighed @ (vectors[:, kept] / np.sqrt(values[kept])))
+    def basis(self) -> Floats:
+        """Orthonormal [sample, column] values that span the design, weighed by `deviations`."""
+        return orthonormal(self.deviations[:, None] * self.design)
 
     def adjusted(self, rows: NDArray[Any]) -> NDArray[Any]:
         """Weigh rows of people's values by `deviations`, and take the covariates out of them."""
-        weighed, basis = rows * self.deviations.astype(rows.dtype), self._basis.astype(rows.dtype)
+        weighed, basis = rows * self.deviations.astype(rows.dtype), self.basis.astype(rows.dtype)
         return np.asarray(weighed - weighed @ basis @ basis.T)
 
     def score_statistic(self, columns: Floats) -> float:
         """Return the score statistic for adding [sample, column] values."""
         adjusted = self.adjusted(columns.T)
         scores = adjusted @ self.standardised
-        return float(
-            scores @ np.linalg.solve(adjusted @ adjusted.T + 1e-6 * np.eye(len(scores)), scores)
-        )
+        products = adjusted @ adjusted.T + NEGLIGIBLE_RIDGE * np.eye(len(scores))
+        return float(scores @ np.linalg.solve(products, scores)) / self.scale
 
-    def scores(self, planes: Bits, residuals: Floats) -> tuple[Floats, Floats]:
-        """Return each variant's scores for having one copy and two, and their 2 x 2 covariance."""
-        values = np.c_[residuals, self.deviations**2, self.deviations[:, None] * self._basis]
-        scores, covariances = np.empty((len(planes), 2)), np.empty((len(planes), 2, 2))
-        for block in blocks(len(planes), 8 * values.shape[1]):
-            sums = genotype_sums(planes, np.arange(block.start, block.stop), values)
-            scores[block], explained = sums[:, :, 0], sums[:, :, 2:]
-            covariances[block] = sums[:, :, 1:2] * np.eye(2) - explained @ explained.mT
-        return scores, covariances
+    def scores_of(self, residuals: Floats, features: Features, rows: Indices) -> Scores:
+        """Return some variants' sums of `residuals`, with the covariance that the design leaves."""
+        values = np.c_[residuals, self.deviations**2, self.deviations[:, None] * self.basis]
+        found = Scores(np.empty((len(rows), 2)), np.empty((len(rows), 2, 2)))
+        for block in blocks(len(rows), 8 * values.shape[1]):
+            sums = features.genotype_sums(values, rows[block])
+            found.sums[block], explained = sums[:, :, 0], sums[:, :, 2:]
+            found.covariances[block] = sums[:, :, 1:2] * np.eye(2) - explained @ explained.mT
+        return found
+
+    def scores(self, features: Features, rows: Indices) -> Scores:
+        """Return some variants' scores for having one copy and two."""
+        return self.scores_of(self.residuals, features, rows).over(self.scale)
+
+    def gain_over(self, smaller: Self) -> float:
+        """Return the likelihood ratio against a model that lacks this one's last columns."""
+        columns = smaller.design.shape[1]
+        sizes = self.inside.sum(), columns, self.design.shape[1] - columns
+        ratio = self.outcome.likelihood_ratio(smaller.deviance, self.deviance, *sizes)
+        return float(ratio) / self.correction
+
+    def estimates(self, columns: Floats) -> Estimates:
+        """Return the effects of further [sample, column] values.
+
+        If everyone who has one is a case, or a control, they are the estimates of Firth (1993).
+        """
+
+        def of(fitted: NullModel) -> Estimates:
+            hessian = information(fitted.design, fitted.deviations**2, NEGLIGIBLE_RIDGE)
+            errors = np.sqrt(fitted.scale * np.linalg.inv(hessian).diagonal())
+            own = slice(self.design.shape[1], None)
+            return Estimates(self.unit * fitted.coefficients[own], self.unit * errors[own])
+
+        found = of(self.extended(columns))
+        if self.outcome.binary and (found.errors > _UNBOUNDED).any():
+            return of(self.extended(columns, firth=True))
+        return found
+
+
+def orthonormal(columns: Floats) -> Floats:
+    """Return orthonormal columns that span some, which may be redundant."""
+    values, vectors = np.linalg.eigh(columns.T @ columns)
+    kept = values > 1e-10 * values[-1]
+    return np.asarray(columns @ (vectors[:, kept] / np.sqrt(values[kept])))

@@ -10,6 +10,15 @@ from gpuga.data.arrays import Floats, Indices
 ADDITIVE = np.array([1.0, 2.0])
 CODINGS = {"dominant": np.array([1.0, 1.0]), "recessive": np.array([0.0, 1.0])}
 """What one copy and two count as. Every other test has the additive effect."""
+_NO_VARIANCE = 1e-7
+
+
+def log_tail(statistics: Floats | float, freedom: Floats | Indices | int) -> Floats:
+    """Return the logarithm of a chi-square's p-value, also where that underflows."""
+    half, shape = np.maximum(statistics, 1e-300) / 2, np.maximum(freedom, 1) / 2
+    p = special.gammaincc(shape, half)
+    far = (shape - 1) * np.log(half) - half - special.gammaln(shape)
+    return np.asarray(np.where(p > 1e-300, np.log(p.clip(1e-300)), far))
 
 
 class Statistics(NamedTuple):
@@ -31,24 +40,43 @@ class Statistics(NamedTuple):
         """Return room for some variants' figures."""
         return cls(*np.empty((len(cls._fields), count)))
 
+    def log_p(self, test: str, freedom: Indices) -> Floats:
+        """Return the logarithms of a test's p-values, given each variant's genotypes less one."""
+        if test == "genotypic":
+            return log_tail(self.genotypic, freedom)
+        if test == "minimum":
+            smaller = np.minimum(log_tail(self.trend, 1), log_tail(self.genotypic, freedom))
+            return np.asarray(smaller + np.log(freedom.clip(1))).clip(max=0)
+        return log_tail(self.coded, 1)
 
-def from_scores(scores: Floats, covariances: Floats, coding: Floats) -> Statistics:
-    """Test from the scores of having one copy and two."""
 
-    def ratio(top: Floats, variance: Floats, otherwise: float = 0) -> Floats:
-        return np.where(variance > 1e-7, top / variance.clip(1e-7), otherwise)
+def _ratio(top: Floats, variance: Floats, otherwise: float = 0) -> Floats:
+    return np.where(variance > _NO_VARIANCE, top / variance.clip(_NO_VARIANCE), otherwise)
 
-    with_additive = covariances @ ADDITIVE
-    additive, spread = scores @ ADDITIVE, with_additive @ ADDITIVE
-    slope = ratio(with_additive[:, 0], spread)
-    departure = ratio(
-        (scores[:, 0] - slope * additive) ** 2, covariances[:, 0, 0] - slope * with_additive[:, 0]
-    )
-    trend = ratio(additive**2, spread)
-    score = scores @ coding
-    variance = covariances @ coding @ coding
-    se = np.sqrt(ratio(np.ones(len(score)), variance, np.nan))
-    return Statistics(trend, trend + departure, ratio(score**2, variance), score * se**2, se)
+
+class Scores(NamedTuple):
+    """Each variant's scores for having one copy and two, and their 2 x 2 covariance."""
+
+    sums: Floats
+    covariances: Floats
+
+    def over(self, scale: float) -> "Scores":
+        """Return the scores of an outcome whose variance is `scale` times what these assume."""
+        return Scores(self.sums / scale, self.covariances / scale)
+
+    def tested(self, coding: Floats = ADDITIVE) -> Statistics:
+        """Return the tests, and one-step estimates of the effects."""
+        with_additive = self.covariances @ ADDITIVE
+        additive, spread = self.sums @ ADDITIVE, with_additive @ ADDITIVE
+        slope = _ratio(with_additive[:, 0], spread)
+        departure = _ratio(
+            (self.sums[:, 0] - slope * additive) ** 2,
+            self.covariances[:, 0, 0] - slope * with_additive[:, 0],
+        )
+        trend = _ratio(additive**2, spread)
+        score, variance = self.sums @ coding, self.covariances @ coding @ coding
+        se = np.sqrt(_ratio(np.ones(len(score)), variance, np.nan))
+        return Statistics(trend, trend + departure, _ratio(score**2, variance), score * se**2, se)
 
 
 def inflation(trend: Floats) -> float:

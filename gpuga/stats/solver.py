@@ -1,21 +1,98 @@
-"""One penalised logistic or linear regression, by Newton's method."""
+"""The solver: Newton's method for many penalised logistic or linear regressions at once."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Floats
+from gpuga.data.arrays import Floats, Indices
 from gpuga.stats.outcome import Outcome
 
+Moments = Callable[[Indices, Floats], tuple[Floats, Floats]]
+"""From some fits and their [fit, row] predictors to each row's expected sum and its variance."""
+
 NEGLIGIBLE_RIDGE = 1e-6
-"""This settles the coefficients of columns that repeat others."""
+"""This settles the coefficients of columns that repeat others, or that no one has."""
+_MOST_STEPS, _TOLERANCE = 100, 1e-7
 
 
-def information(design: Floats, variances: Floats, ridge: Floats | float) -> Floats:
-    """Return the Hessian of half the penalised deviance."""
-    weighed = design * np.sqrt(variances)[:, None]
-    return np.asarray(weighed.T @ weighed + ridge * np.eye(design.shape[1]))
+class Fits(NamedTuple):
+    """Fitted regressions. The first axis is the fit."""
+
+    coefficients: Floats
+    information: Floats
+    predictors: Floats  # without any offset
+
+
+def information(designs: Floats, variances: Floats, ridge: Floats | float) -> Floats:
+    """Return the Hessian of half the penalised deviance, for one design or a stack of them."""
+    penalty = ridge * np.eye(designs.shape[-1])
+    return np.asarray((designs.mT * variances[..., None, :]) @ designs + penalty)
+
+
+def newton(
+    family: type[Outcome],
+    designs: Floats,
+    sums: Floats,
+    moments: Moments,
+    start: Floats,
+    ridge: Floats | float = NEGLIGIBLE_RIDGE,
+    firth_trials: Floats | None = None,
+) -> Fits:
+    """Fit [fit, row, column] designs to the [fit, row] sums of an outcome.
+
+    `start` holds the first coefficients, of each fit or of all, and the rest start at zero. Given
+    each row's number of people as `firth_trials`, a logistic fit has Firth's penalty.
+    """
+    count, _, width = designs.shape
+    fits = Fits(np.zeros((count, width)), np.empty((count, width, width)), np.empty(sums.shape))
+    fits.coefficients[:, : start.shape[-1]] = start
+    fits.predictors[:] = (designs @ fits.coefficients[:, :, None])[:, :, 0]
+    active = np.arange(count)
+    for _ in range(_MOST_STEPS):
+        expected, variances = moments(active, fits.predictors[active])
+        fits.information[active] = hessians = information(designs, variances, ridge)
+        misfit = sums[active] - expected
+        if firth_trials is not None:
+            leverages = variances * (designs @ np.linalg.inv(hessians) * designs).sum(axis=2)
+            misfit += leverages * (0.5 - expected / firth_trials[active].clip(1))
+        gradient = (misfit[:, None] @ designs)[:, 0] - ridge * fits.coefficients[active]
+        step = np.linalg.solve(hessians, gradient[:, :, None])
+        change = (designs @ step)[:, :, 0]
+        longest = (abs(change) * (variances > 0)).max(axis=1, keepdims=True)
+        shortened = 1 / (longest / family.longest_step).clip(1)
+        fits.coefficients[active] += shortened * step[:, :, 0]
+        fits.predictors[active] += shortened * change
+        # One step solves a linear regression.
+        going = family.binary & ((gradient * step[:, :, 0]).sum(axis=1) > _TOLERANCE)
+        if not going.any():
+            break
+        if not going.all():
+            active, designs = active[going], designs[going]
+    return fits
+
+
+def fit_rows(
+    family: type[Outcome],
+    designs: Floats,
+    means: NDArray[Any],
+    trials: Floats,
+    start: Floats,
+    *,
+    offsets: Floats | float = 0.0,
+    ridge: Floats | float = NEGLIGIBLE_RIDGE,
+    firth: bool = False,
+) -> tuple[Fits, Floats]:
+    """Fit rows that hold the mean outcome of so many people; return the deviances too."""
+    by_row = np.broadcast_to(offsets, trials.shape)
+
+    def moments(active: Indices, predictors: Floats) -> tuple[Floats, Floats]:
+        expected, variances = family.moments(predictors + by_row[active])
+        return trials[active] * expected, trials[active] * variances
+
+    fits = newton(family, designs, means * trials, moments, start, ridge, trials if firth else None)
+    return fits, (trials * family.deviances(means, fits.predictors + offsets)).sum(axis=1)
 
 
 def regress(
@@ -24,33 +101,13 @@ def regress(
     weights: Floats,
     ridge: Floats | float = NEGLIGIBLE_RIDGE,
     offset: Floats | float = 0.0,
-    near: Floats | None = None,
+    start: Floats | None = None,
+    firth: bool = False,
 ) -> Floats:
-    """Return the coefficients. `near` is a linear predictor that is close to the fitted one."""
-
-    def loss(coefficients: Floats) -> float:
-        deviances = outcome.deviances(offset + design @ coefficients)
-        return float(weights @ deviances + (ridge * coefficients**2).sum())
-
-    coefficients: NDArray[Any] = np.zeros(design.shape[1])
-    if near is not None:
-        means, variances = outcome.moments(near)
-        working = weights * (variances * (near - offset) + outcome.values - means)
-        hessian = information(design, weights * variances, ridge)
-        coefficients = np.linalg.solve(hessian, working @ design)
-        if not outcome.binary:
-            return np.asarray(coefficients, np.float64)
-    before = loss(coefficients)
-    for _ in range(60):
-        means, variances = outcome.moments(offset + design @ coefficients)
-        gradient = (weights * (outcome.values - means)) @ design - ridge * coefficients
-        step = np.linalg.solve(information(design, weights * variances, ridge), gradient)
-        if gradient @ step < 1e-5:
-            return np.asarray(coefficients + step, np.float64)
-        while (after := loss(coefficients + step)) > before and abs(step).max() > 1e-12:
-            step /= 2
-        coefficients, before = coefficients + step, after
-    return coefficients
+    """Return the coefficients of one regression."""
+    fit = type(outcome), design[None], outcome.values, weights[None]
+    start = np.zeros(0) if start is None else start
+    return fit_rows(*fit, start, offsets=offset, ridge=ridge, firth=firth)[0].coefficients[0]
 
 
 def levelled(

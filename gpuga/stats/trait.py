@@ -1,18 +1,23 @@
-"""A quantitative trait, with the parts of `CaseControl` that a regression needs."""
+"""A quantitative trait."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
-from gpuga.data.arrays import Flags, Floats
+from gpuga.data.arrays import Floats
 from gpuga.errors import InputError
 from gpuga.notes import Notes
 from gpuga.stats.case_control import CaseControl
+from gpuga.stats.outcome import Outcome
 
 MOST_CATEGORIES = 10
 """Numbers with more distinct values than this are taken for a quantitative trait."""
+HALVES = "people with low values", "people with high values"
+_SIZES = 1e-100, 1e100
+"""Outside this range of spreads, sums of squares overflow or vanish."""
 _FENCE = 2
 """An outlier lies beyond the 1st or 99th percentile by so many times the distance between them."""
 
@@ -25,12 +30,13 @@ def rank_normal(values: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Trait:
+class Trait(Outcome):
     """Each person's value, and the `pheno.transform` that it was read with."""
 
-    values: Floats
     transform: str = "none"
     binary: ClassVar[bool] = False
+    regression: ClassVar[str] = "linear_regression"
+    longest_step: ClassVar[float] = np.inf
 
     @classmethod
     def read(cls, values: Floats, transform: str, notes: Notes) -> "Trait":
@@ -50,26 +56,22 @@ class Trait:
             )
         return cls(kept, transform)
 
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, samples: Any) -> "Trait":
-        return replace(self, values=self.values[samples])
-
     def halves(self) -> CaseControl:
         """Return the outcome in which those above the median are the cases."""
         median = np.median(self.values)
         above = self.values > median if self.values.max() > median else self.values == median
-        return CaseControl(above.astype(np.int8))
+        return CaseControl(above.astype(np.int8), HALVES)
 
     def check_varies(self, label: str) -> None:
-        """Refuse a trait that everyone shares."""
-        if len(self) < 2 or not np.ptp(self.values):
+        """Refuse a trait that everyone shares, or whose spread no arithmetic can hold."""
+        if len(self) < 2 or self.values.min() == self.values.max():
             raise InputError(f"The trait does not vary in {label}. Check pheno.column.")
-
-    def hidden_outside(self, inside: Flags) -> "Trait":
-        """See `Outcome.hidden_outside`."""
-        return replace(self, values=self.values * inside)
+        if not _SIZES[0] < self.values.max() / 2 - self.values.min() / 2 < _SIZES[1]:
+            raise InputError(
+                f"The trait runs from {self.values.min():.3g} to {self.values.max():.3g} in "
+                f"{label}, which is too wide or too narrow to compute with. Give it in other "
+                "units, so that it spans between 1e-100 and 1e100."
+            )
 
     @staticmethod
     def link(means: Floats) -> Floats:
@@ -81,13 +83,24 @@ class Trait:
         """See `Outcome.moments`. The variance is taken as 1."""
         return predictor, np.ones(predictor.shape)
 
-    def deviances(self, predictor: Floats) -> Floats:
+    @staticmethod
+    def deviances(values: NDArray[Any], predictor: Floats) -> Floats:
         """See `Outcome.deviances`."""
-        return (self.values - predictor) ** 2
+        return (values - predictor) ** 2
+
+    @staticmethod
+    def dispersion(deviance: Any, freedom: Any) -> Any:
+        """See `Outcome.dispersion`."""
+        return deviance / np.maximum(freedom, 1)
+
+    @staticmethod
+    def flattening(left_out: float) -> float:
+        """See `Outcome.flattening`. What is left out of a linear model changes no effect."""
+        return 1.0
 
     @staticmethod
     def likelihood_ratio(
-        smaller: Any, larger: Any, people: Any, columns: int, added: int
+        smaller: Any, larger: Any, people: Any, columns: Any, added: Any
     ) -> Floats:
         """See `Outcome.likelihood_ratio`. Bartlett's factor gives it the p-value of the F test."""
         gain = np.log(np.maximum(smaller, 1e-300) / np.maximum(larger, 1e-12 * smaller + 1e-300))

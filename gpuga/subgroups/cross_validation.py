@@ -9,10 +9,10 @@ from gpuga import progress
 from gpuga.data.arrays import Floats, Indices
 from gpuga.hardware import thread_pool
 from gpuga.stats.confounders import Confounders
-from gpuga.stats.null_model import NullModel
+from gpuga.stats.figures import Evaluator
+from gpuga.stats.null_fit import fit_null
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.model import SubgroupModel
-from gpuga.validate.held_out import Evaluator
 
 
 class Fitted(NamedTuple):
@@ -77,7 +77,7 @@ def cross_validate(
     """Fit with each fold's weights, which are zero for its held-out people, and with everyone's."""
     count = int(evaluator.folds.max()) + 1
     weights = [
-        NullModel.fit(confounders, evaluator.outcome, evaluator.folds != at).weights
+        fit_null(confounders, evaluator.outcome, evaluator.folds != at).weights
         for at in range(count)
     ]
 

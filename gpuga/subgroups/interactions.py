@@ -7,10 +7,10 @@ import numpy as np
 
 from gpuga.data.arrays import Floats
 from gpuga.data.planes import bit_planes
-from gpuga.scans.interactions import joint_action_p, tables_of
-from gpuga.scans.single import ALPHA
-from gpuga.scans.statistics import association, interaction
+from gpuga.stats.association import ALPHA
 from gpuga.stats.case_control import CaseControl
+from gpuga.stats.interactions import joint_action_p, tables_of
+from gpuga.stats.tables import association, interaction
 from gpuga.subgroups.columns import MEASUREMENT, Column
 
 _MOST_SETS = {2: 20_000, 3: 5000}

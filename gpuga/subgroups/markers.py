@@ -15,9 +15,9 @@ from gpuga.io.joining import joined_columns
 from gpuga.io.table import find_column
 from gpuga.io.text import existing
 from gpuga.notes import SMALLEST_GROUP, Notes, abridged
+from gpuga.prepare.call_quality import differential_missingness
 from gpuga.prepare.covariates import is_status
 from gpuga.prepare.harmonisation import Panel, harmonise
-from gpuga.scans.single import differential_missingness
 from gpuga.schema import suggestion
 from gpuga.settings import Applying, Explaining
 from gpuga.stats.case_control import CaseControl

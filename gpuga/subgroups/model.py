@@ -7,9 +7,8 @@ import msgspec
 import numpy as np
 
 from gpuga.data.arrays import Floats, Indices
-from gpuga.models.svm import calls_case
 from gpuga.settings import Splitting
-from gpuga.stats.case_control import CONTROL, CaseControl
+from gpuga.stats.case_control import CONTROL, CaseControl, calls_case
 from gpuga.subgroups.columns import Column
 from gpuga.subgroups.hyperplane import Solver, decide
 from gpuga.subgroups.reference import Scorer, learn

@@ -1,20 +1,19 @@
 """The permutation test of a whole search."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gpuga import progress
 from gpuga.data.arrays import Floats
 from gpuga.device import Resident
+from gpuga.discovery.search import PIPELINES
+from gpuga.discovery.training import Training
 from gpuga.prepare.study import Study
-from gpuga.scans.adjustment import NEGLIGIBLE_INFLATION
 from gpuga.settings import Searching
-from gpuga.stats.case_control import CaseControl
+from gpuga.stats.null_draws import null_outcome
 from gpuga.stats.null_model import NullModel
-from gpuga.stats.outcome import Outcome
 from gpuga.stats.split import Stream, generator
-from gpuga.validate.discovery import Training, discover
 from gpuga.work import Runner
 
 ENOUGH_AS_HIGH = 20
@@ -51,26 +50,6 @@ def sequential_test(observed: float, shuffled: Floats, planned: int) -> Permutat
     return Permutations(observed, shuffled.tolist(), False, (1 + len(as_high)) / (1 + planned))
 
 
-def null_outcome(study: Study, null: NullModel, rng: np.random.Generator) -> Outcome:
-    """Return an outcome that no variant affects, and of which the null model is still true.
-
-    A trait's residuals are shuffled (Freedman and Lane 1983). A status is drawn from the null
-    model or, where that lacks covariates or would lose what families share, shuffled.
-    """
-    confounders, cohort = study.confounders, study.cohort
-    if cohort.trait is not None:
-        own = null.scales[-1]
-        return replace(
-            cohort.trait, values=own.unit * (own.means + own.residuals[confounders.shuffle(rng)])
-        )
-    if null.is_constant or confounders.design_effect(null.residuals) > NEGLIGIBLE_INFLATION:
-        return cohort.outcome[confounders.shuffle(rng)]
-    # The cases are as many as before, so that every fold can still be filled.
-    luck = np.where(null.inside, null.predictor + rng.logistic(size=len(null.inside)), -np.inf)
-    drawn = luck >= np.sort(luck)[-null.labels.cases]
-    return CaseControl(np.where(null.inside, drawn, cohort.status).astype(np.int8))
-
-
 def permutation_test(
     study: Study,
     genotypes: Resident,
@@ -85,6 +64,7 @@ def permutation_test(
     wave = GPU_WAVE if genotypes.on_gpu else CPU_WAVE
     wave = max(1, min(wave, _WAVE_VARIANTS // (len(study.features) + 10 * len(null.inside))))
     seed, everyone = settings.seed, np.ones(len(null.inside), bool)
+    model = study.cohort.response, null, study.confounders
     with progress.stage("Searching on shuffled labels") as update:
         while (test := sequential_test(observed, shuffled, planned)) is None:
             first = len(shuffled)
@@ -92,13 +72,13 @@ def permutation_test(
             within = runner.within(f"wave{first}")
             trainings = [
                 Training(
-                    null_outcome(study, null, generator(Stream.PERMUTATION, seed, each)),
+                    null_outcome(*model, generator(Stream.PERMUTATION, seed, each)),
                     everyone,
                     (seed, 0, each),
                 )
                 for each in range(first, min(first + wave, planned))
             ]
-            found = discover(study, genotypes, trainings, settings, within)
+            found = PIPELINES[settings.predictor](study, genotypes, trainings, settings, within)
             shuffled = np.r_[shuffled, [each.statistic for each in found]]
             runner.checkpoints.save("permutations", {"statistics": shuffled})
             within.checkpoints.clear()

@@ -18,14 +18,14 @@ from gpuga.errors import BackendError
 from gpuga.hardware import versions
 from gpuga.kernels.binding import source_digest
 from gpuga.models.fused import FusedSvm
-from gpuga.models.svm import Batch, calls_case
+from gpuga.models.svm import Batch
 from gpuga.progress import log
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import Plan, Scope
 from gpuga.scans.weighting import Weighting
 from gpuga.settings import Svm
-from gpuga.stats.case_control import CaseControl
-from gpuga.validate.folds import cross_validation
+from gpuga.stats.case_control import CaseControl, calls_case
+from gpuga.stats.folds import cross_validation
 from gpuga.work import Runner
 
 _MOST_DIFFERING, _USUAL_GAP = 0.01, 0.01

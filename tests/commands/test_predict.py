@@ -16,7 +16,7 @@ from gpuga.models.backends import make_svm
 from gpuga.prepare.imputation import Imputation
 from gpuga.settings import Svm
 from gpuga.stats.case_control import CaseControl
-from gpuga.validate.folds import cross_validation
+from gpuga.stats.folds import cross_validation
 from tests.helpers import FORMATS, Sample
 
 FORMAT_1 = Path(__file__).parents[1] / "format_1"

@@ -11,8 +11,8 @@ import gpuga
 from benchmarks import nulls
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.stats.case_control import CaseControl
+from gpuga.stats.figures import Evaluator
 from gpuga.validate.baselines import baseline_decisions
-from gpuga.validate.held_out import Evaluator
 from gpuga.validate.permutation import sequential_test
 from tests.helpers import QUICK, Sample, findings
 
@@ -175,7 +175,7 @@ def test_shuffles_scan_as_many_pairs_as_the_real_labels(monkeypatch):
         scanned.append((plan.order, plan.rows))
         return scan_sets(genotypes, plan, runner)
 
-    monkeypatch.setattr("gpuga.ifga.screening.scan_sets", recording)
+    monkeypatch.setattr("gpuga.discovery.screening.scan_sets", recording)
     cohort = gpuga.simulate(samples=200, variants=300).cohort
     validation = QUICK["validation"] | {"permutations": 2}
     gpuga.search(cohort, **QUICK | {"validation": validation, "scan": {"max_work": 7e6}})

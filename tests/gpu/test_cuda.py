@@ -10,10 +10,11 @@ from benchmarks.stages import searched
 from gpuga.data.planes import bit_planes
 from gpuga.device import Resident, obstacle
 from gpuga.models.backends import make_svm
-from gpuga.models.svm import Batch, calls_case
+from gpuga.models.svm import Batch
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Searching, Simulating, Svm
 from gpuga.simulation import Simulation
+from gpuga.stats.case_control import calls_case
 from gpuga.work import Runner
 from tests import naive, parity
 

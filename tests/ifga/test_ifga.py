@@ -21,11 +21,11 @@ from gpuga.ifga.size_cost import size_costs
 from gpuga.models.backends import make_svm
 from gpuga.models.fused import FusedSvm
 from gpuga.models.scores import Scores
-from gpuga.models.svm import NO_MARKER, Batch, calls_case
+from gpuga.models.svm import NO_MARKER, Batch
 from gpuga.schema import build
 from gpuga.settings import Ga, Searching, Svm
-from gpuga.stats.case_control import METRICS, CaseControl
-from gpuga.validate.folds import cross_validation
+from gpuga.stats.case_control import METRICS, CaseControl, calls_case
+from gpuga.stats.folds import cross_validation
 from tests.helpers import QUICK, findings
 
 SPLIT = cross_validation(CaseControl(np.repeat([0, 1], [300, 100]).astype(np.int8)), 10, (0, 0))

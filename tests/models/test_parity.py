@@ -17,10 +17,10 @@ from gpuga.hardware import thread_limit
 from gpuga.kernels import simd
 from gpuga.models import kernel_inputs
 from gpuga.models.backends import make_svm
-from gpuga.models.svm import Batch, calls_case
+from gpuga.models.svm import Batch
 from gpuga.settings import Svm
-from gpuga.stats.case_control import CaseControl
-from gpuga.validate.folds import cross_validation
+from gpuga.stats.case_control import CaseControl, calls_case
+from gpuga.stats.folds import cross_validation
 from tests import parity
 
 each_case = pytest.mark.parametrize("case", parity.CASES, ids=lambda case: case.name)

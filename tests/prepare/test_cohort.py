@@ -19,8 +19,8 @@ from gpuga.prepare.kinship import with_relatives
 from gpuga.prepare.qc import hardy_weinberg_p
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.confounders import Confounders
-from gpuga.stats.null_model import NullModel
-from gpuga.validate.folds import stratified_folds
+from gpuga.stats.folds import stratified_folds
+from gpuga.stats.null_fit import fit_null
 from tests import naive
 from tests.helpers import Sample
 
@@ -141,7 +141,7 @@ def test_overlap_weights_balance_the_covariates_exactly():
     rng = np.random.default_rng(0)
     age, site = rng.normal(size=600), rng.integers(4, size=600)
     status = ((rng.logistic(size=600) < age + site - 2) | (site == 3)).astype(np.int8)
-    weights = NullModel.fit(
+    weights = fit_null(
         Confounders(np.arange(600), {"age": age}, {"site": texts(site)}), CaseControl(status)
     ).weights
     assert ((weights == 0) == (site == 3)).all()
@@ -153,9 +153,7 @@ def test_overlap_weights_balance_the_covariates_exactly():
         [1, 1]
     )
     with pytest.raises(gpuga.InputError, match="tell cases from controls on their own"):
-        NullModel.fit(
-            Confounders(np.arange(600), {"copy": status + 0.01 * age}), CaseControl(status)
-        )
+        fit_null(Confounders(np.arange(600), {"copy": status + 0.01 * age}), CaseControl(status))
 
 
 def test_shuffles_keep_families_and_strata():

@@ -78,7 +78,7 @@ def test_the_preparation_is_not_done_again(bed, tmp_path, monkeypatch):
     expected = gpuga.scan(bed, backend="cpu")
     monkeypatch.setattr(folder, "CHECKPOINT_SECONDS", 0)
     with monkeypatch.context() as patch:
-        patch.setattr("gpuga.commands.scan.cohort_null", interrupt)
+        patch.setattr("gpuga.commands.scan.noted_null", interrupt)
         with pytest.raises(KeyboardInterrupt):
             gpuga.scan(bed, backend="cpu", out=tmp_path)
     monkeypatch.delattr("gpuga.prepare.imputation.Imputation._learn_all")

@@ -21,7 +21,7 @@ from gpuga.report.plots.canvas import (
 )
 from gpuga.results.records import GeneSpan, Region
 from gpuga.results.result import Result
-from gpuga.scans.statistics import degrees_of_freedom
+from gpuga.stats.tables import degrees_of_freedom
 
 _MOST_POINTS, _MOST_LABELS, _GENE_ROWS = 4000, 8, 4
 _UNPLACED = "unplaced"
@@ -142,7 +142,9 @@ def qq_of_pairs(result: Result) -> Iterator[Drawing]:
     """Draw the QQ plot of the pairs that are listed."""
     if len(pairs := result.tables.get("pairs", ())) > 1 and (scan := result.pair_scan):
         p = np.sort(pairs["p"].to_numpy())
-        inflation = inflation_of(p, scan.scanned, degrees_of_freedom(scan.statistic, 2))
+        inflation = inflation_of(
+            p, scan.scanned, int(degrees_of_freedom(scan.statistic, np.ones((2, 3))))
+        )
         which = f"the best {len(p):,} of {scan.scanned:,}" if len(p) < scan.scanned else "all"
         caption = f"The QQ plot of {which} pairs, with λ at their median."
         yield _quantiles(p, scan.scanned, inflation, caption)

@@ -11,7 +11,7 @@ from gpuga.report.sentences import BASELINES
 from gpuga.results.records import Data, RiskGroup
 from gpuga.results.result import Result
 from gpuga.stats.case_control import CaseControl
-from gpuga.validate.held_out import ROC_GRID
+from gpuga.stats.figures import ROC_GRID
 
 
 def roc(result: Result) -> Iterator[Drawing]:

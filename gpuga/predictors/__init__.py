@@ -1,0 +1,1 @@
+"""What predicts: the terms of a few markers, the whole genome, or one SVM."""

@@ -1,0 +1,92 @@
+"""The predictor: one penalised logistic or linear model of the terms."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gpuga.data.arrays import Floats, Indices
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.solver import NEGLIGIBLE_RIDGE, information, levelled
+from gpuga.stats.terms import GENOTYPIC, Term
+from gpuga.stats.tester import Tester
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Terms with their penalties, fitted beside the covariates of a null model."""
+
+    tester: Tester
+    null: NullModel
+    penalties: dict[Term, Floats]
+
+    @cached_property
+    def _ridge(self) -> Floats:
+        return np.concatenate([[], *self.penalties.values()])
+
+    @cached_property
+    def _fitted(self) -> NullModel:
+        return self.null.extended(self.tester.columns(self.penalties), self._ridge)
+
+    @property
+    def _own(self) -> slice:
+        return slice(self.null.design.shape[1], None)
+
+    def _levelled(self, values: Floats, offset: Floats | float) -> Floats:
+        return levelled(values, self.null.outcome, self.null.taking_part, offset)
+
+    def added(self) -> Floats:
+        """Return what the terms add to each person's null log odds, or to their expected value."""
+        values = self._fitted.design[:, self._own] @ self._fitted.coefficients[self._own]
+        return self.null.unit * self._levelled(values, self.null.predictor)
+
+    def cross_validated(self, folds: Indices) -> Floats:
+        """Return `added`, with the coefficients a Newton step away from each person's own fold."""
+        fitted, added = self._fitted, self.added()
+        ridge = np.r_[np.zeros(self.null.design.shape[1]), self._ridge] + NEGLIGIBLE_RIDGE
+        design, variances = fitted.design, fitted.deviations**2
+        whole = information(design, variances, ridge)
+        for held in (folds == fold for fold in np.unique(folds[self.null.inside])):
+            hessian = whole - information(design[held], variances[held], 0)
+            step = np.linalg.solve(hessian, fitted.residuals[held] @ design[held])[self._own]
+            centred = design[held][:, self._own] - design[self.null.inside][:, self._own].mean(
+                axis=0
+            )
+            added[held] -= self.null.unit * centred @ step
+        return added
+
+    def without(self, member: int) -> "Predictor":
+        """Return the predictor without the terms that hold a member."""
+        kept = {term: each for term, each in self.penalties.items() if member not in term.members}
+        return replace(self, penalties=kept)
+
+    def without_interactions(self, markers: Iterable[int]) -> "Predictor":
+        """Return the predictor in which the markers of interactions act alone."""
+        kept = {term: each for term, each in self.penalties.items() if term.order == 1}
+        interacting = {each for term in self.penalties if term.order > 1 for each in term.members}
+        alone = {Term((each,), GENOTYPIC): np.ones(2) for each in markers if each in interacting}
+        return replace(self, penalties=kept | alone)
+
+    def for_new_people(self, forced: Floats) -> tuple[dict[tuple[int, ...], Floats], Floats]:
+        """Return each set's table of effects, and the coefficients of a constant and `forced`.
+
+        Those [sample, column] values take over what they can of the covariates' part.
+        """
+        fitted, null = self._fitted, self.null
+        coefficients = fitted.coefficients[self._own]
+        by_terms = fitted.design[:, self._own] @ coefficients
+        design, by_covariates = np.c_[np.ones(len(forced)), forced], fitted.predictor - by_terms
+        slopes = np.linalg.lstsq(design[null.inside], by_covariates[null.inside])[0]
+        left_out = (by_covariates - design @ slopes)[null.inside].var()
+        scale = null.outcome.flattening(left_out)
+        unlevelled = scale * (by_terms + design @ slopes)
+        slopes = scale * slopes
+        slopes[0] += (self._levelled(unlevelled, 0.0) - unlevelled)[0]
+
+        tables: dict[tuple[int, ...], Floats] = {}
+        ends = np.cumsum([len(each) for each in self.penalties.values()], dtype=int)
+        for term, own in zip(self.penalties, np.split(coefficients, ends), strict=False):
+            table = null.unit * scale * self.tester.cell_design(term) @ own
+            tables[term.members] = tables.get(term.members, 0) + table
+        return tables, null.unit * slopes

@@ -1,0 +1,87 @@
+"""Quick rankings of candidate terms on a fitted model's residuals, which spare most exact tests."""
+
+import numpy as np
+from scipy import special
+
+from gpuga.data.arrays import Floats, Indices
+from gpuga.data.features import Features
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.score_tests import CODINGS, log_tail
+from gpuga.stats.terms import (
+    ADDITIVE,
+    DOMINANT,
+    GENOTYPIC,
+    RECESSIVE,
+    Term,
+    cell_designs,
+    cell_genotypes,
+    log_threshold,
+)
+
+Ranked = list[tuple[float, Term]]
+"""Terms with rough logarithms of p over its threshold."""
+
+
+def rank_main_effects(
+    members: Features, fitted: NullModel, pool: Indices, candidates: int
+) -> Ranked:
+    """Return each variant of a pool in its best form, by score tests."""
+    scores = fitted.scores(members, pool)
+    dominant, recessive = (scores.tested(CODINGS[form]) for form in (DOMINANT, RECESSIVE))
+    by_form = {
+        ADDITIVE: (dominant.trend, 1),
+        DOMINANT: (dominant.coded, 1),
+        RECESSIVE: (recessive.coded, 1),
+        GENOTYPIC: (dominant.genotypic, 2),
+    }
+    # A score overstates the evidence of a few homozygotes, as no likelihood ratio could.
+    sizes = fitted.inside.sum() * members.shares[pool, 2]
+    most = (
+        2 * sizes * -np.log(min(fitted.labels.cases, fitted.labels.controls) / len(fitted.inside))
+    )
+    if fitted.outcome.binary:
+        by_form[RECESSIVE] = np.minimum(recessive.coded, most), 1
+        by_form[GENOTYPIC] = np.minimum(dominant.genotypic, dominant.coded + most), 2
+    ratios = np.array(
+        [log_tail(*each) - log_threshold(1, form, candidates) for form, each in by_form.items()]
+    )
+    best = zip(ratios.min(axis=0).tolist(), pool.tolist(), ratios.argmin(axis=0), strict=True)
+    return sorted((ratio, Term((row,), list(by_form)[form])) for ratio, row, form in best)
+
+
+def _cell_residuals(members: Features, fitted: NullModel, sets: Indices) -> tuple[Floats, Floats]:
+    """Return each cell's residual as a normal deviate, and its standard deviation."""
+    inside, variance = fitted.taking_part, fitted.deviations**2
+    excess, variances, expected, sizes = members.cell_sums(
+        sets, fitted.residuals, variance, fitted.means * inside, inside
+    )
+    deviations = np.sqrt(variances)
+    if not fitted.outcome.binary:
+        return excess / deviations.clip(1e-9), deviations
+    sides = (expected + excess, expected), (sizes - expected - excess, sizes - expected)
+    deviance = 2 * sum(
+        special.xlogy(seen.clip(0), seen.clip(0) / due.clip(1e-9)) for seen, due in sides
+    )
+    squares = np.minimum(np.maximum(deviance, 0), excess**2 / variances.clip(1e-9))
+    return np.sign(excess) * np.sqrt(squares), deviations
+
+
+def _explained(designs: Floats, residuals: Floats) -> Floats:
+    along = residuals[:, None] @ designs
+    products = designs.mT @ designs + 1e-7 * np.eye(designs.shape[2])
+    return np.asarray((along @ np.linalg.solve(products, along.mT))[:, 0, 0])
+
+
+def rank_interactions(
+    members: Features, fitted: NullModel, sets: Indices, form: str, candidates: int
+) -> Floats:
+    """Return the ranks of sets of one order, by what a form adds to their main effects."""
+    residuals, deviations = _cell_residuals(members, fitted, sets)
+    genotypes = cell_genotypes(sets.shape[1])
+    mains = deviations[:, :, None] * np.c_[np.ones(len(genotypes)), genotypes == 1, genotypes == 2]
+    own = deviations[:, :, None] * cell_designs(form, members.shares[sets])
+    gains = _explained(np.concatenate([mains, own], axis=2), residuals) - _explained(
+        mains, residuals
+    )
+    freedom = np.count_nonzero(abs(own).sum(axis=1), axis=1)
+    return log_tail(gains / fitted.scale, freedom) - log_threshold(sets.shape[1], form, candidates)

@@ -1,1 +1,0 @@
-"""Terms: main effects and interactions that likelihood tests admit, and their predictor."""
