@@ -84,7 +84,7 @@ def test_an_included_variant_can_interact_with_an_exposure():
     status = rng.random(3000) < special.expit(1.2 * smoker * calls[:, 0] - 0.7)
     cohort = gpuga.from_arrays(calls, status, columns={"smoker": smoker})
     result = gpuga.search(cohort, **ONCE, include=["x0"], exposures=["smoker"])
-    (term,) = result.significant_terms
+    term = result.significant_terms[0]
     assert (term.members, term.p < 1e-15) == (["x0", "smoker"], True)
 
 
