@@ -6,7 +6,8 @@ from functools import partial
 import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
 from benchmarks.stages import random_scan, searched
-from gpuga.device import Resident, describe_gpu
+from gpuga.device import describe_gpu
+from gpuga.genotypes import Resident
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Ga, Searching
 from gpuga.validate.self_test import resolve
@@ -27,7 +28,7 @@ def scoring():
 
 
 def scanning():
-    """Time whole scans, from planes on the host to the best 1,000 sets, refitted."""
+    """Time whole scans, from features on the host to the best 1,000 sets, refitted."""
     for order, people, variants, uneven in (
         (2, 4096, 8000, False),
         (2, 4096, 100_000, False),
@@ -40,7 +41,7 @@ def scanning():
         (3, 16_384, 4000, False),
     ):
         features, plan = random_scan(order, people, variants, uneven)
-        scan = partial(scan_sets, Resident(features.planes, "cuda"), plan, Runner())
+        scan = partial(scan_sets, Resident(features, "cuda"), plan, Runner())
         seconds = timed(scan, 3 if variants < 3000 * 4 ** (3 - order) else 1)[0]
         yield {
             "order": order,

@@ -12,7 +12,6 @@ import numpy as np
 
 import gpuga
 from benchmarks.common import DATA, in_parallel, options, report
-from gpuga.data.planes import allele_counts
 from gpuga.prepare.imputation import Imputation
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.folds import cross_validation
@@ -50,9 +49,7 @@ def search(study, gamma, shuffled, patience):
 def tree_accuracy(study, forest, shuffled):
     cohort = cohort_of(study, shuffled)
     status, size = cohort.status, PUBLISHED[study]["CART"][0]
-    calls = allele_counts(
-        Imputation(cohort.planes, cohort.variants, len(status)).planes, len(status)
-    ).T
+    calls = Imputation(cohort.calls, cohort.variants).features.calls(slice(None))
     weights = CaseControl(status).balanced(np.ones(len(status)))
     calls = calls[:, most_important(forest, size, calls, CaseControl(status), weights, 0)]
     right = 0

@@ -13,8 +13,8 @@ import numpy as np
 import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
 from benchmarks.stages import random_scan, searched
-from gpuga.data.planes import bit_planes
-from gpuga.device import GPU_BACKENDS, Resident, obstacle
+from gpuga.device import GPU_BACKENDS, obstacle
+from gpuga.genotypes import Features, Resident
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch
 from gpuga.scans.exhaustive import scan_sets
@@ -57,7 +57,7 @@ def scans(names):
         features, plan = random_scan(order, 2000, variants, uneven=True)
         found = {}
         for name in (each for each in names if each in ("cpu", "cuda")):
-            scan = partial(scan_sets, Resident(features.planes, name), plan, Runner())
+            scan = partial(scan_sets, Resident(features, name), plan, Runner())
             seconds, (found[name], _) = timed(scan, 3)
             same = all(map(np.array_equal, found[name], found["cpu"]))
             yield {"order": order, "backend": name, "same list": same, "seconds": seconds}
@@ -84,9 +84,9 @@ def main():
     rows = []
     for people in given.people:
         genotypes, status = random_cohort(people, VARIANTS, people)
-        planes = bit_planes(genotypes.T)
+        features = Features.of(genotypes.T)
         split = cross_validation(CaseControl(status), 10, (0, 0))
-        backends = {name: make_svm(Resident(planes, name), Svm()) for name in names}
+        backends = {name: make_svm(Resident(features, name), Svm()) for name in names}
         for size in given.sizes:
             sets = random_sets(30_000, VARIANTS, [size], size)
             predictions = {}

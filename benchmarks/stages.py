@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from gpuga.data.features import Features
-from gpuga.data.planes import pack
-from gpuga.device import Resident
 from gpuga.discovery.search import PIPELINES
 from gpuga.discovery.training import Training
+from gpuga.genotypes import Features, Resident
+from gpuga.genotypes.planes import pack
 from gpuga.notes import Notes
 from gpuga.prepare.study import Adjusted, prepare_study
 from gpuga.scans.plan import Plan, Scope
@@ -23,7 +22,7 @@ def searched(cohort, settings):
     )
     folds = np.arange(len(cohort.status)) % 5
     trainings = [Training(cohort.response, folds != fold, (0, fold)) for fold in range(6)]
-    genotypes = Resident(study.features.planes, settings.backend)
+    genotypes = Resident(study.features, settings.backend)
     return PIPELINES[settings.predictor](study, genotypes, trainings, settings, Runner())
 
 

@@ -10,7 +10,6 @@ from .commands.scan import scan as scan
 from .commands.score_sets import score_sets as score_sets
 from .commands.search import search as search
 from .commands.simulate import simulate as simulate
-from .data.genotypes import Genotypes as Genotypes
 from .errors import BackendError as BackendError
 from .errors import GpugaError as GpugaError
 from .errors import InputError as InputError
@@ -22,6 +21,7 @@ from .estimators import MarkerSelector as MarkerSelector
 from .estimators import SubgroupSVC as SubgroupSVC
 from .estimators import TermClassifier as TermClassifier
 from .estimators import TermRegressor as TermRegressor
+from .genotypes import Genotypes as Genotypes
 from .prepare.arrays import from_arrays as from_arrays
 from .results.result import Result as Result
 from .run.loading import load as load

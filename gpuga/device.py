@@ -1,18 +1,15 @@
-"""Devices: which backends work on this machine, and genotypes that stay on one."""
+"""Devices: which backends work on this machine, and their processors."""
 
 import ctypes
 import importlib
 import os
-from functools import cache, cached_property
+from functools import cache
 from importlib.util import find_spec
 from types import ModuleType
 
-from gpuga.data.arrays import Bits
 from gpuga.hardware import GIB
 from gpuga.kernels.cpu import Cpu
 from gpuga.kernels.processor import Processor
-from gpuga.kernels.team import Array
-from gpuga.work import Shared
 
 GPU_BACKENDS = ("cuda", "cuml")
 
@@ -93,24 +90,10 @@ def obstacle(name: str) -> str | None:
     return None
 
 
-class Resident(Shared):
-    """Complete planes, which each process that works on them uploads once."""
+def processor_for(backend: str) -> Processor:
+    """Return the processor that a backend computes on."""
+    if backend not in GPU_BACKENDS:
+        return Cpu()
+    from gpuga.kernels.gpu import Gpu
 
-    def __init__(self, planes: Bits, backend: str = "cpu") -> None:
-        self.planes, self.backend = planes, backend
-        self.on_gpu = backend in GPU_BACKENDS
-
-    @cached_property
-    def processor(self) -> Processor:
-        """The processor that scores and scans these genotypes."""
-        if not self.on_gpu:
-            return Cpu()
-        from gpuga.kernels.gpu import Gpu
-
-        return Gpu()
-
-    @cached_property
-    def on_device(self) -> Array:
-        """The planes in the processor's memory."""
-        with self.processor.memory_guard():
-            return self.processor.upload(self.planes)
+    return Gpu()

@@ -11,15 +11,13 @@ from sklearn.utils import ClassifierTags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gpuga.arrays import Flags, Floats, Status
 from gpuga.commands.search import search
-from gpuga.data.arrays import Flags, Floats, Status
-from gpuga.data.genotypes import Variants
-from gpuga.data.planes import allele_counts, recoded
-from gpuga.device import Resident
 from gpuga.errors import InputError
+from gpuga.genotypes import Resident, Variants, impute
 from gpuga.models.backends import make_svm
-from gpuga.prepare.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_planes
-from gpuga.prepare.imputation import Imputation, impute
+from gpuga.prepare.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_calls
+from gpuga.prepare.imputation import Imputation
 from gpuga.results.applying import table_scores, variant_levels
 from gpuga.results.model import StoredModel
 from gpuga.results.term_model import TermModel
@@ -231,11 +229,10 @@ class _Terms(_Checking):
     def _scores(self, X: Any) -> Floats:
         X, model = self._for_prediction(X), self.model_
         columns = Variants.of(self._names()).find([each.id for each in model.variants])
-        planes = to_planes(as_matrix(X), np.array(columns), missing_allowed=True)
-        flipped = [each.flipped for each in model.variants]
-        planes[flipped] = recoded(planes[flipped], len(X))
+        calls = to_calls(as_matrix(X), np.array(columns), missing_allowed=True)
+        calls = calls.recoded([each.flipped for each in model.variants])
         return (
-            table_scores(model, variant_levels(model, planes, len(X)))
+            table_scores(model, variant_levels(model, calls))
             + cast(TermModel, model.terms).intercept
         )
 
@@ -337,10 +334,10 @@ class BoostModeSVC(_Classifier):
         markers = np.arange(X.shape[1])
         weights = self._weights(sample_weight, status)
         backend = resolve(settings.backend)
-        planes = to_planes(as_matrix(X), markers, missing_allowed=True)
-        imputation = Imputation(planes, Variants.of(self._names()), len(X))
+        calls = to_calls(as_matrix(X), markers, missing_allowed=True)
+        imputation = Imputation(calls, Variants.of(self._names()))
         split = Split.unfolded(CaseControl(status), weights, (_seed(self.random_state), 0))
-        svm = make_svm(Resident(imputation.planes, backend), settings.svm)
+        svm = make_svm(Resident(imputation.features, backend), settings.svm)
         self.model_ = svm.fit(split, markers.tolist())
         self.imputation_ = imputation.rules_for(markers)
         return self
@@ -348,10 +345,10 @@ class BoostModeSVC(_Classifier):
     def decision_function(self, X: Any) -> Floats:
         """Return decision values, which are positive for `classes_[1]`."""
         X = self._for_prediction(X)
-        planes = to_planes(as_matrix(X), np.arange(X.shape[1]), missing_allowed=True)
-        calls = allele_counts(impute(planes, self.imputation_), len(X)).T
+        calls = to_calls(as_matrix(X), np.arange(X.shape[1]), missing_allowed=True)
+        filled = impute(calls, self.imputation_).calls(slice(None))
         # gpuga calls zero a case, and scikit-learn only what lies above it.
-        return self.model_.decision_function(calls) + TIE
+        return self.model_.decision_function(filled) + TIE
 
 
 class SubgroupSVC(_Classifier):

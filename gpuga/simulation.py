@@ -12,10 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Flags, Floats, Indices, Status, texts
-from gpuga.data.genotypes import MISSING, Samples, Variants
-from gpuga.data.planes import blocks
+from gpuga.arrays import Flags, Floats, Indices, Status, blocks, texts
 from gpuga.errors import SettingsError
+from gpuga.genotypes import MISSING, Samples, Variants
 from gpuga.settings import Simulating
 from gpuga.stats.trait import Trait
 

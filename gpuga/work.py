@@ -16,10 +16,11 @@ class Shared:
     """Data that many units read. It reaches each worker once, without its cached properties."""
 
     def __getstate__(self) -> dict[str, Any]:
-        cached = {
-            name for name, own in vars(type(self)).items() if isinstance(own, cached_property)
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
         }
-        return {name: value for name, value in vars(self).items() if name not in cached}
 
 
 class Checkpoints:

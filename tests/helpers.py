@@ -8,7 +8,6 @@ import pandas as pd
 
 import gpuga
 from gpuga.cli.main import main
-from gpuga.data.planes import calls_of
 from gpuga.io import formats
 from gpuga.io.file_sets import locate_all
 from gpuga.io.request import Request
@@ -39,7 +38,7 @@ def raw_read(*paths):
     """Return a file's source and (people, variants) calls as it codes them, and the notes."""
     request = Request()
     source = formats.read_sets(locate_all([str(path) for path in paths]), request)
-    return source, calls_of(source.planes, len(source.samples)).T, " ".join(request.notes)
+    return source, source.genotypes(), " ".join(request.notes)
 
 
 def findings(result):

@@ -5,9 +5,7 @@ import itertools
 import numpy as np
 from scipy import special
 
-from gpuga.data.features import Features
-from gpuga.data.planes import bit_planes
-from gpuga.device import Resident
+from gpuga.genotypes import Features, Resident
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import Plan, Scope
 from gpuga.scans.weighting import Weighting
@@ -63,14 +61,14 @@ def random_plan(seed, order, people, variants, statistic, keep, uneven=False):
     return (
         calls,
         scope,
-        Plan.of(Features(bit_planes(calls), people), scope, weighting, statistic, keep),
+        Plan.of(Features.of(calls), scope, weighting, statistic, keep),
     )
 
 
 def check_scan(resident, seed, order, people, variants, statistic, keep, uneven=False):
     """Check that a scan keeps exactly the best sets, with the statistics of naive counts."""
     calls, scope, plan = random_plan(seed, order, people, variants, statistic, keep, uneven)
-    found = scan_sets(resident(bit_planes(calls)), plan, Runner()).best
+    found = scan_sets(resident(Features.of(calls)), plan, Runner()).best
 
     whole, scores = plan.weighting.whole, {}
     weights = (whole.sum(axis=1) / (whole**2).sum(axis=1)) @ whole
@@ -91,8 +89,8 @@ def check_scan(resident, seed, order, people, variants, statistic, keep, uneven=
 def on(processor):
     """Return a maker of genotypes that live on `processor`."""
 
-    def resident(planes):
-        genotypes = Resident(planes)
+    def resident(features):
+        genotypes = Resident(features)
         genotypes.processor = processor
         return genotypes
 
@@ -103,7 +101,7 @@ def check_products(people, variants, columns, dtype, to_device=np.asarray, to_ho
     """Compare the products with float64 arithmetic on the unpacked matrix."""
     rng = np.random.default_rng([people, variants, columns])
     calls = rng.integers(3, size=(variants, people))
-    features = Features(bit_planes(calls), people)
+    features = Features.of(calls)
 
     def check(product, left, rows):
         right = rng.normal(size=(left.shape[-1], columns)).astype(dtype)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuga.data.planes import bit_planes
-from gpuga.device import Resident
+from gpuga.genotypes import Features, Resident
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch
 from gpuga.settings import Svm
@@ -64,8 +63,8 @@ class WithoutCopies(Split):
 
 def backends(make, case, calls, **svm):
     settings = Svm(case.gamma, case.C, **svm)
-    return make(bit_planes(calls), settings), make_svm(
-        Resident(bit_planes(calls), "reference"), settings
+    return make(Features.of(calls), settings), make_svm(
+        Resident(Features.of(calls), "reference"), settings
     )
 
 

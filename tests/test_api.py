@@ -111,9 +111,9 @@ def test_score_sets_refuses_bad_input(change, message):
 def test_calls_are_silent_and_results_round_trip(capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cohort = gpuga.simulate(samples=200, variants=20, missing=0.05).cohort
-    planes, result = cohort.planes.copy(), gpuga.search(cohort, **QUICK)
+    calls, result = cohort.genotypes(), gpuga.search(cohort, **QUICK)
     assert (capfd.readouterr(), list(tmp_path.iterdir())) == (("", ""), [])
-    np.testing.assert_array_equal(cohort.planes, planes)
+    np.testing.assert_array_equal(cohort.genotypes(), calls)
     for _ in range(2):
         loaded = gpuga.load(result.save("saved") / "result.json")
     assert (loaded.to_dict(), loaded.model, str(loaded)) == (

@@ -7,8 +7,8 @@ from dataclasses import MISSING, fields, is_dataclass
 from inspect import Parameter, Signature, signature
 from typing import Any
 
-from gpuga.data.genotypes import Genotypes
 from gpuga.errors import InputError, SettingsError
+from gpuga.genotypes import Genotypes
 from gpuga.schema import build
 from gpuga.settings import Reading
 from gpuga.stats.cohort import Cohort

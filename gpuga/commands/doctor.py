@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuga import device
-from gpuga.data.arrays import Floats
-from gpuga.data.planes import bit_planes
-from gpuga.device import Resident
+from gpuga.arrays import Floats
+from gpuga.genotypes import Features, Resident
 from gpuga.hardware import GIB, free_memory, thread_count, versions
 from gpuga.kernels.binding import source_digest
 from gpuga.models.backends import make_svm
@@ -76,7 +75,7 @@ def _decisions(name: str) -> Floats:
     rng = np.random.default_rng(0)
     calls = rng.binomial(2, rng.uniform(0.1, 0.5, (10, 1)), (10, 300))
     status = (rng.random(300) < 0.2 + 0.2 * calls[0]).astype(np.int8)
-    backend = make_svm(Resident(bit_planes(calls), name), Svm())
+    backend = make_svm(Resident(Features.of(calls), name), Svm())
     split = cross_validation(CaseControl(status), 10, (0, 0))
     sets = [range(size) for size in (1, 2, 3, 5, 7, 10)]
     return np.concatenate([backend.held_out_decisions(split, markers) for markers in sets])

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from gpuga import progress
+from gpuga.arrays import Floats
 from gpuga.commands.arguments import command
 from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
-from gpuga.data.arrays import Floats
-from gpuga.device import Resident
 from gpuga.discovery.search import fit_given
 from gpuga.discovery.variants import fitted_variants, ranked_variants
 from gpuga.errors import InputError, SettingsError
+from gpuga.genotypes import Resident
 from gpuga.models.backends import check_on_cpu, make_svm
 from gpuga.models.svm import Batch
 from gpuga.notes import Notes, abridged
@@ -112,7 +112,7 @@ class _Assessed(NamedTuple):
 def _by_svm(
     study: Study, null: NullModel, split: Split, markers: list[int], settings: Evaluating
 ) -> _Assessed:
-    genotypes = Resident(study.features.planes, settings.backend)
+    genotypes = Resident(study.features, settings.backend)
     learner = SvmLearner(make_svm(genotypes, settings.svm), study.features, split, markers)
     decisions = learner.svm.held_out_decisions(split, markers)
     claimed = np.array([pooled_figures(null, decisions).value])

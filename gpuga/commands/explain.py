@@ -6,10 +6,10 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from gpuga.arrays import Floats
 from gpuga.commands.arguments import command, model_of
-from gpuga.data.arrays import Floats
-from gpuga.data.genotypes import Genotypes
 from gpuga.errors import SettingsError
+from gpuga.genotypes import Genotypes
 from gpuga.io.file_sets import locate_all
 from gpuga.io.loading import request_for
 from gpuga.io.request import Request
@@ -144,8 +144,8 @@ def _caution(searched: StoredModel | None, cohort: Cohort, markers: list[str]) -
     if searched is None:
         return CHOSEN_ELSEWHERE if markers else None
     text = "this figure is optimistic if the search that chose the markers saw any of these people."
-    planes = cohort.planes[cohort.variants.find(searched.markers)]
-    if searched.was_trained_on(planes, len(cohort.samples)):
+    calls = cohort.calls[cohort.variants.find(searched.markers)]
+    if searched.was_trained_on(calls):
         text = "this figure is optimistic, because a search chose the markers on these same people."
     if searched.held_out:
         text += f" The search's own held-out figure is {with_interval(searched.held_out)}"

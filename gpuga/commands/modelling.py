@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.notes import Notes
 from gpuga.predictors.learners import Learner, SvmLearner, TermLearner
 from gpuga.prepare.covariates import read_covariates

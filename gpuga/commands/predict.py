@@ -6,11 +6,10 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy import special
 
+from gpuga.arrays import Floats, Indices, Texts
 from gpuga.commands.arguments import command, model_of
-from gpuga.data.arrays import Floats, Indices, Texts
-from gpuga.data.genotypes import Genotypes
-from gpuga.data.planes import allele_counts
 from gpuga.errors import InputError, SettingsError
+from gpuga.genotypes import Genotypes
 from gpuga.io.status import read_phenotypes
 from gpuga.notes import Notes, abridged, counted, people
 from gpuga.prepare.cohort import declared_families
@@ -136,7 +135,6 @@ def _by_markers(
     notes: Notes,
 ) -> _Predictions:
     inputs = model_inputs(stored, genotypes, cells, settings, notes)
-    samples = len(genotypes.samples)
     more = {}
     if stored.terms:
         scores = table_scores(stored, inputs.levels) + stored.terms.by_columns(inputs.values)
@@ -144,9 +142,9 @@ def _by_markers(
             more["probability"] = special.expit(scores + _base_log_odds(stored, settings))
     else:
         assert stored.svm
-        calls = allele_counts(inputs.markers, samples).T
+        calls = inputs.markers.calls(slice(None))
         scores = svm_model(stored.svm, len(stored.markers)).decision_function(calls)
-    same_samples = stored.was_trained_on(inputs.called, samples)
+    same_samples = stored.was_trained_on(inputs.called)
     return _Predictions(scores, more, inputs.missing, inputs.unchecked, same_samples)
 
 

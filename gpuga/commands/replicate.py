@@ -7,11 +7,10 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from gpuga.arrays import Floats
 from gpuga.commands.arguments import command, model_of
-from gpuga.data.arrays import Floats
-from gpuga.data.features import Features
-from gpuga.data.planes import is_called
 from gpuga.errors import InputError, SettingsError
+from gpuga.genotypes import Calls
 from gpuga.io.loading import request_for
 from gpuga.notes import Notes, counted
 from gpuga.prepare.call_quality import usable_variants
@@ -135,19 +134,17 @@ def _study_of(
     dosages = {name: inputs.levels[name].astype(np.float64) for name in terms.included}
     confounders = replace(study.confounders, included=dosages, exposures=levels)
     # A marker that was filled in everyone has no calls of its own to test.
-    called = inputs.called[: panel.markers]
-    typed = is_called(called, len(study.cohort.samples)).max(axis=1)
-    called = np.where(typed[:, None, None], called, inputs.markers)
+    called = inputs.called.unpacked(slice(panel.markers))
+    typed = (called >= 0).any(axis=1, keepdims=True)
+    calls = Calls.of(np.where(typed, called, inputs.markers.unpacked()))
     narrowed = replace(
         study,
         cohort=replace(
             study.cohort,
             variants=panel.variants[: panel.markers],
-            planes=called,
-            gaps=None,
-            uncertain=None,
+            calls=calls,
         ),
-        features=Features(inputs.markers, len(study.cohort.samples)),
+        features=inputs.markers,
         confounders=confounders,
         columns={coding: inputs.values[coding.name] for coding in stored.codings},
     )
@@ -197,7 +194,7 @@ def _overlap(
 ) -> list[str]:
     """Say what suggests that the model saw these people. It holds nothing of any one of them."""
     samples = study.cohort.samples
-    if stored.was_trained_on(inputs.called, len(samples)):
+    if stored.was_trained_on(inputs.called):
         return ["these are the people whom the model was fitted on, so this is no replication"]
     if settings.model:
         with suppress(InputError):

@@ -5,12 +5,12 @@ from typing import Any, cast
 
 import numpy as np
 
+from gpuga.arrays import Indices
 from gpuga.commands.arguments import command
-from gpuga.data.arrays import Indices
-from gpuga.device import Resident
 from gpuga.discovery.budget import LEADING_PAIRS
 from gpuga.discovery.listing import list_sets
 from gpuga.discovery.variants import fitted_variants, ranked_variants
+from gpuga.genotypes import Resident
 from gpuga.io.selection import listed_variants
 from gpuga.notes import Notes
 from gpuga.prepare.call_quality import usable_variants
@@ -65,7 +65,7 @@ def scan(settings: Scanning, data: Any = None) -> ScanReport:
         tables |= ancestry_tables(study)
         scans, grids = {}, []
 
-        genotypes = Resident(study.members.planes, settings.backend)
+        genotypes = Resident(study.members, settings.backend)
         usable = study.for_members(tests.usable)
         leaders: Indices = np.zeros(0, np.int64)
         for order in range(2, settings.scan.order + 1) if settings.scan.top else ():

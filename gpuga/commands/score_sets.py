@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.device import Resident
 from gpuga.errors import InputError
+from gpuga.genotypes import Features, Resident
 from gpuga.hardware import thread_limit
 from gpuga.ifga.operators import repeats
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import NO_MARKER, Batch, padded_sets
-from gpuga.prepare.arrays import as_families, as_matrix, as_outcome, as_weights, on_host, to_planes
+from gpuga.prepare.arrays import as_families, as_matrix, as_outcome, as_weights, on_host, to_calls
 from gpuga.schema import build
 from gpuga.settings import MAX_SET_SIZE, Scoring, SetScoring
 from gpuga.stats.folds import cross_validation
@@ -41,7 +41,7 @@ def _checked_sets(marker_sets: Iterable[Any], variants: int) -> NDArray[np.int32
     are_indices = markers.dtype.kind in "iu" and markers.ndim == 1
     if markers.size and not (are_indices and 0 <= markers.min() <= markers.max() < variants):
         raise InputError(f"marker_sets takes column indices from 0 to {variants - 1}.")
-    rows = padded_sets(sizes, markers, sizes.max(initial=1))
+    rows = padded_sets(sizes, markers, int(sizes.max(initial=1)))
     if len(bad := np.flatnonzero(repeats(rows).any(axis=1))):
         raise InputError(f"marker_sets[{bad[0]}] repeats a column. List each once.")
     return rows
@@ -101,8 +101,8 @@ def score_sets(
     sets[listed] = (used.cumsum() - 1)[sets[listed]]
     counts = np.empty((len(sets), 4))
     with thread_limit(chosen.threads):
-        planes = to_planes(matrix, np.flatnonzero(used), missing_allowed=False)
-        model = make_svm(Resident(planes, name), chosen.svm)
+        calls = to_calls(matrix, np.flatnonzero(used), missing_allowed=False)
+        model = make_svm(Resident(Features.complete(calls), name), chosen.svm)
         for start in range(0, len(sets), _SETS_PER_BATCH):
             part = sets[start : start + _SETS_PER_BATCH]
             batch = Batch([split], np.zeros(len(part), np.int32), part)

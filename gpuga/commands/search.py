@@ -5,14 +5,14 @@ from typing import Any, cast
 
 import numpy as np
 
+from gpuga.arrays import Indices
 from gpuga.commands.arguments import command
 from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
-from gpuga.data.arrays import Indices
-from gpuga.device import Resident
 from gpuga.discovery.search import PIPELINES
 from gpuga.discovery.training import Training
 from gpuga.discovery.variants import fitted_variants, ranked_variants
 from gpuga.errors import SettingsError
+from gpuga.genotypes import Resident
 from gpuga.models.backends import make_svm
 from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
@@ -82,7 +82,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
         trainings.append(Training(response, everyone, (seed, 0)))
 
         # 4. Search each training set: its null model, scans, terms and genetic algorithm.
-        genotypes = Resident(study.members.planes, settings.backend)
+        genotypes = Resident(study.members, settings.backend)
         *outer, final = PIPELINES[settings.predictor](
             study, genotypes, trainings, settings, run.runner
         )

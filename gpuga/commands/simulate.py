@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga import progress
+from gpuga.arrays import numbered
 from gpuga.atomic import refuse_to_overwrite, replacing, user_path, writing_to
 from gpuga.commands.arguments import command
-from gpuga.data.arrays import numbered
-from gpuga.data.planes import bit_planes
+from gpuga.genotypes import Calls
 from gpuga.io.plink import write_bed
-from gpuga.io.request import empty_planes
+from gpuga.io.request import room_for
 from gpuga.notes import Notes, abridged
 from gpuga.prepare.qc import clean_variants
 from gpuga.settings import Pheno, Qc, Simulating
@@ -43,13 +43,15 @@ class Simulated:
     def cohort(self) -> Cohort:
         """The cohort, as `gpuga.read` would return it."""
         made, samples = self.simulation, len(self.simulation.status)
-        room = empty_planes("The simulated cohort", samples, len(made.variants))
-        planes = np.concatenate([bit_planes(calls) for calls in made.calls()], out=room)
-        planes, variants, _ = clean_variants(planes, made.variants, samples, Qc(), Notes())
+        builder, first = room_for("The simulated cohort", samples, len(made.variants)), 0
+        for block in made.calls():
+            builder.put(slice(first, first + len(block)), Calls.of(block))
+            first += len(block)
+        calls, variants, _ = clean_variants(builder.finished(), made.variants, Qc(), Notes())
         families = numbered(made.samples.fids)
         trait = None if made.trait is None else Trait.read(made.trait, Pheno.transform, Notes())
         return Cohort(
-            made.samples, variants, planes, status=made.status, families=families, trait=trait
+            made.samples, variants, calls, status=made.status, families=families, trait=trait
         )
 
     def __repr__(self) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
+from gpuga.arrays import Indices
 from gpuga.prepare.study import Study
 from gpuga.scans.copies import Copies
 from gpuga.scans.plan import OVERHEAD, Scope

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
+from gpuga.arrays import Indices
 from gpuga.discovery.rules import grow_rules
 from gpuga.predictors.learners import TermLearner
 from gpuga.prepare.study import Study

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Floats, Indices
-from gpuga.device import Resident
+from gpuga.arrays import Floats, Indices
 from gpuga.discovery.budget import Coverage, affordable, scan_limit
 from gpuga.discovery.rivals import explaining_variants
+from gpuga.genotypes import Resident
 from gpuga.prepare.study import Study
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import Plan, Scope

@@ -1,7 +1,7 @@
 """The search of Anekboon et al. (2010): IFGA's best set, with its BoostMode-SVM, is the model."""
 
-from gpuga.device import Resident
 from gpuga.discovery.training import Discovery, Training, screenings
+from gpuga.genotypes import Resident
 from gpuga.ifga.evolution import evolve
 from gpuga.models.backends import make_svm
 from gpuga.predictors.learners import SvmLearner

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
-from gpuga.data.features import WINDOW
+from gpuga.arrays import Indices
+from gpuga.genotypes import WINDOW
 from gpuga.prepare.study import Study
 from gpuga.stats.association import SingleTests
 from gpuga.stats.terms import ADDITIVE, TABLE, Term

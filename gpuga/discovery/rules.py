@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
-from gpuga.data.features import Features
+from gpuga.arrays import Indices
+from gpuga.genotypes import Features
 from gpuga.stats.null_model import NullModel
 
 _BEAM, _OFFERED = 40, 4

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Indices
-from gpuga.device import Resident
+from gpuga.arrays import Flags, Indices
 from gpuga.discovery.budget import LEADING_PAIRS, TRIPLE_SHARE, Coverage, affordable, search_limit
+from gpuga.genotypes import Resident
 from gpuga.ifga.search import Problem
 from gpuga.ifga.seeds import PAIRS, SINGLES, TRIPLES, Seeds, capped
 from gpuga.prepare.study import Study

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
-from gpuga.device import Resident
+from gpuga.arrays import Indices
 from gpuga.discovery.growth import Growth
 from gpuga.discovery.paper import discover_by_svm
 from gpuga.discovery.screening import Screening
 from gpuga.discovery.training import Discovery, Training, screenings
 from gpuga.discovery.variants import ranked_variants
+from gpuga.genotypes import Resident
 from gpuga.ifga.evolution import evolve
 from gpuga.predictors.learners import TermLearner
 from gpuga.prepare.study import Study
@@ -74,7 +74,7 @@ def fit_given(study: Study, plain: NullModel, folds: Indices, settings: Evaluati
     tests = ranked_variants(
         study, study.with_background(plain), np.ones(len(study.features), bool), "minimum"
     )
-    screening = Screening(study, Resident(study.members.planes), tests, 0, Runner())
+    screening = Screening(study, Resident(study.members), tests, 0, Runner())
     growth = _grown(screening, settings.terms, len(study.members))
     growth.add_interactions([range(len(study.members))])
     return growth.finish(folds, 0, set(range(len(study.features))) - set(study.included))

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpuga import progress
-from gpuga.data.arrays import Flags, Floats
-from gpuga.device import Resident
+from gpuga.arrays import Flags, Floats
 from gpuga.discovery.screening import Screening
 from gpuga.discovery.variants import ranked_variants
+from gpuga.genotypes import Resident
 from gpuga.predictors.learners import Learner
 from gpuga.prepare.call_quality import usable_variants
 from gpuga.prepare.study import Study

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from gpuga.data.arrays import Flags
-from gpuga.data.planes import calls_of
+from gpuga.arrays import Flags
 from gpuga.prepare.study import Study
 from gpuga.stats.association import ALPHA, SingleTests, rank_variants, with_exact_fits
 from gpuga.stats.null_model import NullModel
@@ -18,11 +17,4 @@ def fitted_variants(
     study: Study, ranked: SingleTests, markers: Sequence[int] = (), table: bool = True
 ) -> SingleTests:
     """Fit the `markers` exactly and, for a `table`, all that it or `loci` could report."""
-    samples = study.features.samples
-    return with_exact_fits(
-        ranked,
-        study.features,
-        lambda rows: calls_of(study.cohort.called(rows), samples),
-        markers,
-        table,
-    )
+    return with_exact_fits(ranked, study.features, study.cohort.calls, markers, table)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gpuga import progress
-from gpuga.device import Resident
+from gpuga.genotypes import Resident
 from gpuga.ifga.operators import Sets, keys_of
 from gpuga.ifga.search import Problem, Search, SearchState
 from gpuga.models.backends import check_on_cpu, make_svm

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.arrays import Flags, Floats, Indices
 from gpuga.ifga import operators
 from gpuga.ifga.operators import Sets, sizes_of
 from gpuga.ifga.seeds import Seeds, unions

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from gpuga.data.arrays import Indices
-from gpuga.data.features import SAME_LOCUS_R2, Features
+from gpuga.arrays import Indices
+from gpuga.genotypes import SAME_LOCUS_R2, Features
 from gpuga.ifga.operators import Sets, repeats
 from gpuga.models.svm import NO_MARKER, padded_sets
 from gpuga.settings import MAX_SET_SIZE

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from gpuga.data.arrays import Floats
+from gpuga.arrays import Floats
 
 LEAST_STEP = 1.2
 """In standard errors."""

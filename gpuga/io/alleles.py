@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuga.data.arrays import Indices, Texts
-from gpuga.data.genotypes import MISSING, Variants
-from gpuga.data.planes import bit_planes
+from gpuga.arrays import Indices, Texts
+from gpuga.genotypes import MISSING, Calls, Variants
 from gpuga.io.request import MULTIALLELIC, Parts, Request, with_names
 
 NO_ALLELE = frozenset({"0", "N", "-", ".", "", "NA", "?", "-9"})
@@ -51,7 +50,7 @@ def from_allele_pairs(
     chosen = request.chosen_variants(variants)
     site, allele = site[chosen], allele[chosen, None]
     calls = (first[site] == allele).astype(np.int8) + (second[site] == allele)
-    yield variants[chosen], bit_planes(np.where(absent[site], MISSING, calls))
+    yield variants[chosen], Calls.of(np.where(absent[site], MISSING, calls))
 
 
 def split_alternates(

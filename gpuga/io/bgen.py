@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import texts
-from gpuga.data.genotypes import Genotypes, Samples, Variants
-from gpuga.data.planes import BLOCK_CALLS
+from gpuga.arrays import BLOCK_CALLS, texts
 from gpuga.errors import GpugaError, InputError
+from gpuga.genotypes import Genotypes, Samples, Variants
 from gpuga.io.alleles import split_alternates
 from gpuga.io.dosages import Dosages, by_copies
 from gpuga.io.indexes import Index, note_stale, sought, would_seek

@@ -7,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from gpuga.data.arrays import Flags, Floats, Texts, numbered, texts
+from gpuga.arrays import Flags, Floats, Texts, numbered, texts
 from gpuga.errors import InputError
 
 MISSING_TEXTS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", ".", "?", "-9", "-9.0", "./."})

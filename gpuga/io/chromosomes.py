@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from gpuga.data.arrays import Indices, Texts, numbered, texts
+from gpuga.arrays import Indices, Texts, numbered, texts
 
 HUMAN_AUTOSOMES = 22
 ALL_NUMBERS = 10**9

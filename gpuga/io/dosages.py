@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Bits, Indices
-from gpuga.data.genotypes import MISSING, Variants
-from gpuga.data.planes import BLOCK_CALLS, bit_planes, pack
+from gpuga.arrays import BLOCK_CALLS, Indices
+from gpuga.genotypes import MISSING, Calls, Variants
 from gpuga.kernels.cpu import compile_for_cpu, run_on_rows
 from gpuga.kernels.dosages import UNIT, call_dosages, most_likely
 
@@ -44,8 +43,8 @@ class Dosages(NamedTuple):
         """Return those of some people."""
         return Dosages(self.values[:, kept], None if self.calls is None else self.calls[:, kept])
 
-    def called(self, variants: Variants, tallies: Counter[str]) -> tuple[Variants, Bits]:
-        """Return the variants with their quality, and planes of which any third flags doubt.
+    def called(self, variants: Variants, tallies: Counter[str]) -> tuple[Variants, Calls]:
+        """Return the variants with their quality, and their calls.
 
         Quality is the dosages' variance over that of true genotypes in Hardy-Weinberg proportions
         (the r2 of Li et al. 2010). A variant whose every dosage is whole has none.
@@ -56,14 +55,14 @@ class Dosages(NamedTuple):
         sums, least = np.empty((len(values), 4)), BLOCK_CALLS // values.shape[1] + 1
         run_on_rows(call_dosages, len(values), values, calls, uncertain, sums, least=least)
         if not (imputed := sums[:, 1] > 0).any():
-            return variants, bit_planes(calls)
+            return variants, Calls.of(calls)
         mean, square = (sums[:, 2:] / [UNIT, UNIT**2] / sums[:, :1].clip(1)).T
         quality = ((square - mean**2) / (mean * (1 - mean / 2)).clip(1e-12)).clip(0, 1)
-        doubts = pack(uncertain)
         tallies[IMPUTED] += int(imputed.sum())
-        tallies[UNCERTAIN] += int(np.bitwise_count(doubts).sum())
-        planes = np.concatenate([bit_planes(calls), doubts[:, None]], axis=1)
-        return replace(variants, info=np.where(imputed, quality, np.nan)), planes
+        tallies[UNCERTAIN] += int(np.count_nonzero(uncertain))
+        return replace(variants, info=np.where(imputed, quality, np.nan)), Calls.of(
+            calls, uncertain
+        )
 
 
 def by_copies(probabilities: NDArray[np.float32], allele: int) -> NDArray[np.float32]:

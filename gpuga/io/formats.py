@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gpuga.data.arrays import Bits, Indices
-from gpuga.data.genotypes import Genotypes, Samples, Variants
+from gpuga.arrays import Indices
 from gpuga.errors import InputError
+from gpuga.genotypes import Calls, Genotypes, Samples, Variants
 from gpuga.io import plink
 from gpuga.io.bgen import read_bgen
 from gpuga.io.chromosomes import infer_autosomes
@@ -126,16 +126,13 @@ def read_sets(sets: Sequence[FileSet], request: Request) -> Genotypes:
         return finished(read[0], label, request)
     samples, from_plink = read[0].samples, read[0].from_plink
 
-    def parts() -> Iterator[tuple[Variants, Bits]]:
+    def parts() -> Iterator[tuple[Variants, Calls]]:
         for each in sets:
             genotypes = read.pop() if read else _read_set(each, request)
             order = _order_of(genotypes.samples, samples, each.files[0], label)
             if (order != np.arange(len(order))).any():
                 genotypes = genotypes.with_samples(order)
-            if genotypes.uncertain is None:
-                yield genotypes.variants, genotypes.planes
-            else:
-                yield genotypes.variants, np.hstack([genotypes.planes, genotypes.uncertain])
+            yield genotypes.variants, genotypes.calls
 
     joined = concatenated(label, samples, parts())
     return finished(replace(joined, from_plink=from_plink), label, request)

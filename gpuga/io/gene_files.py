@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from gpuga.data.arrays import texts
+from gpuga.arrays import texts
 from gpuga.errors import InputError
 from gpuga.io.chromosomes import declared_build
 from gpuga.io.genes import Genes

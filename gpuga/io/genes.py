@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuga.data.arrays import Texts, texts
-from gpuga.data.genotypes import Variants
+from gpuga.arrays import Flags, Texts, texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Variants
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES, plain_chromosomes, rows_by_chromosome
 from gpuga.io.regions import Regions
 from gpuga.notes import abridged
@@ -62,6 +62,10 @@ class Genes:
                 + (suggestion(unknown[0], self.names) or " Correct the list.")
             )
         return self._windows.where([at for name in wanted for at in self._rows[_key(name)]])
+
+    def covering(self, wanted: Sequence[str], setting: str, variants: Variants) -> Flags:
+        """Flag the variants that lie `around` some genes."""
+        return self.around(wanted, setting).hold(variants, self.autosomes)
 
     def near(self, variants: Variants) -> Texts:
         """Return the genes in whose window each variant lies, nearest first, joined by commas."""

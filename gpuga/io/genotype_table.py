@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
-from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.planes import blocks
+from gpuga.arrays import Indices, blocks
 from gpuga.errors import InputError
+from gpuga.genotypes import Genotypes, Variants
 from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers, from_allele_pairs
 from gpuga.io.cells import MISSING_TEXTS

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from gpuga.data.arrays import Texts, texts
-from gpuga.data.genotypes import Samples
+from gpuga.arrays import Texts, texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Samples
 from gpuga.io import names
 from gpuga.io.cells import as_numbers
 from gpuga.io.table import Table

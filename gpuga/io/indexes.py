@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import texts
+from gpuga.arrays import texts
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES, plain_chromosomes
 from gpuga.io.regions import Regions
 from gpuga.io.request import Request

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Indices, Texts, texts
-from gpuga.data.genotypes import Samples
+from gpuga.arrays import Indices, Texts, texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Samples
 from gpuga.io import ids, names
 from gpuga.io.cells import as_numbers
 from gpuga.io.layout import find_layout, wrong_length

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from gpuga import progress
-from gpuga.data.genotypes import Genotypes
 from gpuga.device import GPU_BACKENDS, import_rapids
+from gpuga.genotypes import Genotypes
 from gpuga.io import formats
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES
 from gpuga.io.file_sets import locate_all

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
-from gpuga.data.genotypes import Genotypes
-from gpuga.data.planes import bit_planes, blocks
+from gpuga.arrays import Indices, blocks
 from gpuga.errors import InputError
+from gpuga.genotypes import Calls, Genotypes
 from gpuga.hardware import thread_count, thread_pool
 from gpuga.io.dosages import Dosages
 from gpuga.io.plink import survey
-from gpuga.io.request import Request, empty_planes
+from gpuga.io.request import Request, room_for
 from gpuga.io.text import reading
 
 
@@ -34,25 +33,23 @@ def read_pgen(files: list[Path], request: Request) -> Genotypes:
     options = {"sample_subset": kept.astype(np.uint32)} if len(kept) < len(samples) else {}
     if alternates.max() > 1:
         options["allele_idx_offsets"] = np.r_[0, (alternates + 1).cumsum()].astype(np.uintp)
-    planes = empty_planes(pgen, len(kept), len(site))
+    builder = room_for(pgen, len(kept), len(site))
 
     imputed = (alternates[site] == 1) & _may_hold_dosages(pgen)
-    uncertain = np.zeros((len(site), 1, planes.shape[2]), np.uint32)
 
     def read_dosages(reader: Any, rows: Indices, tallies: Counter[str]) -> None:
         values = np.empty((len(rows), len(kept)), np.float32)
         reader.read_dosages_list(site[rows].astype(np.uint32), values, 1)
         described, found = Dosages(values).called(variants[rows], tallies)
-        planes[rows], variants.info[rows] = found[:, :2], described.info
-        if found.shape[1] == 3:
-            uncertain[rows] = found[:, 2:]
+        builder.put(rows, found)
+        variants.info[rows] = described.info
 
     def read_calls(reader: Any, rows: Indices) -> None:
         calls = np.empty((len(rows), len(kept)), np.int8)
         reader.read_list(site[rows].astype(np.uint32), calls, 1)
         for at in np.flatnonzero(allele[rows] > 1):
             reader.read(site[rows[at]], calls[at], allele[rows[at]])
-        planes[rows] = bit_planes(calls)
+        builder.put(rows, Calls.of(calls))
 
     def read_share(share: list[slice]) -> Counter[str]:
         tallies = Counter[str]()
@@ -77,5 +74,4 @@ def read_pgen(files: list[Path], request: Request) -> Genotypes:
             f"{pgen} does not hold the {len(samples):,} people of {psam.name} and the "
             f"{len(alternates):,} variants of {pvar.name} ({reason}). Copy or make the three again."
         ) from None
-    doubts = None if np.isnan(variants.info).all() else uncertain
-    return Genotypes(samples[kept], variants, planes, from_plink=True, uncertain=doubts)
+    return Genotypes(samples[kept], variants, builder.finished(), from_plink=True)

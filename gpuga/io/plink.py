@@ -11,21 +11,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Floats, Indices, Status
-from gpuga.data.genotypes import Genotypes, Samples, Variants
-from gpuga.data.planes import BLOCK_CALLS, blocks, pack, select_samples
+from gpuga.arrays import BLOCK_CALLS, Floats, Indices, Status, blocks
 from gpuga.errors import InputError
+from gpuga.genotypes import CallsBuilder, Genotypes, Samples, Variants
 from gpuga.io.alleles import allele_numbers, from_allele_pairs, split_alternates
 from gpuga.io.genotype_table import from_allele_columns
 from gpuga.io.ids import samples_of
 from gpuga.io.layout import SPACES
-from gpuga.io.request import Parts, Request, check_size, collected, empty_planes, with_names
+from gpuga.io.request import Parts, Request, check_size, collected, room_for, with_names
 from gpuga.io.sample_lists import listed_people, with_fam_names
 from gpuga.io.sites import BIM_COLUMNS, MAP_COLUMNS, read_sites
 from gpuga.io.table import Table, read_table
 from gpuga.io.text import open_text, reading
-from gpuga.kernels.bits import split_two_bit_calls
-from gpuga.kernels.cpu import run_on_rows
 
 _BED_START = b"\x6c\x1b\x01"
 _SAMPLED_VARIANTS = 1000
@@ -138,32 +135,24 @@ def _check_bed(files: list[Path], stream: IO[bytes], samples: int, variants: int
 
 
 def read_bed(files: list[Path], request: Request) -> Genotypes:
-    """Read a .bed file, whose two-bit calls turn into bit planes without being unpacked."""
+    """Read a .bed file, whose two-bit calls are stored without being unpacked."""
     bed, _, fam = files
     samples, kept, variants, chosen, _, alternates = survey(files, request, multiallelic=False)
-    width, present = (len(samples) + 3) // 4, pack(np.ones(len(samples), bool))
+    width, padding = (len(samples) + 3) // 4, CallsBuilder.BED_PADDING
     with reading(bed), bed.open("rb") as stream:
         _check_bed(files, stream, len(samples), len(alternates))
-        planes = empty_planes(bed, len(kept), len(chosen))
+        builder = room_for(bed, len(kept), len(chosen))
         for block in blocks(len(alternates), width // 2):
             first, last = np.searchsorted(chosen, [block.start, block.stop])
             if first == last:
                 continue
             starts = (chosen[first:last] - chosen[first]) * width
             stream.seek(3 + int(chosen[first]) * width)
-            # The kernel reads whole words, and so past the last row's end.
-            octets = np.zeros(starts[-1] + width + 16, np.uint8)
-            stream.readinto(octets.data[:-16])
+            octets = np.zeros(starts[-1] + width + padding, np.uint8)
+            stream.readinto(octets.data[:-padding])
             _check_last_byte(bed, fam, len(samples), octets[starts + width - 1])
-            everyone = planes[first:last]
-            if len(kept) < len(samples):
-                everyone = np.empty((len(starts), 2, len(present)), np.uint32)
-            run_on_rows(
-                split_two_bit_calls, len(starts), octets, starts, present, everyone, least=2048
-            )
-            if len(kept) < len(samples):
-                planes[first:last] = select_samples(everyone, kept)
-    return Genotypes(samples[kept], variants, planes, from_plink=True)
+            builder.put_bed(first, octets, starts, len(samples), kept)
+    return Genotypes(samples[kept], variants, builder.finished(), from_plink=True)
 
 
 def _from_compound_calls(table: Table, sites: Variants, request: Request) -> Parts:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Indices, Texts, texts
-from gpuga.data.genotypes import Variants
+from gpuga.arrays import Flags, Indices, Texts, texts
 from gpuga.errors import InputError, SettingsError
+from gpuga.genotypes import Variants
 from gpuga.io.chromosomes import rows_by_chromosome
 from gpuga.io.layout import BLANKS
 from gpuga.io.text import list_file, open_text

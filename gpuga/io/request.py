@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from gpuga import settings
-from gpuga.data.arrays import Bits, Flags, Indices
-from gpuga.data.genotypes import Genotypes, Samples, Variants
-from gpuga.data.planes import select_samples, word_count
+from gpuga.arrays import Flags, Indices
 from gpuga.errors import InputError
+from gpuga.genotypes import Calls, CallsBuilder, Genotypes, Samples, Variants
 from gpuga.hardware import require_memory
 from gpuga.io.chromosomes import declared_autosomes, declared_build
 from gpuga.io.dosages import Dosages
@@ -21,7 +20,7 @@ from gpuga.io.regions import Regions
 from gpuga.notes import Notes, counted
 from gpuga.settings import MAX_SAMPLES, MAX_VARIANTS
 
-Parts = Iterator[tuple[Variants, Bits | Dosages]]
+Parts = Iterator[tuple[Variants, Calls | Dosages]]
 
 MULTIALLELIC = (
     "{:site has/sites have} more than two alleles. Each further allele is a variant of its own, "
@@ -103,7 +102,7 @@ def check_size(
 ) -> None:
     """Refuse genotypes that are past the limits, or whose analysis would not fit in memory.
 
-    If they are `held`, their planes are in memory already.
+    If they are `held`, their calls are in memory already.
     """
     if samples > MAX_SAMPLES:
         raise InputError(
@@ -114,41 +113,37 @@ def check_size(
     remedy = "Read fewer variants with select.extract or select.region"
     if variants > MAX_VARIANTS:
         raise InputError(f"{label} has {counted}; the limit is {MAX_VARIANTS:,}. {remedy}.")
-    # An analysis holds the planes, a quarter as much again, and a kilobyte for each variant.
-    needed = variants * ((1.25 - held) * 2 * 4 * word_count(samples) + 1000)
+    # An analysis holds the calls, a quarter as much again, and a kilobyte for each variant.
+    needed = (1.25 - held) * Calls.size_of(variants, samples) + 1000 * variants
     job = f"{label}, with {samples:,} people and {counted},"
     require_memory(needed, job, f"{remedy}, or use a larger machine.")
 
 
-def empty_planes(label: object, samples: int, variants: int) -> Bits:
+def room_for(label: object, samples: int, variants: int) -> CallsBuilder:
     """Return room for genotypes, if `check_size` allows."""
     check_size(label, samples, variants)
-    return np.empty((variants, 2, word_count(samples)), np.uint32)
+    return CallsBuilder(variants, samples)
 
 
 def concatenated(
-    label: object, samples: Samples, parts: Iterable[tuple[Variants, Bits]]
+    label: object, samples: Samples, parts: Iterable[tuple[Variants, Calls]]
 ) -> Genotypes:
-    """Join blocks of variants, freeing each as it is copied. A third plane flags doubtful calls."""
+    """Join blocks of variants, freeing each as it is copied."""
     people = len(samples)
-    held = [(Variants.of([]), np.empty((0, 2, word_count(people)), np.uint32))]
+    held: list[tuple[Variants, Calls]] = []
     count = checked = 0
     for part in parts:
         held.append(part)
         count += len(part[0])
         if count > 1.05 * checked:
             check_size(label, people, checked := count, at_least=True, held=True)
-    variants = Variants.joined([part[0] for part in held])
-    planes, uncertain = np.empty((count, 2, word_count(people)), np.uint32), None
-    if any(block.shape[1] == 3 for _, block in held):
-        uncertain = np.zeros((count, 1, planes.shape[2]), np.uint32)
+    variants = Variants.joined([Variants.of([]), *(part[0] for part in held)])
+    builder = CallsBuilder(count, people)
     while held:
         block = held.pop()[1]
-        rows, count = slice(count - len(block), count), count - len(block)
-        planes[rows] = block[:, :2]
-        if uncertain is not None and block.shape[1] == 3:
-            uncertain[rows] = block[:, 2:]
-    return Genotypes(samples, variants, planes, uncertain=uncertain)
+        builder.put(slice(count - len(block), count), block)
+        count -= len(block)
+    return Genotypes(samples, variants, builder.finished())
 
 
 def collected(label: object, samples: Samples, parts: Parts, request: Request) -> Genotypes:
@@ -157,10 +152,10 @@ def collected(label: object, samples: Samples, parts: Parts, request: Request) -
     check_size(label, len(kept), 0)
     everyone = len(kept) == len(samples)
 
-    def of_kept(variants: Variants, block: Bits | Dosages) -> tuple[Variants, Bits]:
+    def of_kept(variants: Variants, block: Calls | Dosages) -> tuple[Variants, Calls]:
         if isinstance(block, Dosages):
             return (block if everyone else block.of_people(kept)).called(variants, request.tallies)
-        return variants, block if everyone else select_samples(block, kept)
+        return variants, block if everyone else block.with_samples(kept)
 
     return concatenated(label, samples[kept], itertools.starmap(of_kept, parts))
 

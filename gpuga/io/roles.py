@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Floats, Indices, Texts
-from gpuga.data.genotypes import MISSING
-from gpuga.data.planes import blocks
+from gpuga.arrays import Flags, Floats, Indices, Texts, blocks
 from gpuga.errors import InputError
+from gpuga.genotypes import MISSING
 from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers
 from gpuga.io.cells import as_numbers, is_missing

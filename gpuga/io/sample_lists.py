@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from gpuga.data.genotypes import Samples
 from gpuga.errors import InputError
+from gpuga.genotypes import Samples
 from gpuga.io.ids import samples_of
 from gpuga.io.layout import SPACES, find_layout, wrong_header
 from gpuga.io.table import Chunk, Table, read_table

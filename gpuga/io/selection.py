@@ -5,13 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpuga.data.arrays import Flags
-from gpuga.data.genotypes import Samples, Variants
+from gpuga.arrays import Flags
 from gpuga.errors import InputError, SettingsError
+from gpuga.genotypes import GeneMap, Samples, Variants
 from gpuga.io import names
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES
 from gpuga.io.gene_files import read_genes
-from gpuga.io.genes import Genes
 from gpuga.io.joining import join_by_id, read_side_table
 from gpuga.io.names import is_marker
 from gpuga.io.regions import Regions, read_regions
@@ -54,7 +53,7 @@ def _gene_names(entries: list[str], setting: str) -> list[str]:
 
 
 def listed_variants(
-    variants: Variants, genes: Genes | None, entries: list[str], setting: str, notes: Notes
+    variants: Variants, genes: GeneMap | None, entries: list[str], setting: str, notes: Notes
 ) -> Flags:
     """Flag the variants that a setting lists by id or by gene, or in a file; all, if none."""
     if not entries:
@@ -64,7 +63,7 @@ def listed_variants(
     # A file may list variants that were dropped, but an unknown gene is a mistake.
     others = [each for each in words if each not in known and not (in_file and is_marker(each))]
     if genes and (any(each in genes for each in others) or not listed.any()):
-        listed |= genes.around(others, setting).hold(variants, genes.autosomes)
+        listed |= genes.covering(others, setting, variants)
     elif not in_file:
         variants.find(words)
     if not listed.any():

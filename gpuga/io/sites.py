@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gpuga.data.arrays import Indices, texts
-from gpuga.data.genotypes import Variants
+from gpuga.arrays import Indices, texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Variants
 from gpuga.io.cells import as_numbers
 from gpuga.io.layout import wrong_length
 from gpuga.io.request import Request

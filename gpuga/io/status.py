@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Floats, Texts, texts
-from gpuga.data.genotypes import MISSING, Genotypes, Samples
+from gpuga.arrays import Floats, Texts, texts
 from gpuga.errors import InputError, SettingsError
+from gpuga.genotypes import MISSING, Genotypes, Samples
 from gpuga.io import names
 from gpuga.io.cells import as_labels, as_measurements, as_numbers, find_label, is_missing
 from gpuga.io.ids import is_row_numbers

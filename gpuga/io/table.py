@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Indices, Texts, texts
+from gpuga.arrays import Indices, Texts, texts
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.io import names

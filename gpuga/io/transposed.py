@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gpuga.data.arrays import texts
-from gpuga.data.genotypes import Genotypes, Variants
+from gpuga.arrays import texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Genotypes, Variants
 from gpuga.io.alleles import allele_numbers, from_allele_pairs
 from gpuga.io.cells import as_numbers, is_missing
 from gpuga.io.chromosomes import is_chromosome

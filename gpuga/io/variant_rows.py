@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpuga.data.arrays import Indices, Texts, texts
-from gpuga.data.genotypes import Variants
+from gpuga.arrays import Indices, Texts, texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Variants
 from gpuga.io import names
 from gpuga.io.cells import is_missing
 from gpuga.io.ids import is_row_numbers

@@ -9,9 +9,9 @@ from typing import Any
 
 import cyvcf2
 
-from gpuga.data.arrays import texts
-from gpuga.data.genotypes import Genotypes, Samples
+from gpuga.arrays import texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Genotypes, Samples
 from gpuga.io.request import Parts, Request, check_size, collected
 from gpuga.io.text import reading
 from gpuga.io.vcf_index import excerpts, index_of

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Bits, Flags, Indices
-from gpuga.data.genotypes import MISSING, Variants
-from gpuga.data.planes import BLOCK_CALLS, bit_planes
+from gpuga.arrays import BLOCK_CALLS, Flags, Indices
 from gpuga.errors import InputError
+from gpuga.genotypes import MISSING, Calls, Variants
 from gpuga.io.alleles import split_alternates
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES, plain_chromosomes
 from gpuga.io.dosages import Dosages, by_copies
@@ -123,11 +122,11 @@ def _genotypes(
     return found
 
 
-def _stacked(rows: list[Any], samples: int) -> Bits | Dosages:
+def _stacked(rows: list[Any], samples: int) -> Calls | Dosages:
     absent = np.full(samples, MISSING, np.int8), np.full(samples, np.nan, np.float32)
     calls = np.array([absent[0] if each is None else each for each, _ in rows])
     if all(values is None for _, values in rows):
-        return bit_planes(calls)
+        return Calls.of(calls)
     return Dosages(np.array([absent[1] if each is None else each for _, each in rows]), calls)
 
 
@@ -150,7 +149,7 @@ def _implied(path: Path, records: list[Any], request: Request) -> Parts:
         counted, other = (min(alleles), own.reference) if len(alleles) == 1 else ("", "")
         site = Variants.of(own.ids, own.chromosomes, own.positions, counted, other)
         request.tallies[_IMPLIED] += 1
-        yield with_names(site, other_is_reference=True), bit_planes(calls[None])
+        yield with_names(site, other_is_reference=True), Calls.of(calls[None])
 
 
 def record_parts(path: Path, records: Iterator[Any], samples: int, request: Request) -> Parts:

@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from gpuga.data.arrays import Floats
-from gpuga.device import Resident, import_rapids
+from gpuga.arrays import Floats
+from gpuga.device import import_rapids
 from gpuga.errors import BackendError
+from gpuga.genotypes import Resident
 from gpuga.models.fused import FusedSvm
 from gpuga.models.literal import LiteralSvm
 from gpuga.models.svm import Batch, BoostModeSvm
@@ -35,7 +36,7 @@ def check_on_cpu(
     """Stop if the CPU's score of any job is over one standard error from a GPU's."""
     if not genotypes.on_gpu:
         return
-    ours, errors = FusedSvm(Resident(genotypes.planes), svm).scores(batch, metric)
+    ours, errors = FusedSvm(Resident(genotypes.features), svm).scores(batch, metric)
     for job in np.flatnonzero(~(abs(claimed - ours) <= errors))[:1]:
         raise BackendError(
             f"The GPU scored a marker set {claimed[job]:.3f} and the CPU {ours[job]:.3f}, so the "

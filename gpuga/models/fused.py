@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices
-from gpuga.data.planes import allele_counts
-from gpuga.device import Resident
+from gpuga.arrays import Floats, Indices
 from gpuga.errors import BackendError
+from gpuga.genotypes import Resident
 from gpuga.kernels.boostmode import CELL_ROWS, Jobs, Scratch, Splits, score_jobs
 from gpuga.kernels.dual import DUAL_ROWS, MARKERS_PER_WORD
 from gpuga.kernels.team import PADDING, Array
@@ -46,7 +45,7 @@ class FusedSvm(BoostModeSvm):
         self.processor = genotypes.processor
         machine = machine_for_kernel(svm)
         with self.processor.memory_guard():
-            self._resident = genotypes.on_device.view(np.int32)
+            self._resident = genotypes.load()
             similarity = self.processor.upload(machine.similarity)
         self._machine = machine._replace(similarity=similarity)
         self._uploaded: tuple[list[Split], Splits] | None = None
@@ -64,7 +63,7 @@ class FusedSvm(BoostModeSvm):
         details = self._run(Batch.of(split.whole(), [markers]), detailed=True)[1][
             0, :, split.inside
         ]
-        genotypes = allele_counts(self.planes[np.sort(markers)], len(split.labels)).T[split.inside]
+        genotypes = self.features.calls(np.sort(markers))[split.inside]
         cells, example = np.unique(genotypes, axis=0, return_index=True)
         duals = details[example, 1].astype(np.float64)
         return FittedSvm(cells[duals != 0], duals[duals != 0], float(details[0, 2]), self.svm.gamma)
@@ -73,7 +72,7 @@ class FusedSvm(BoostModeSvm):
         """Return where `splits` stand among those on the device, uploading them if need be."""
         if self._uploaded is None or not set(splits) <= set(self._uploaded[0]):
             self._uploaded = None  # frees the old arrays first
-            arrays = splits_for_kernel(splits, len(self.planes))
+            arrays = splits_for_kernel(splits, len(self.features))
             self._uploaded = list(splits), Splits(*map(self.processor.upload, arrays))
         slot_of = {split: slot for slot, split in enumerate(self._uploaded[0])}
         return np.array([slot_of[split] for split in splits]), self._uploaded[1]
@@ -114,7 +113,7 @@ class FusedSvm(BoostModeSvm):
             ((2 * lanes + (DUAL_ROWS + int(sizes[0] > MARKERS_PER_WORD)) * capacity,), np.int32),
             ((max(1, min(capacity, self.processor.stored_cells()) ** 2),), np.float32),
             ((CELL_ROWS, capacity), np.int32),
-            ((32 * self.planes.shape[2],), np.int32),
+            ((self.genotypes.padded_samples,), np.int32),
             ((max(3 * capacity, _LEAST_DIRECTORY),), np.int32),
             ((splits.members.shape[2],), np.int64),
         ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpuga.data.planes import pack, word_count
+from gpuga.genotypes import digit_bits
 from gpuga.kernels.boostmode import UNIFORM_BITS, Splits
 from gpuga.kernels.dual import MARKERS_PER_WORD, Machine
 from gpuga.kernels.team import PADDING, Array
@@ -25,14 +25,12 @@ def machine_for_kernel(svm: Svm) -> Machine:
     return Machine(similarity, cost, tolerance, near, tie, ROUNDS_PER_CELL)
 
 
-def _repeat_planes(sampling: Sampling, samples: int) -> Array:
+def _repeats(sampling: Sampling, samples: int) -> Array:
     """Return how often each person is in each bootstrap sample, as [word, digit, sample] bits."""
     bootstraps, size = sampling.bootstraps.shape
     drawn = sampling.members[sampling.bootstraps] + samples * np.arange(bootstraps)[:, None]
     times = np.bincount(drawn.ravel(), minlength=bootstraps * samples).reshape(bootstraps, samples)
-    times = times.astype(np.min_scalar_type(size))
-    digits = [pack(times & (1 << digit) > 0) for digit in range(int(times.max()).bit_length())]
-    return np.transpose(digits, (2, 0, 1)).view(np.int32)
+    return digit_bits(times.astype(np.min_scalar_type(size))).transpose(2, 0, 1).view(np.int32)
 
 
 def _stacked(rows: Sequence[Array], splits: int, least: Sequence[int], padding: int = 0) -> Array:
@@ -53,7 +51,7 @@ def splits_for_kernel(splits: Sequence[Split], variants: int) -> Splits:
             minority.append((sampling.minority, len(sampling.members), len(sampling.uniforms)))
             members.append(sampling.members)
             uniforms.append((sampling.uniforms * 2**UNIFORM_BITS).astype(np.int32))
-            repeats.append(_repeat_planes(sampling, samples))
+            repeats.append(_repeats(sampling, samples))
 
     draws = max(map(len, uniforms))
     marks = np.linspace(0, 2**UNIFORM_BITS, draws // _DRAWS_PER_MARK + 2)
@@ -76,6 +74,6 @@ def splits_for_kernel(splits: Sequence[Split], variants: int) -> Splits:
         ranks=_stacked(
             [np.searchsorted(row, marks.astype(int)) for row in uniforms], len(splits), [1]
         ),
-        repeats=_stacked(repeats, len(splits), [word_count(samples), 1, PADDING]),
+        repeats=_stacked(repeats, len(splits), [1, 1, PADDING]),
         modes=np.zeros((len(splits), variants, folds), np.uint8),
     )

@@ -11,9 +11,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gpuga.data.arrays import Floats
-from gpuga.data.planes import allele_counts
-from gpuga.device import Resident
+from gpuga.arrays import Floats
+from gpuga.genotypes import Resident
 from gpuga.hardware import thread_pool
 from gpuga.models.svm import NO_MARKER, Batch, BoostModeSvm, FittedSvm, rounding
 from gpuga.settings import Svm
@@ -59,8 +58,7 @@ class LiteralSvm(BoostModeSvm):
         self.svc, self.job_context = svc, job_context
         self.processor = genotypes.processor
         self.xp = self.processor.xp
-        with self.processor.memory_guard():
-            self._resident = genotypes.on_device
+        genotypes.load()
         self._folds: WeakKeyDictionary[Split, list[_Fold]] = WeakKeyDictionary()
 
     def counts(self, batch: Batch) -> Floats:
@@ -72,7 +70,7 @@ class LiteralSvm(BoostModeSvm):
 
         def run(job: int) -> None:
             with self.processor.memory_guard(), self.job_context():
-                features = self._one_hot(batch.sets[job][batch.sets[job] != NO_MARKER])
+                features = self.genotypes.one_hot(batch.sets[job][batch.sets[job] != NO_MARKER])
                 for fold in folds[batch.split_of[job]][: batch.folds]:
                     called = calls_case(self._test(features, fold))
                     positive, negative = fold.outcomes @ called, fold.outcomes @ ~called
@@ -84,7 +82,7 @@ class LiteralSvm(BoostModeSvm):
 
     def held_out_decisions(self, split: Split, markers: Sequence[int]) -> Floats:
         """See `BoostModeSvm.held_out_decisions`."""
-        features = self._one_hot(np.sort(markers))
+        features = self.genotypes.one_hot(np.sort(markers))
         decisions = self.xp.full(len(split.labels), np.nan)
         for fold in self._folds_of(split):
             decisions[fold.test] = self._test(features, fold)
@@ -93,9 +91,9 @@ class LiteralSvm(BoostModeSvm):
     def fit(self, split: Split, markers: Sequence[int]) -> FittedSvm:
         """See `BoostModeSvm.fit`."""
         ordered, to_host = np.sort(markers), self.processor.to_host
-        fit = self._boostmode(self._one_hot(ordered), self._folds_of(split.whole())[0])
+        fit = self._boostmode(self.genotypes.one_hot(ordered), self._folds_of(split.whole())[0])
         support = to_host(fit.samples[fit.svc.support_])
-        genotypes = allele_counts(self.planes[ordered], len(split.labels)).T[support]
+        genotypes = self.features.calls(ordered)[support]
         cells, cell_of = np.unique(genotypes, axis=0, return_inverse=True)
         coefficients = np.bincount(cell_of, to_host(fit.svc.dual_coef_).ravel()).astype(np.float64)
         bias = float(fit.svc.intercept_.ravel()[0] + fit.shift)
@@ -123,15 +121,6 @@ class LiteralSvm(BoostModeSvm):
             put(sampling.members[sampling.bootstraps]),
             put(sampling.uniforms),
         )
-
-    def _one_hot(self, markers: Any) -> Array:
-        """Slice the markers out of the resident planes, as (people, 3 x markers) zeros and ones."""
-        xp = self.xp
-        one, two = self._resident[xp.asarray(markers)].transpose(1, 0, 2)
-        by_genotype = xp.stack([~(one | two), one & ~two, two & ~one], axis=1)
-        words = by_genotype.reshape(3 * len(markers), -1, 1)
-        bits = (words >> xp.arange(32, dtype=np.uint32)) & 1
-        return xp.ascontiguousarray(bits.reshape(3 * len(markers), -1).T, dtype=np.float64)
 
     def _test(self, features: Array, fold: _Fold) -> Array:
         if not len(fold.test):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gpuga.data.arrays import Flags, Floats
+from gpuga.arrays import Flags, Floats
 
 
 class Scores(NamedTuple):

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Floats, Indices
-from gpuga.data.planes import blocks
-from gpuga.device import Resident
+from gpuga.arrays import Floats, Indices, blocks
+from gpuga.genotypes import Resident
 from gpuga.models.scores import Scores
 from gpuga.settings import Svm
 from gpuga.stats.case_control import METRICS
@@ -46,7 +45,7 @@ class Batch(NamedTuple):
     def of(cls, split: Split, sets: Sequence[Sequence[int]]) -> "Batch":
         """Return the batch of several sets under one split."""
         sizes = np.fromiter(map(len, sets), np.int64, len(sets))
-        rows = padded_sets(sizes, [at for each in sets for at in each], sizes.max(initial=1))
+        rows = padded_sets(sizes, [at for each in sets for at in each], int(sizes.max(initial=1)))
         return cls([split], np.zeros(len(sets), np.int32), rows)
 
     @classmethod
@@ -92,7 +91,7 @@ class BoostModeSvm(ABC):
 
     def __init__(self, genotypes: Resident, svm: Svm) -> None:
         self.genotypes = genotypes
-        self.planes = genotypes.planes
+        self.features = genotypes.features
         self.svm = svm
 
     def scores(self, batch: Batch, metric: str = "balanced_accuracy") -> Scores:

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices
-from gpuga.data.features import Features
+from gpuga.arrays import Floats, Indices
+from gpuga.genotypes import Features
 from gpuga.models.svm import Batch, BoostModeSvm, FittedSvm
 from gpuga.predictors.markers import Predictor
 from gpuga.predictors.shrinkage import penalties

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.solver import NEGLIGIBLE_RIDGE, information, levelled
 from gpuga.stats.terms import GENOTYPIC, Term

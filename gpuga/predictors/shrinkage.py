@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.arrays import Flags, Floats, Indices
 from gpuga.stats.terms import ADDITIVE, GENOTYPIC, SHARES, TABLE, Term, Tested
 from gpuga.stats.tester import Tester
 

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.data.features import Features
-from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.planes import allele_counts, genotype_totals
+from gpuga.arrays import Flags, Floats, Indices
+from gpuga.genotypes import Features, Genotypes, Variants
 from gpuga.hardware import thread_pool
 from gpuga.stats.case_control import effective_size
 
@@ -78,7 +76,7 @@ def principal_components(features: Features, variants: Indices, count: int) -> C
     def product_over(share: Indices, single: NDArray[np.float32]) -> NDArray[np.float32]:
         product = np.zeros_like(single)
         for rows in np.array_split(share, len(share) // _AT_ONCE + 1):
-            calls = allele_counts(features.planes[rows], samples).astype(np.float32)
+            calls = features.calls(rows).T.astype(np.float32)
             precision = (1 / features.variances[rows, None].clip(1e-3)).astype(np.float32)
             product += calls.T @ (calls @ single * precision)
         return product
@@ -111,7 +109,7 @@ def _are_ancestry(genotypes: Genotypes, explained: Floats) -> Flags:
     Ancestry spreads along the genome. Where positions cannot show that, it also makes a person's
     two alleles alike (Wahlund's effect), which LD does not.
     """
-    counts = genotype_totals(genotypes.planes, len(genotypes.samples))
+    counts = genotypes.calls.totals()
     called = counts.sum(axis=1).clip(1)
     frequencies = counts @ [0, 0.5, 1] / called
     inbreeding = 1 - counts[:, 1] / (2 * called * frequencies * (1 - frequencies)).clip(1e-9)

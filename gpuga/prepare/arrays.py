@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Bits, Floats, Indices, Texts, numbered, texts
-from gpuga.data.genotypes import MISSING, Samples, Variants
-from gpuga.data.planes import bit_planes, blocks, word_count
+from gpuga.arrays import Floats, Indices, Texts, blocks, numbered, texts
 from gpuga.errors import InputError
+from gpuga.genotypes import MISSING, Calls, CallsBuilder, Samples, Variants
 from gpuga.notes import Notes
 from gpuga.prepare.qc import clean_variants
 from gpuga.schema import build
@@ -50,9 +49,9 @@ def as_matrix(genotypes: Any) -> Any:
     return genotypes
 
 
-def to_planes(matrix: Any, columns: Indices, missing_allowed: bool) -> Bits:
+def to_calls(matrix: Any, columns: Indices, missing_allowed: bool) -> Calls:
     """Check and pack some columns of a matrix. Missing calls are NaN, -1 or -9."""
-    planes = np.empty((len(columns), 2, word_count(len(matrix))), np.uint32)
+    builder = CallsBuilder(len(columns), len(matrix))
     for block in blocks(len(columns), len(matrix)):
         calls = np.ascontiguousarray(on_host(matrix[:, columns[block]]).T)
         bad = (calls != 0) & (calls != 1) & (calls != 2)
@@ -67,8 +66,8 @@ def to_planes(matrix: Any, columns: Indices, missing_allowed: bool) -> Bits:
                 f"genotypes[{row}, {columns[block][column]}] is {calls[column, row]}; expected "
                 f"0, 1 or 2{gaps}."
             )
-        planes[block] = bit_planes(calls)
-    return planes
+        builder.put(block, Calls.of(calls))
+    return builder.finished()
 
 
 def _per_sample(values: Any, samples: int, name: str) -> NDArray[Any]:
@@ -161,14 +160,14 @@ def from_arrays(
         str(name): as_cells(_per_sample(values, samples, str(name)))
         for name, values in ({} if columns is None else on_host(columns)).items()
     }
-    planes = to_planes(matrix, np.arange(variants), missing_allowed=True)
-    planes, kept, _ = clean_variants(planes, Variants.of(ids), samples, Qc(), notes)
+    calls = to_calls(matrix, np.arange(variants), missing_allowed=True)
+    calls, kept, _ = clean_variants(calls, Variants.of(ids), Qc(), notes)
     numbered_samples = Samples(None, texts(range(1, samples + 1)), others, None)
     families = as_families(groups, samples)
     return Cohort(
         numbered_samples,
         kept,
-        planes,
+        calls,
         status=outcome.status,
         families=families,
         trait=trait,

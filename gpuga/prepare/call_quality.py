@@ -3,10 +3,9 @@
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Bits, Flags, Floats, Texts
-from gpuga.data.gaps import Gaps
-from gpuga.data.planes import blocks, genotype_counts
+from gpuga.arrays import Flags, Floats, Texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Calls, Features, Gaps
 from gpuga.prepare.study import Study
 from gpuga.settings import Covariates
 from gpuga.stats.case_control import CaseControl
@@ -26,34 +25,28 @@ def differential_missingness(gaps: Gaps, outcome: CaseControl, weights: Floats) 
 
 
 def differential_quality(
-    planes: Bits, uncertain: Bits, outcome: CaseControl, weights: Floats
+    calls: Calls, filled: Features, outcome: CaseControl, weights: Floats
 ) -> Floats:
     """Return the p-value of a difference in the share of uncertain calls, given the genotype.
 
     A true effect also makes a difference, but one that is small beside the association. That
     gets a p-value of 1.
     """
-    by_class, p = outcome.class_weights(weights), np.ones(len(planes))
-    for block in blocks(len(planes), planes.shape[2]):
-        sure, unsure = (
-            genotype_counts(planes[block] | left_out, by_class)
-            for left_out in (uncertain[block], ~uncertain[block])
-        )
-        by_genotype = association(sure + unsure)
-        beyond = association(np.concatenate([sure, unsure], axis=2)) - by_genotype
-        p[block] = np.where(2 * beyond > by_genotype, special.chdtrc(3, beyond.clip(0)), 1)
-    return p
+    sure, unsure = calls.counts_by_certainty(filled, outcome.class_weights(weights))
+    by_genotype = association(sure + unsure)
+    beyond = association(np.concatenate([sure, unsure], axis=2)) - by_genotype
+    return np.where(2 * beyond > by_genotype, special.chdtrc(3, beyond.clip(0)), 1)
 
 
 def exclusions(study: Study, null: NullModel, settings: Covariates) -> Texts:
     """Return why each variant cannot be tested, or nothing if it can."""
-    reasons, uncertain = np.full(len(study.features), "", object), study.cohort.uncertain
+    reasons, calls = np.full(len(study.features), "", object), study.cohort.calls
     classes, least = (null.labels, null.weights), settings.missingness_p
-    if uncertain is not None:
-        differs = differential_quality(study.features.planes, uncertain, *classes) < least
+    if calls.imputed:
+        differs = differential_quality(calls, study.features, *classes) < least
         reasons[differs] = "imputation quality differs by status"
-    if len(study.gaps.people):
-        differs = differential_missingness(study.gaps, *classes) < least
+    if len(calls.gaps.people):
+        differs = differential_missingness(calls.gaps, *classes) < least
         reasons[differs] = "missingness differs by status"
     return reasons
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices, Texts, texts
+from gpuga.arrays import Floats, Indices, Texts, texts
 from gpuga.errors import InputError
 from gpuga.io.cells import as_labels, as_measurements, as_numbers, check_not_mistyped, find_label
 from gpuga.notes import SMALLEST_GROUP, abridged

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpuga.data.arrays import Flags, Indices, Texts, numbered, texts
-from gpuga.data.genotypes import Genotypes, Samples
+from gpuga.arrays import Flags, Indices, Texts, numbered, texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Genotypes, Samples
 from gpuga.io import names
 from gpuga.io.cells import as_labels, is_missing
 from gpuga.io.chromosomes import ALL_NUMBERS, HUMAN_AUTOSOMES, plain_chromosomes
@@ -17,7 +17,7 @@ from gpuga.io.request import Request
 from gpuga.io.status import read_phenotypes
 from gpuga.io.table import find_column
 from gpuga.notes import Count, Notes, abridged, counted, dropped_note, people
-from gpuga.prepare.qc import clean_variants, missing_by_sample
+from gpuga.prepare.qc import clean_variants
 from gpuga.prepare.sex_linkage import sex_linkage
 from gpuga.prepare.whole_file import fit_for_ancestry, sample_whole_file
 from gpuga.schema import flatten
@@ -91,7 +91,7 @@ def _passing_samples(genotypes: Genotypes, known: Flags, qc: Qc, notes: Notes) -
     keep = np.ones(len(known), bool)
     failures = {"No status": ~known}
     if qc.mind < 1:
-        missing = missing_by_sample(genotypes.planes, len(known))
+        missing = genotypes.calls.missing_by_sample() / max(len(genotypes.calls), 1)
         failures[f"qc.mind={qc.mind}"] = missing > qc.mind + 1e-12
     for reason, fails in failures.items():
         if dropped := np.count_nonzero(keep & fails):
@@ -101,7 +101,7 @@ def _passing_samples(genotypes: Genotypes, known: Flags, qc: Qc, notes: Notes) -
 
 
 def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
-    """Join the status, and drop the people and variants that fail. This reuses the planes."""
+    """Join the status, and drop the people and variants that fail. The calls are used up."""
     genotypes = replace(genotypes, expendable=True)
     notes, label, qc = Notes(genotypes.notes), genotypes.label, settings.qc
     samples, values, quantitative, column = read_phenotypes(genotypes, settings, notes)
@@ -118,22 +118,22 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
     outcome.check_varies(label)
     if not keep.all():
         genotypes, samples = genotypes.with_samples(np.flatnonzero(keep)), samples[keep]
-    planes, variants, whole_file = genotypes.planes, genotypes.variants, genotypes.whole_file
+    calls, variants, whole_file = genotypes.calls, genotypes.variants, genotypes.whole_file
 
     sex = _sexes(samples)
     chromosomes = plain_chromosomes(variants.chromosomes, genotypes.autosomes or ALL_NUMBERS)
     _note_chromosomes(variants.chromosomes, chromosomes, settings, sex is not None, notes)
-    linkage = sex_linkage(planes, chromosomes, sex and sex[1])
+    linkage = sex_linkage(calls, chromosomes, sex and sex[1])
     if not qc.autosomes and linkage.by_name.any() and sex is None:
         raise InputError(
             f"qc.autosomes=false keeps X, Y and MT, which needs each person's sex, but {label} "
             "gives none. Add a sex column to it or to pheno.file."
         )
-    planes, variants, kept = clean_variants(planes, variants, len(samples), qc, notes, linkage)
+    calls, variants, kept = clean_variants(calls, variants, qc, notes, linkage)
     return Cohort(
         samples,
         variants,
-        planes,
+        calls,
         status=outcome.status,
         trait=trait,
         families=declared_families(samples, settings.groups, label, notes),
@@ -142,7 +142,6 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
         status_column=column,
         notes=tuple(notes),
         filters=genotypes.filters | flatten({"qc": asdict(qc)}),
-        uncertain=None if genotypes.uncertain is None else genotypes.uncertain[kept],
         genes=genotypes.genes,
         whole_file=whole_file and fit_for_ancestry(whole_file, column, sex and sex[1]),
     )
@@ -180,7 +179,7 @@ def read_cohort(
     if isinstance(data, Cohort):
         return data
     if isinstance(data, Genotypes):
-        genotypes = replace(data, planes=data.planes.copy())
+        genotypes = replace(data, calls=data.calls[:])
     else:
         genotypes = read_for_analysis(data, settings, request or request_for(settings))
     return replace(to_cohort(genotypes, settings), expendable=expendable)

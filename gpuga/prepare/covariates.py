@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices, Texts, texts
-from gpuga.data.genotypes import Variants
+from gpuga.arrays import Floats, Indices, Texts, texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Variants
 from gpuga.io import names
 from gpuga.io.cells import are_codes, as_labels, as_measurements, check_not_mistyped
 from gpuga.io.ids import is_row_numbers

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Bits, Floats, Indices
-from gpuga.data.genotypes import Genotypes
-from gpuga.data.planes import blocks, calls_of, select_samples
+from gpuga.arrays import Floats, Indices, blocks
+from gpuga.genotypes import Calls, Genotypes
 
 _MOST_VARIANTS = 128
 _ERROR = 0.02
@@ -42,13 +41,11 @@ def _log_odds(calls: NDArray[np.int8], pairs: Indices) -> Floats:
     return log_odds
 
 
-def _agreement(planes: Bits, pairs: Indices) -> Floats:
+def _agreement(calls: Calls, pairs: Indices) -> Floats:
     """Return the share of the calls that both people have in which they agree."""
     same, both = np.zeros((2, len(pairs)))
-    for block in blocks(len(planes), len(pairs)):
-        first, second = (
-            calls_of(select_samples(planes[block], each), len(each)) for each in pairs.T
-        )
+    for block in blocks(len(calls), len(pairs)):
+        first, second = (calls[block].with_samples(each).unpacked() for each in pairs.T)
         called = (first >= 0) & (second >= 0)
         same += (called & (first == second)).sum(axis=0)
         both += called.sum(axis=0)
@@ -63,7 +60,7 @@ def duplicate_pairs(genotypes: Genotypes, unlinked: Indices) -> Indices:
     """
     spread = np.linspace(0, len(unlinked) - 1, min(_MOST_VARIANTS, len(unlinked))).astype(int)
     samples = len(genotypes.samples)
-    calls = calls_of(genotypes.called(unlinked[spread]), samples)
+    calls = genotypes.calls.unpacked(unlinked[spread])
     pairs = _neighbours(calls)
     log_odds = _log_odds(calls, pairs)
     order = np.argsort(-log_odds, kind="stable")
@@ -71,5 +68,5 @@ def duplicate_pairs(genotypes: Genotypes, unlinked: Indices) -> Indices:
     found = pairs[order[: np.flatnonzero(log_odds[order] >= needed).max(initial=-1) + 1]]
     if not len(found):
         return found
-    sampled = genotypes.called(slice(None, None, max(1, len(genotypes.planes) // 2000)))
+    sampled = genotypes.calls[:: max(1, len(genotypes.calls) // 2000)]
     return found[_agreement(sampled, found) >= _LEAST_AGREEMENT]

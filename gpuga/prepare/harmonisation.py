@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Bits, Flags, Floats
-from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.planes import all_missing, allele_counts, genotype_totals, is_called, recoded
+from gpuga.arrays import Flags, Floats
 from gpuga.errors import InputError
+from gpuga.genotypes import Calls, Genotypes, Variants
 from gpuga.io.loading import read_genotypes, request_for
 from gpuga.io.regions import Regions
 from gpuga.io.request import Request
@@ -72,8 +71,7 @@ def _evidence_of_frequency(trained: Floats, seen: Floats) -> float:
 
 class _Harmoniser:
     def __init__(self, panel: Panel, genotypes: Genotypes) -> None:
-        self.panel, self.samples = panel, len(genotypes.samples)
-        self.planes = all_missing(len(panel.variants), self.samples)
+        self.panel = panel
         self.swapped: dict[int, bool] = {}
         self.unsettled: dict[int, bool] = {}  # with the reading as written
         self.turned: dict[int, bool] = {}
@@ -81,6 +79,8 @@ class _Harmoniser:
         self.unnamed: set[int] = set()  # without alleles, in a file that names some
         self.renamed = self.moved = 0
         matches, self.obstacles = match_variants(panel.variants, genotypes.variants)
+        rows = [matches[at][0] if at in matches else -1 for at in range(len(panel.variants))]
+        self.calls = genotypes.calls.with_variants(np.array(rows, np.int64))
         for at, match in matches.items():
             self._take(at, match, genotypes)
 
@@ -88,13 +88,9 @@ class _Harmoniser:
         own, found = self.panel.variants, genotypes.variants
         row, readings, moved = match
         alleles = own.counted[at], own.other[at]
-        self.planes[at] = genotypes.planes[row]
         self.renamed += found.ids[row] != own.ids[at]
         self.moved += moved
-        if (
-            len({swapped for swapped, _ in readings}) == 1
-            or not is_called(self.planes[at], self.samples).any()
-        ):
+        if len({swapped for swapped, _ in readings}) == 1 or (self.calls.unpacked([at]) < 0).all():
             self.swapped[at] = readings[0][0]
             if len(readings) == 1:
                 self.turned[at] = readings[0][1]
@@ -110,9 +106,9 @@ class _Harmoniser:
         for marker, proxy, trained in self.panel.links:
             other = marker + proxy - at
             if at in (marker, proxy) and other in self.swapped:
-                pair = self.planes[[at, other]]
-                both = is_called(pair, self.samples).all(axis=0)
-                calls = allele_counts(pair, self.samples)[:, both]
+                pair = self.calls.unpacked([at, other])
+                both = (pair >= 0).all(axis=0)
+                calls = pair[:, both]
                 if both.sum() > 3 and calls.std(axis=1).all():
                     seen = np.asarray(np.corrcoef(calls))[0, 1] * (-1 if self.swapped[other] else 1)
                     strongest = max(
@@ -133,7 +129,7 @@ class _Harmoniser:
 
     def settle(self, genotypes: Genotypes) -> None:
         """Decide what alleles leave open, where the data and the file's habit do not disagree."""
-        counts = genotype_totals(self.planes, self.samples)
+        counts = self.calls.totals()
         guessed = {}
         for at in [*self.unsettled] * 2:  # the second round builds on the first
             trained, seen = self.panel.counts[at], counts[at]
@@ -155,7 +151,7 @@ class _Harmoniser:
 class Harmonised(NamedTuple):
     """A panel's variants in new people."""
 
-    planes: Bits  # what cannot be found or matched is missing
+    calls: Calls  # what cannot be found or matched is missing
     unchecked: list[str]  # the markers at which nothing shows which allele the input counts
 
 
@@ -187,10 +183,8 @@ def harmonise(
             "ambiguous=fill treats them as missing."
         )
     swapped = harmoniser.swapped | (harmoniser.unsettled if ambiguous == "as_written" else {})
-    planes = all_missing(len(ids), harmoniser.samples)
-    for at, swap in swapped.items():
-        own = harmoniser.planes[at]
-        planes[at] = recoded(own, harmoniser.samples) if swap else own
+    matched = np.array([at if at in swapped else -1 for at in range(len(ids))], np.int64)
+    calls = harmoniser.calls.with_variants(matched).recoded([at for at in swapped if swapped[at]])
     tally = {
         "count the other allele": sum(swapped.values()),
         "are on the other strand": sum(harmoniser.turned.values()),
@@ -206,9 +200,7 @@ def harmonise(
         notes.add(
             f"Estimated in everyone, since they are absent or ambiguous: {abridged(imputed, 20)}."
         )
-    return Harmonised(
-        planes, [ids[at] for at in range(panel.markers) if at in harmoniser.unchecked]
-    )
+    return Harmonised(calls, [ids[at] for at in range(panel.markers) if at in harmoniser.unchecked])
 
 
 def read_panel(

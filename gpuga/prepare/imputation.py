@@ -4,20 +4,22 @@ A missing call becomes the allele count nearest to its regression on the best-co
 neighbours at which the person is called, or the variant's mode if there are none.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuga import progress
-from gpuga.data.arrays import Bits, Floats, Indices
-from gpuga.data.features import EVERYWHERE, WINDOW, Features, neighbours
-from gpuga.data.gaps import Gaps
-from gpuga.data.genotypes import Variants
-from gpuga.data.planes import blocks, genotype_totals, missing_bits
-from gpuga.hardware import require_memory
-from gpuga.kernels.cpu import run_on_rows
-from gpuga.kernels.imputation import impute_calls
+from gpuga.arrays import Indices, blocks
+from gpuga.genotypes import (
+    EVERYWHERE,
+    WINDOW,
+    Calls,
+    ImputationRules,
+    Variants,
+    neighbours,
+    refilled,
+    with_modes,
+)
 from gpuga.work import Checkpoints
 
 PROXIES = 8
@@ -28,66 +30,31 @@ _NOISY = 0.03
 """With this share of calls missing, correlations are measured again after a first filling."""
 
 
-class ImputationRules(NamedTuple):
-    """How to fill some variants. The first axis is the rule."""
-
-    variants: Indices  # the variant, then its proxies, padded with -1
-    means: Floats
-    covariances: NDArray[np.float32]
-    modes: Indices
-
-    def where(self, kept: Any) -> "ImputationRules":
-        """Return some of the rules."""
-        return ImputationRules(
-            self.variants[kept], self.means[kept], self.covariances[kept], self.modes[kept]
-        )
-
-
-def impute(planes: Bits, rules: ImputationRules) -> Bits:
-    """Return the planes of the rules' variants, with every missing call filled."""
-    imputed = np.empty((len(rules.modes), *planes.shape[1:]), np.uint32)
-    size = rules.variants.shape[1] - 1
-    work = size + 3, size + 1
-    contiguous = map(np.ascontiguousarray, rules)
-    run_on_rows(impute_calls, len(imputed), planes, *contiguous, imputed, work=work)
-    return imputed
-
-
 class Imputation:
     """A cohort's complete genotypes, and the rules that complete them."""
 
     def __init__(
         self,
-        planes: Bits,
+        calls: Calls,
         variants: Variants,
-        samples: int,
         overwrite: bool = False,
         checkpoints: Checkpoints | None = None,
     ) -> None:
-        """Fill a copy of the planes or, to hold them only once, `overwrite` them."""
-        counts = genotype_totals(planes, samples)
-        self.gaps = Gaps.of(planes, samples - counts.sum(axis=1).astype(np.int64))
-        self._samples = samples
-        self._modes = counts.argmax(axis=1)
+        """Fill a copy of the calls or, to hold them only once, `overwrite` them."""
+        self.gaps, self._samples = calls.gaps, calls.samples
+        self._modes = calls.totals().argmax(axis=1)
         self._order = variants.genome_order()
         self._chromosomes = variants.chromosome_numbers()
         self._place = np.argsort(self._order)
         self._gappy = np.flatnonzero(self.gaps.counts)
         self.had_missing_calls = bool(len(self._gappy))
         self._known: list[ImputationRules] = []
-        self.planes = planes
+        self.features = with_modes(calls, self._modes, overwrite)
         if self.had_missing_calls:
-            if not overwrite:
-                require_memory(planes.nbytes, "Filling missing calls", "Keep fewer variants.")
-                self.planes = planes.copy()
             with progress.stage("Filling missing calls") as update:
                 self._fill(checkpoints or Checkpoints(), update)
-        self.features = Features(self.planes, samples)
 
     def _fill(self, checkpoints: Checkpoints, update: progress.Update) -> None:
-        for block in blocks(len(self.planes), self._samples):
-            missing = missing_bits(self.planes[block])[:, None]
-            self.planes[block] ^= missing * (self._modes[block, None] != [1, 2])[:, :, None]
         if saved := checkpoints.restore("imputation"):
             self._known = [ImputationRules(*(saved[name] for name in ImputationRules._fields))]
             self._apply()
@@ -100,28 +67,23 @@ class Imputation:
             checkpoints.save("imputation", joined._asdict())
 
     def _learn_all(self, update: progress.Update) -> None:
-        features = Features(self.planes, self._samples)
-        width = len(self.planes) if len(self.planes) <= EVERYWHERE else 2 * WINDOW
-        changed = np.zeros(len(self.planes), bool)
+        width = len(self.features) if len(self.features) <= EVERYWHERE else 2 * WINDOW
+        changed = np.zeros(len(self.features), bool)
         for rules in self._known:
             changed[rules.variants[:, 0]] = True
         self._known = []
         for block in blocks(len(self._gappy), 4 * max(width, PROXIES**2)):
-            rules = self._learn(features, self._gappy[block])
+            rules = self._learn(self._gappy[block])
             needed = (rules.variants[:, 1] >= 0) | changed[rules.variants[:, 0]]
             self._known.append(rules.where(needed))
             update(block.stop, len(self._gappy))
 
     def _apply(self) -> None:
-        for known in self._known:
-            for block in blocks(len(known.modes), self._samples // 8):
-                rules = known.where(block)
-                rows = np.unique(rules.variants[rules.variants >= 0])
-                within = np.where(rules.variants < 0, -1, np.searchsorted(rows, rules.variants))
-                called = self.gaps.reopened(self.planes, rows)
-                self.planes[rules.variants[:, 0]] = impute(called, rules._replace(variants=within))
+        for rules in self._known:
+            self.features = refilled(self.features, self.gaps, rules)
 
-    def _learn(self, features: Features, rows: Indices) -> ImputationRules:
+    def _learn(self, rows: Indices) -> ImputationRules:
+        features = self.features
         near = self._order[neighbours(self._place[rows], len(self._order))]
         r2 = features.r2(rows, near)
         r2[(near == rows[:, None]) | (self._chromosomes[near] != self._chromosomes[rows, None])] = 0
@@ -142,7 +104,7 @@ class Imputation:
 
     def rules_for(self, rows: Indices) -> ImputationRules:
         """Return the rules that filled some variants, or that would if they had missing calls."""
-        rules = self._learn(self.features, rows)
+        rules = self._learn(rows)
         rules.variants[np.isin(rows, self._gappy), 1:] = -1
         for known in self._known:
             _, asked, found = np.intersect1d(rows, known.variants[:, 0], return_indices=True)

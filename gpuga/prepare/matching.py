@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import NamedTuple
 
-from gpuga.data.genotypes import Variants
+from gpuga.genotypes import Variants
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES, plain_chromosomes
 
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")

@@ -3,31 +3,13 @@
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Bits, Flags, Floats, Indices
-from gpuga.data.genotypes import Variants
-from gpuga.data.planes import (
-    blocks,
-    by_genotype,
-    compacted,
-    genotype_counts,
-    genotype_totals,
-    is_called,
-    recoded,
-    unpack,
-)
+from gpuga.arrays import Flags, Floats, Indices, blocks
 from gpuga.errors import InputError
+from gpuga.genotypes import Calls, Variants
 from gpuga.hardware import thread_pool
 from gpuga.notes import Notes, counted, dropped_note
 from gpuga.prepare.sex_linkage import SexLinkage, sex_linkage
 from gpuga.settings import Qc
-
-
-def missing_by_sample(planes: Bits, samples: int) -> Floats:
-    """Return the share of each person's calls that are missing."""
-    called = np.zeros(samples)
-    for block in blocks(len(planes), samples):
-        called += is_called(planes[block], samples).sum(axis=0)
-    return 1 - called / max(len(planes), 1)
 
 
 def hardy_weinberg_p(counts: Floats) -> Floats:
@@ -65,41 +47,36 @@ def hardy_weinberg_p(counts: Floats) -> Floats:
     return p[table_of]
 
 
-def _equilibrium_p(planes: Bits, counts: Floats, linkage: SexLinkage) -> Floats:
+def _equilibrium_p(calls: Calls, counts: Floats, linkage: SexLinkage) -> Floats:
     """Test sex-linked variants in the sex that has two copies, and haploid ones not at all."""
     counts = counts.copy()
     linked = linkage.by_name | linkage.by_genotypes
     counts[linked] = 0
     if linkage.diploid_sex is not None:
         tested = linked & ~linkage.haploid
-        counts[tested] = genotype_counts(planes[tested], linkage.diploid_sex[None])[:, 0]
+        counts[tested] = calls[tested].counts(linkage.diploid_sex[None])[:, 0]
     return hardy_weinberg_p(counts)
 
 
-def _counts_major_allele(planes: Bits, counts: Floats, samples: int) -> Flags:
+def _counts_major_allele(calls: Calls, counts: Floats) -> Flags:
     """Say where the counted allele is the commoner. In a tie, the first homozygote's allele is."""
     major = counts[:, 2] > counts[:, 0]
     tied = np.flatnonzero((counts[:, 2] == counts[:, 0]) & (counts[:, 0] > 0))
-    for block in blocks(len(tied), samples):
-        first = unpack(by_genotype(planes[tied[block]], samples)[:, ::2], samples).argmax(axis=2)
-        major[tied[block]] = first[:, 1] < first[:, 0]
+    for block in blocks(len(tied), calls.samples):
+        some = calls.unpacked(tied[block])
+        major[tied[block]] = (some == 2).argmax(axis=1) < (some == 0).argmax(axis=1)
     return major
 
 
 def clean_variants(
-    planes: Bits,
-    variants: Variants,
-    samples: int,
-    qc: Qc,
-    notes: Notes,
-    linkage: SexLinkage | None = None,
-) -> tuple[Bits, Variants, Indices]:
-    """Drop the variants that fail, and count the minor allele of the rest.
+    calls: Calls, variants: Variants, qc: Qc, notes: Notes, linkage: SexLinkage | None = None
+) -> tuple[Calls, Variants, Indices]:
+    """Drop the variants that fail, and count the minor allele of the rest, overwriting `calls`.
 
-    Returns their planes, in the place of those given, the variants, and the rows that they had.
+    Returns their calls, the variants, and the rows that they had.
     """
-    linkage = linkage or sex_linkage(planes, variants.chromosomes, None)
-    counts = genotype_totals(planes, samples)
+    linkage = linkage or sex_linkage(calls, variants.chromosomes, None)
+    samples, counts = calls.samples, calls.totals()
     called = counts.sum(axis=1)
     frequency = (counts[:, 1] + 2 * counts[:, ::2].min(axis=1)) / (2 * called).clip(1)
     failures = {
@@ -111,7 +88,7 @@ def clean_variants(
         f"qc.maf={qc.maf}": frequency < qc.maf,
     }
     if qc.hwe:
-        failures[f"qc.hwe={qc.hwe}"] = _equilibrium_p(planes, counts, linkage) < qc.hwe
+        failures[f"qc.hwe={qc.hwe}"] = _equilibrium_p(calls, counts, linkage) < qc.hwe
     keep = np.ones(len(variants), bool)
     for reason, fails in failures.items():
         if dropped := np.count_nonzero(keep & fails):
@@ -121,13 +98,11 @@ def clean_variants(
         reasons = "; ".join(reason for reason, fails in failures.items() if fails.any())
         raise InputError(f"No variant is left ({reasons}). Check the input, or loosen the filters.")
 
-    flip = _counts_major_allele(planes, counts, samples) & keep
-    flipped, kept = np.flatnonzero(flip), np.flatnonzero(keep)
-    for block in blocks(len(flipped), samples):
-        planes[flipped[block]] = recoded(planes[flipped[block]], samples)
-    if len(flipped):
-        notes.add(f"Recoded {counted(len(flipped), 'variant')} to count the minor allele.")
+    flip, kept = _counts_major_allele(calls, counts) & keep, np.flatnonzero(keep)
+    if flipped := np.count_nonzero(flip):
+        notes.add(f"Recoded {counted(flipped, 'variant')} to count the minor allele.")
     if missing := samples * len(kept) - int(called[keep].sum()):
         share = missing / samples / len(kept)
         notes.add(f"{counted(missing, 'call is', 'calls are')} missing ({share:.2%}).")
-    return compacted(planes, kept), variants.flip(flip)[kept], kept
+    calls = calls.recoded(flip, overwrite=True).without(~keep, overwrite=True)
+    return calls, variants.flip(flip)[kept], kept

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Bits, Flags, Floats, Texts, numbered
-from gpuga.data.planes import genotype_counts
+from gpuga.arrays import Flags, Floats, Texts, numbered
+from gpuga.genotypes import Calls
 
 _SHARED, _HAPLOID = {"X", "Z"}, {"Y", "W", "MT"}
 _UNPLACED = {"", "0", "UN", "NA", "."}
@@ -41,19 +41,19 @@ def _one_sex_lacks(counts: Floats, sizes: Floats, alpha: float) -> Flags:
     return np.asarray(lacking)
 
 
-def sex_linkage(planes: Bits, chromosomes: Texts, sexes: Flags | None) -> SexLinkage:
+def sex_linkage(calls: Calls, chromosomes: Texts, sexes: Flags | None) -> SexLinkage:
     """Find the sex-linked variants, given plain chromosome names and who is of each sex."""
     number, names = numbered(chromosomes), list(dict.fromkeys(chromosomes))
     # Among chromosomes in Roman numerals, X is the tenth.
     shared = _SHARED - {"X"} if "IX" in names else _SHARED
     haploid = np.array([name in _HAPLOID for name in names], bool)[number]
     by_name = haploid | np.array([name in shared for name in names], bool)[number]
-    by_genotypes = np.zeros(len(planes), bool)
-    if sexes is None or not len(planes):
+    by_genotypes = np.zeros(len(calls), bool)
+    if sexes is None or not len(calls):
         return SexLinkage(by_name, by_genotypes, haploid, None)
 
-    counts = genotype_counts(planes, sexes)
-    sizes, alpha = sexes.sum(axis=1).astype(float), _FALSE_FINDINGS / len(planes)
+    counts = calls.counts(sexes)
+    sizes, alpha = sexes.sum(axis=1).astype(float), _FALSE_FINDINGS / len(calls)
     for genotype in range(3):
         by_genotypes |= _one_sex_lacks(counts[:, :, genotype], sizes, alpha)
 

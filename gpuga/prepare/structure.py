@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Indices
-from gpuga.data.features import Features
-from gpuga.data.genotypes import Genotypes
+from gpuga.arrays import Flags, Indices
+from gpuga.genotypes import Features, Genotypes
 from gpuga.notes import Notes, Unlogged, counted
 from gpuga.prepare import ancestry
 from gpuga.prepare.duplicates import duplicate_pairs
@@ -63,7 +62,7 @@ def _with_relatives(
     confounders: Confounders,
     notes: Notes,
 ) -> Confounders:
-    called, means = genotypes.called(unlinked), features.means[unlinked]
+    called, means = genotypes.calls[unlinked], features.means[unlinked]
     families, least = with_relatives(called, means, confounders.families)
     if least is None:
         notes.add(

@@ -7,11 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Flags, Floats, Texts
-from gpuga.data.features import NEAR_DUPLICATE_R2, Features
-from gpuga.data.gaps import Gaps
-from gpuga.data.genotypes import Variants
-from gpuga.data.planes import bit_planes, missing_counts
+from gpuga.arrays import Flags, Floats, Texts
+from gpuga.genotypes import NEAR_DUPLICATE_R2, Features, Variants, as_called
 from gpuga.notes import Notes
 from gpuga.prepare import ancestry
 from gpuga.prepare.imputation import Imputation
@@ -61,15 +58,6 @@ class Study:
         genome = Genome(*self.unlinked, self.features, self.cohort.variants)
         return with_background(plain, self.confounders, genome)
 
-    @cached_property
-    def gaps(self) -> Gaps:
-        """Where the cohort's calls are missing."""
-        if self.features is self.imputation.features:
-            return self.imputation.gaps
-        return Gaps.of(
-            self.cohort.planes, missing_counts(self.cohort.planes, self.features.samples)
-        )
-
     @property
     def exposures(self) -> list["Coding"]:
         """The columns that can be members of terms."""
@@ -80,8 +68,8 @@ class Study:
         """What a term can hold: the variants, and after them the exposures."""
         if not self.exposures:
             return self.features
-        levels = bit_planes(np.array(list(self.confounders.exposures.values())))
-        return Features(np.concatenate([self.features.planes, levels]), self.features.samples)
+        levels = Features.of(np.array(list(self.confounders.exposures.values())))
+        return Features.joined([self.features, levels])
 
     @cached_property
     def sites(self) -> Variants:
@@ -96,7 +84,7 @@ class Study:
 
     def narrowed(self, rows: list[int]) -> "Study":
         """Return the study of some variants, which must hold the included ones."""
-        features = Features(self.features.planes[rows], self.features.samples)
+        features = self.features[rows]
         included = [rows.index(row) for row in self.included]
         return replace(
             self, cohort=self.cohort.with_variants(rows), features=features, included=included
@@ -124,10 +112,11 @@ def prepare_study(
 ) -> Study:
     """Impute missing calls, and add undeclared relatives and ancestry to the confounders."""
     cohort, confounders, columns, included, _ = adjusted
-    samples, checkpoints = len(cohort.samples), checkpoints or Checkpoints()
-    imputation = Imputation(cohort.planes, cohort.variants, samples, cohort.expendable, checkpoints)
+    checkpoints = checkpoints or Checkpoints()
+    imputation = Imputation(cohort.calls, cohort.variants, cohort.expendable, checkpoints)
     if cohort.expendable:
-        cohort = replace(cohort, gaps=imputation.gaps, expendable=False)
+        calls = as_called(imputation.features, cohort.calls)
+        cohort = replace(cohort, calls=calls, expendable=False)
     genome, features = cohort.whole_file or cohort, imputation.features
     dosages = zip(cohort.variants.ids[included], 1.0 * features.calls(included).T, strict=True)
     confounders = replace(confounders, included=dict(dosages))
@@ -139,7 +128,7 @@ def prepare_study(
         return study
     with progress.stage("Measuring ancestry and kinship"):
         if cohort.whole_file:
-            features = Imputation(genome.planes, genome.variants, samples).features
+            features = Imputation(genome.calls, genome.variants).features
             notes.add(
                 f"Ancestry and kinship are measured on {len(features):,} variants of the whole "
                 "input."
@@ -156,7 +145,7 @@ def prepare_study(
     return replace(
         study,
         confounders=confounders,
-        unlinked=(Features(features.planes[rows], samples), genome.variants[rows]),
+        unlinked=(features[rows], genome.variants[rows]),
         components=components,
         ancestry_measured=settings.pcs > 0 and len(rows) >= ancestry.LEAST_TO_MEASURE,
     )

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.data.genotypes import Genotypes
-from gpuga.data.planes import genotype_totals
+from gpuga.genotypes import Genotypes
 from gpuga.io.chromosomes import ALL_NUMBERS, plain_chromosomes
 from gpuga.io.file_sets import locate_all
 from gpuga.io.loading import read_genotypes, request_for
@@ -48,8 +47,8 @@ def sample_whole_file(
 def fit_for_ancestry(sample: Genotypes, status_column: str | None, sexes: Any) -> Genotypes:
     """Keep the autosomal variants that are well called."""
     chromosomes = plain_chromosomes(sample.variants.chromosomes, sample.autosomes or ALL_NUMBERS)
-    linkage = sex_linkage(sample.planes, chromosomes, sexes)
-    called = genotype_totals(sample.planes, len(sample.samples)).sum(axis=1)
+    linkage = sex_linkage(sample.calls, chromosomes, sexes)
+    called = sample.calls.totals().sum(axis=1)
     unfit = linkage.by_name | linkage.by_genotypes | (sample.variants.ids == status_column)
     unfit |= sample.variants.info < _LEAST_INFO
     return sample.with_variants(~unfit & (called >= _LEAST_CALLED * len(sample.samples)))

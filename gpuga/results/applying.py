@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Bits, Floats, Indices, Texts
-from gpuga.data.genotypes import Genotypes
-from gpuga.data.planes import bit_planes, calls_of
+from gpuga.arrays import Floats, Indices, Texts
 from gpuga.errors import InputError
+from gpuga.genotypes import Calls, Features, Genotypes, impute
 from gpuga.io.cells import is_missing
 from gpuga.io.table import find_column
 from gpuga.notes import Notes, counted
 from gpuga.prepare.harmonisation import harmonise
-from gpuga.prepare.imputation import impute
 from gpuga.results.model import StoredModel
 from gpuga.settings import Applying
 
@@ -20,18 +18,18 @@ from gpuga.settings import Applying
 class Inputs(NamedTuple):
     """A model's variants and columns in new people."""
 
-    called: Bits  # the panel's variants, with their missing calls
-    markers: Bits  # with none
+    called: Calls  # the panel's variants, with their missing calls
+    markers: Features  # with none
     values: dict[str, Floats]  # of the columns
     levels: dict[str, Indices]  # of the variants and exposures; -1 only at other than markers
     missing: Indices  # each person's number of missing markers and columns
     unchecked: list[str]  # the markers whose coding could not be checked
 
 
-def variant_levels(stored: StoredModel, called: Bits, samples: int) -> dict[str, Indices]:
+def variant_levels(stored: StoredModel, called: Calls) -> dict[str, Indices]:
     """Return the calls of the model's variants by id, with the markers' missing ones filled."""
-    calls = calls_of(called, samples)
-    calls[: len(stored.markers)] = calls_of(impute(called, stored.rules()), samples)
+    calls = called.unpacked()
+    calls[: len(stored.markers)] = impute(called, stored.rules()).unpacked()
     return {each.id: row for each, row in zip(stored.variants, calls, strict=True)}
 
 
@@ -43,11 +41,11 @@ def model_inputs(
     notes: Notes,
 ) -> Inputs:
     """Harmonise the variants, fill the markers' missing calls, and find the columns in `cells`."""
-    panel, samples = stored.panel(), len(genotypes.samples)
+    panel = stored.panel()
     called, unchecked = harmonise(panel, genotypes, settings.absent, settings.ambiguous, notes)
-    levels, values = variant_levels(stored, called, samples), {}
-    markers = bit_planes(np.array([levels[name] for name in stored.markers]))
-    missing = (calls_of(called[: panel.markers], samples) < 0).sum(axis=0)
+    levels, values = variant_levels(stored, called), {}
+    markers = Features.of(np.array([levels[name] for name in stored.markers]))
+    missing = called[: panel.markers].missing_by_sample()
     for coding in stored.codings:
         try:
             own = cells[find_column(coding.name, list(cells), "The model", "the input")]

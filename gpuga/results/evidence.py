@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.data.arrays import Floats
-from gpuga.data.features import SAME_LOCUS_R2
+from gpuga.arrays import Floats
 from gpuga.discovery.listing import Listing
+from gpuga.genotypes import SAME_LOCUS_R2
 from gpuga.notes import Notes, abridged, counted
 from gpuga.predictors.learners import TermLearner
 from gpuga.prepare.ancestry import DENOISED
@@ -66,7 +66,7 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
         ancestry_measured=study.ancestry_measured if len(study.features) else None,
         trait=study.cohort.status_column,
         filters=_read_with(study.cohort),
-        imputed=study.cohort.uncertain is not None,
+        imputed=study.cohort.calls.imputed,
         ranked=null.on_own_scale is not None,
     )
 
@@ -129,7 +129,7 @@ def describe_single_scan(
 ) -> records.SingleScan:
     """Return, and note, what the single-variant tests excluded and how inflated they were."""
     if excluded := int(np.count_nonzero(~tests.usable)):
-        imputed = study.cohort.uncertain is not None
+        imputed = study.cohort.calls.imputed
         notes.add(
             f"Missingness {'or imputation quality ' * imputed}differs by status: set aside "
             f"{counted(excluded, 'variant')} "

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from gpuga.atomic import replacing
-from gpuga.data.genotypes import Samples
 from gpuga.errors import InputError
+from gpuga.genotypes import Samples
 from gpuga.io.text import open_text
 
 _CELLS_AT_A_TIME = 200_000

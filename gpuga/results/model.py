@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 
 from gpuga.atomic import user_path
-from gpuga.data.arrays import Bits
-from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.planes import genotype_totals
+from gpuga.genotypes import Calls, Genotypes, ImputationRules, Variants
 from gpuga.io.request import with_names
 from gpuga.io.text import existing
 from gpuga.models.svm import FittedSvm
 from gpuga.prepare.coding import Coding
 from gpuga.prepare.harmonisation import Panel, strand_witnesses
-from gpuga.prepare.imputation import PROXIES, ImputationRules
+from gpuga.prepare.imputation import PROXIES
 from gpuga.prepare.study import Study
 from gpuga.results.files import read_versioned
 from gpuga.results.term_model import TermModel
@@ -130,10 +128,10 @@ class StoredModel:
         """The columns that its terms read besides variants."""
         return [each.coding for each in self.terms.columns] if self.terms else []
 
-    def was_trained_on(self, planes: Bits, samples: int) -> bool:
-        """Say whether planes that start with the markers have the training cohort's counts."""
+    def was_trained_on(self, calls: Calls) -> bool:
+        """Say whether calls that start with the markers have the training cohort's counts."""
         trained = [each.genotype_counts for each in self.variants[: len(self.markers)]]
-        return bool(genotype_totals(planes[: len(trained)], samples).tolist() == trained)
+        return bool(calls[: len(trained)].totals().tolist() == trained)
 
     def panel(self) -> Panel:
         """Return the variants, as `harmonise` takes them."""
@@ -175,7 +173,7 @@ def panel_of(stored: list[StoredVariant], markers: int, filling: list[StoredRule
 def stored_variants(genotypes: Genotypes, rows: list[int]) -> list[StoredVariant]:
     """Describe some variants and, if any needs them, witnesses of the strand."""
     rows = list(dict.fromkeys([*rows, *strand_witnesses(genotypes.variants, rows)]))
-    counts = genotype_totals(genotypes.called(rows), len(genotypes.samples)).astype(int)
+    counts = genotypes.calls[rows].totals().astype(int)
     each = genotypes.variants[rows]
     site = each.ids, each.chromosomes, each.positions, each.counted, each.other
     columns = [column.tolist() for column in (*site, each.flipped, counts, each.reference)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gpuga.data.arrays import Floats
+from gpuga.arrays import Floats
 from gpuga.notes import SMALLEST_GROUP
 from gpuga.prepare.study import Study
 from gpuga.results import records

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gpuga.data.arrays import Floats
-from gpuga.data.planes import blocks, genotype_counts
+from gpuga.arrays import Floats
 from gpuga.discovery.listing import Listing
 from gpuga.discovery.rivals import CLOSE_BASES
 from gpuga.prepare.call_quality import exclusions
@@ -55,8 +54,7 @@ def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.
         "ci_high": high,
     }
     classes = cohort.outcome.classes & tests.null.inside
-    parts = blocks(len(variants), len(cohort.samples) // 16)
-    counts = np.concatenate([genotype_counts(cohort.called(part), classes) for part in parts])
+    counts = cohort.calls.counts(classes)
     called = counts.sum(axis=2)
     frequencies = counts @ [0, 0.5, 1] / np.where((called > 0) & binary, called, np.nan)
     table = pd.DataFrame({"variant": variants.ids, "chromosome": variants.chromosomes})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.predictors.learners import TermLearner
 from gpuga.prepare.coding import Coding
 from gpuga.prepare.study import Study

@@ -12,12 +12,10 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from gpuga import device
 from gpuga.atomic import replacing
-from gpuga.device import Resident
 from gpuga.errors import BackendError, ResourceError, SettingsError
+from gpuga.genotypes import Features, Resident
 from gpuga.hardware import thread_count, thread_limit
 from gpuga.progress import log
 from gpuga.work import Checkpoints, Returned, Runner, Shared
@@ -32,8 +30,8 @@ def _on_worker(function: Callable[..., Returned], threads: int, *arguments: Any)
         return function(*arguments)
 
 
-def _map_genotypes(path: Path, backend: str) -> Resident:
-    return Resident(np.asarray(np.load(path, mmap_mode="c")), backend)
+def _map_genotypes(path: Path, samples: int, backend: str) -> Resident:
+    return Resident(Features.mapped(path, samples), backend)
 
 
 def _remove_genotypes(folder: Path | None) -> None:
@@ -64,14 +62,18 @@ class ClusterRunner(Runner):
 
     def _mapped(self, data: Shared, worker: str) -> Any:
         """Have a worker map large data from the run's folder; return None if it cannot see that."""
-        if not (self._folder and isinstance(data, Resident) and data.planes.nbytes >= MAPPED_BYTES):
+        if not (
+            self._folder and isinstance(data, Resident) and data.features.nbytes >= MAPPED_BYTES
+        ):
             return None
         if data not in self._files:
             self._files[data] = self._folder.absolute() / f"genotypes-{uuid.uuid4().hex}.npy"
             with replacing(self._files[data], scratch=True, private=True) as stream:
-                np.save(stream, data.planes)
+                data.features.save(stream)
         where = {"workers": [worker], "pure": False}
-        mapped = self.client.submit(_map_genotypes, self._files[data], data.backend, **where)
+        mapped = self.client.submit(
+            _map_genotypes, self._files[data], data.features.samples, data.backend, **where
+        )
         return None if mapped.exception(timeout=_WAIT_SECONDS) else mapped
 
     def _handle(self, data: Shared, worker: str) -> Any:

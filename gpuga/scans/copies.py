@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Indices
-from gpuga.data.features import MANY_COPIES
+from gpuga.arrays import Flags, Indices
+from gpuga.genotypes import MANY_COPIES
 from gpuga.scans.ranking import Ranking
 
 

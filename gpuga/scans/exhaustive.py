@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Floats, Indices
-from gpuga.device import Resident
+from gpuga.arrays import Floats, Indices
 from gpuga.errors import BackendError
+from gpuga.genotypes import Resident
 from gpuga.kernels.screen import screen_pairs, screen_triples
 from gpuga.kernels.tiles import BLOCK
 from gpuga.scans.plan import NOUNS, Plan, areas, band_of, jobs_of
 from gpuga.scans.ranking import Ranking
-from gpuga.scans.staging import stage
-from gpuga.stats.interactions import tables_by
+from gpuga.scans.staging import stage, unstage
 from gpuga.stats.split import Stream, generator
 from gpuga.stats.tables import STATISTICS
 from gpuga.work import Runner
@@ -70,7 +69,7 @@ def _screen(genotypes: Resident, plan: Plan, jobs: Indices, floor: float) -> _Pa
     """Return the sets of some jobs that may reach the floor, or None if they are too many."""
     processor, kernel = genotypes.processor, screen_pairs if plan.order == 2 else screen_triples
     sizes = areas(jobs)
-    room = int(max(sizes.max(), min(sizes.sum(), 8 * plan.keep)))
+    room = max(int(sizes.max()), min(int(sizes.sum()), 8 * plan.keep))
     with processor.memory_guard():
         staged = stage(genotypes, plan)
         passed = staged.launch(kernel, plan.order, jobs, _lowered(plan, floor), room)
@@ -90,7 +89,7 @@ def _recount(genotypes: Resident, plan: Plan, job: Indices, rng: np.random.Gener
     columns = range(column, min(column + BLOCK, last_column))
     places = np.array([(lead, *pair) for pair in itertools.product(rows, columns)])
     places = places[places[:, 1] < places[:, 2], -plan.order :]
-    tables = tables_by(plan.weighting.counts, genotypes.planes, plan.variants[places])
+    tables = genotypes.features.cell_counts(plan.variants[places], plan.weighting.whole)
     expected = _refit(plan, places, tables).best((len(places) + 1) // 2)
     tile = np.array([[lead, rows.start, rows.stop, columns.start, columns.stop]], np.int32)
     passers = _screen(genotypes, plan, tile, expected.scores[-1])
@@ -174,7 +173,7 @@ def _scan_slab(
             state = {"done": done, "significant": np.array(significant)}
             runner.checkpoints.save(name, best._asdict() | state)
         yield Scanned(best, significant), before + sizes[done].sum()
-    plan.staged.clear()
+    unstage(plan)
 
 
 def scan_sets(genotypes: Resident, plan: Plan, runner: Runner) -> Scanned:

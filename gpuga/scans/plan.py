@@ -2,21 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.data.features import Features
+from gpuga.arrays import Flags, Floats, Indices
+from gpuga.genotypes import Features
 from gpuga.kernels.tiles import BLOCK
 from gpuga.scans.copies import Copies
 from gpuga.scans.weighting import Weighting
 from gpuga.work import Shared
-
-if TYPE_CHECKING:
-    from gpuga.device import Resident
-    from gpuga.scans.staging import Staged
 
 NOUNS = {2: "pair", 3: "triple"}
 OVERHEAD = 2000
@@ -105,11 +100,6 @@ class Plan(Shared):
         variants = members[np.lexsort((features.means[members], second[members], ~first[members]))]
         shape = order, variants, int(first.sum()), int((first & ~second).sum())
         return cls(*shape, weighting, statistic, keep, significant_from, copies)
-
-    @cached_property
-    def staged(self) -> dict["Resident", "Staged"]:
-        """What `staging.stage` has built in this process."""
-        return {}
 
     def slabs(self) -> list["Plan"]:
         """Share out the columns among plans whose layouts, staged one at a time, stay small."""

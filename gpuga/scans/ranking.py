@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 
 
 class Ranking(NamedTuple):

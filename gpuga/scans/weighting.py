@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Bits, Floats, Indices
-from gpuga.data.planes import genotype_counts
+from gpuga.arrays import Floats, Indices
 from gpuga.stats.case_control import CaseControl, effective_size
 
 _MOST_LEVELS, _MEAN_LEVEL = 12, 2
@@ -47,13 +46,6 @@ class Weighting(NamedTuple):
     def scales(self) -> Floats:
         """What turns each class's counts into effective numbers of people."""
         return np.array([effective_size(row) / row.sum() for row in self.whole])
-
-    def counts(self, planes: Bits) -> Floats:
-        """Return [variant, class, genotype] sums of the weights."""
-        digits = np.arange(self.levels.bit_length())
-        masks = (self.whole[:, None] >> digits[:, None]) & 1
-        by_digit = genotype_counts(planes, masks.reshape(2 * len(digits), -1))
-        return np.asarray(2.0**digits @ by_digit.reshape(len(planes), 2, len(digits), 3))
 
     def sorted(self, people_in_step: int) -> tuple[Indices, Indices]:
         """Return each person's place, or -1, and where each level of each class starts.

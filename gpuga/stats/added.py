@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.arrays import Flags, Floats, Indices
 from gpuga.stats.case_control import calls_case
 from gpuga.stats.figures import SHARED_TRAINING, Evaluator, Figures, Z, variance_of_sum
 from gpuga.stats.null_model import NullModel

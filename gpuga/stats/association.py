@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.data.features import Features
-from gpuga.stats.exact_fits import Calls, exact_fits
+from gpuga.arrays import Flags, Floats, Indices
+from gpuga.genotypes import Calls, Features
+from gpuga.stats.exact_fits import exact_fits
 from gpuga.stats.mixed_model import WORTH_CHECKING, MixedModel
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import ADDITIVE, CODINGS, Statistics, inflation, log_tail
@@ -90,7 +90,7 @@ def _mixed_fits(model: MixedModel, features: Features, rows: Indices, coding: Fl
     strong = np.flatnonzero(figures.genotypic > WORTH_CHECKING)
     if model.outcome.binary and len(strong):
         scored = model.plain.scores(features, rows[strong]).tested(coding)
-        fitted = exact_fits(model.plain, lambda some: features.calls(some).T, rows[strong], coding)
+        fitted = exact_fits(model.plain, features, rows[strong], coding)
         for mixed, score, ratio in zip(figures[:3], scored[:3], fitted[:3], strict=True):
             overstated = ((score + 1) / (ratio + 1)).clip(1)
             mixed[strong] /= overstated

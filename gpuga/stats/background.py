@@ -13,10 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga import progress
-from gpuga.data.arrays import Floats, Indices
-from gpuga.data.features import Features
-from gpuga.data.genotypes import Variants
-from gpuga.data.planes import blocks
+from gpuga.arrays import Floats, Indices, blocks
+from gpuga.genotypes import Features, Variants
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.mixed_model import Covariance, MixedModel
 from gpuga.stats.null_model import NullModel

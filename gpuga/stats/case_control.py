@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from gpuga.data.arrays import Flags, Floats, Indices, Status
+from gpuga.arrays import Flags, Floats, Indices, Status
 from gpuga.errors import InputError
 from gpuga.stats.outcome import Outcome
 

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
-from gpuga.data.features import PRUNED_R2, Features
+from gpuga.arrays import Indices
+from gpuga.genotypes import PRUNED_R2, Features
 
 MOST_CLUMPS = 500
 

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from gpuga.data.arrays import Indices, Status, numbered
-from gpuga.data.genotypes import Genotypes
+from gpuga.arrays import Indices, Status, numbered
+from gpuga.genotypes import Genotypes
 from gpuga.notes import Notes
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.outcome import Outcome

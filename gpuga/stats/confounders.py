@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Floats, Indices, Texts, numbered
+from gpuga.arrays import Flags, Floats, Indices, Texts, numbered
 from gpuga.stats.case_control import CaseControl
 
 _STRATA = 4

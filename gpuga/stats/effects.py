@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Floats
+from gpuga.arrays import Floats
 from gpuga.notes import SMALLEST_GROUP
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.terms import (

@@ -1,21 +1,18 @@
 """Exact fits of single variants, each with the covariates and on the people who have a call."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuga import progress
-from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.data.planes import blocks
+from gpuga.arrays import Flags, Floats, Indices, blocks
+from gpuga.genotypes import Calls
 from gpuga.hardware import thread_pool
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import ADDITIVE, Statistics
 from gpuga.stats.solver import Fits, fit_rows
 
-Calls = Callable[[Indices], NDArray[Any]]
-"""From some variants to their (variants, people) allele counts, with -1 for a missing call."""
 _SPARSE = 5
 """If cases or controls have fewer than this on one side of a contrast, the fit is Firth's."""
 
@@ -75,7 +72,7 @@ def exact_fits(null: NullModel, calls: Calls, rows: Indices, coding: Floats) -> 
     parts = list(blocks(len(rows), width * len(null.inside)))
     figures = Statistics.empty(len(rows))
     with progress.stage("Fitting single variants") as update, thread_pool() as pool:
-        fitted = pool.map(lambda part: _fit_block(null, calls(rows[part]), coding), parts)
+        fitted = pool.map(lambda part: _fit_block(null, calls.unpacked(rows[part]), coding), parts)
         for part, found in zip(parts, fitted, strict=True):
             figures.put(part, found)
             update(part.stop, len(rows))

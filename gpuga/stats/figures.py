@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.arrays import Flags, Floats, Indices
 from gpuga.stats.case_control import CaseControl, accuracy, balanced_accuracy, calls_case
 
 Z = 1.96

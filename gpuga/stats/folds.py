@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.arrays import Flags, Floats, Indices
 from gpuga.errors import InputError
 from gpuga.settings import Validation
 from gpuga.stats.case_control import CaseControl

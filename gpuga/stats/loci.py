@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Indices
-from gpuga.data.features import PRUNED_R2, Features
+from gpuga.arrays import Indices
+from gpuga.genotypes import PRUNED_R2, Features
 from gpuga.stats.association import SingleTests
 from gpuga.stats.clumping import MOST_CLUMPS, lead_variants
 from gpuga.stats.score_tests import ADDITIVE, CODINGS

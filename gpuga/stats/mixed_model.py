@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Floats, Indices
-from gpuga.data.features import Features
+from gpuga.arrays import Floats, Indices
+from gpuga.genotypes import Features
 from gpuga.stats.null_model import Estimates, NullModel
 from gpuga.stats.score_tests import ADDITIVE, Scores
 from gpuga.stats.solver import NEGLIGIBLE_RIDGE

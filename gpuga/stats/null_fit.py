@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.arrays import Flags, Floats, Indices
 from gpuga.errors import InputError
 from gpuga.notes import Notes, counted, shareable_labels
 from gpuga.stats.case_control import CaseControl

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.data.features import Features
-from gpuga.data.planes import blocks
+from gpuga.arrays import Flags, Floats, Indices, blocks
+from gpuga.genotypes import Features
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.outcome import Outcome
 from gpuga.stats.score_tests import Scores

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Flags, Floats
+from gpuga.arrays import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Floats, Indices
-from gpuga.data.features import Features
+from gpuga.arrays import Floats, Indices
+from gpuga.genotypes import Features
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import CODINGS, log_tail
 from gpuga.stats.terms import (

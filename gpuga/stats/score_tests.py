@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 
 ADDITIVE = np.array([1.0, 2.0])
 CODINGS = {"dominant": np.array([1.0, 1.0]), "recessive": np.array([0.0, 1.0])}

@@ -6,12 +6,8 @@ import numpy as np
 from scipy import special
 
 from gpuga import progress
-from gpuga.data.arrays import Floats, Indices
-from gpuga.data.features import Features
-from gpuga.data.planes import blocks, wide
-from gpuga.kernels.bits import sum_cell_risks
-from gpuga.kernels.cpu import run_on_rows
-from gpuga.kernels.team import Array
+from gpuga.arrays import Floats, Indices, blocks
+from gpuga.genotypes import Features
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.interactions import tables_of
 from gpuga.stats.null_model import NullModel
@@ -19,28 +15,26 @@ from gpuga.stats.solver import fit_rows, newton
 from gpuga.stats.tables import STATISTICS, degrees_of_freedom, lower_terms
 
 
-def _cell_risks(planes: Array, sets: Indices, odds: Floats, logits: Floats) -> Floats:
+def _cell_risks(features: Features, sets: Indices, odds: Floats, logits: Floats) -> Floats:
     """Return [kind, set, cell] sums of risk, of its variance and of log(1 + odds)."""
-    sums, factors = np.empty((3, *logits.shape)), np.exp(logits.clip(-100, 100))
-    run_on_rows(sum_cell_risks, len(sets), planes, sets, odds, factors, sums, least=32)
-    return sums
+    return features.cell_risks(sets, odds, np.exp(logits.clip(-100, 100)))
 
 
 def _misfits(
-    planes: Array, sets: Indices, odds: Floats, tables: Floats, designs: Iterable[Floats]
+    features: Features, sets: Indices, odds: Floats, tables: Floats, designs: Iterable[Floats]
 ) -> Iterator[Floats]:
     """Fit [cell, column] designs to each set, with each person's odds as the offset.
 
     Yields the deviances, less a constant, and then Pearson's statistics of the cells.
     """
     cases, people = tables[:, 1], tables.sum(axis=1)
-    latest = _cell_risks(planes, sets, odds, np.zeros(cases.shape))
+    latest = _cell_risks(features, sets, odds, np.zeros(cases.shape))
     tried = np.zeros(cases.shape)
     usual = special.logit((latest[0] / people.clip(1)).clip(1e-9, 1 - 1e-9))
 
     def moments(active: Indices, logits: Floats) -> tuple[Floats, Floats]:
         tried[active] = logits
-        latest[:, active] = _cell_risks(planes, sets[active], odds, logits)
+        latest[:, active] = _cell_risks(features, sets[active], odds, logits)
         return latest[0, active], latest[1, active]
 
     for design in designs:
@@ -72,12 +66,11 @@ def _refit_block(features: Features, null: NullModel, sets: Indices, statistic: 
         added = degrees_of_freedom(statistic, features.shares[sets])
         columns = null.design.shape[1] + degrees_of_freedom("joint", features.shares[sets]) - added
         return null.outcome.likelihood_ratio(within + between, within, inside.sum(), columns, added)
-    tables = tables_of(features.planes, null.labels, inside, sets)
+    tables = tables_of(features, null.labels, inside, sets)
     if null.is_constant:
         return STATISTICS[statistic](tables)
-    odds, words = np.exp(null.predictor.clip(-30, 30)) * inside, wide(features.planes)
-    odds = np.pad(odds, (0, 64 * words.shape[2] - len(odds)))
-    (smaller, pearson), (full, _) = _misfits(words, sets, odds, tables, designs)
+    odds = np.exp(null.predictor.clip(-30, 30)) * inside
+    (smaller, pearson), (full, _) = _misfits(features, sets, odds, tables, designs)
     return np.asarray((smaller - full).clip(0, pearson if sets.shape[1] == 3 else None))
 
 

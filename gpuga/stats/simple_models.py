@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.outcome import Outcome
 from gpuga.stats.solver import regress

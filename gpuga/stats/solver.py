@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.stats.outcome import Outcome
 
 Moments = Callable[[Indices, Floats], tuple[Floats, Floats]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Flags, Floats, Indices, Status
+from gpuga.arrays import Flags, Floats, Indices, Status
 from gpuga.kernels.cells import BOOTSTRAPS
 from gpuga.stats.case_control import CaseControl
 

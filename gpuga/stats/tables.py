@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.deviance import fit_tables
 from gpuga.kernels.team import Array

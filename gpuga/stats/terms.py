@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 
 ADDITIVE, DOMINANT, RECESSIVE, GENOTYPIC = "additive", "dominant", "recessive", "genotypic"
 TABLE, RULE, PRODUCT = "table", "rule", "product"

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gpuga.data.arrays import Floats
-from gpuga.data.features import Features
+from gpuga.arrays import Floats
+from gpuga.genotypes import Features
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import log_tail
 from gpuga.stats.terms import Term, Test, cell_designs

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from gpuga.data.arrays import Floats
+from gpuga.arrays import Floats
 from gpuga.errors import InputError
 from gpuga.notes import Notes
 from gpuga.stats.case_control import CaseControl

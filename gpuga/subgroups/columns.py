@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuga.data.arrays import Floats, Texts, numbered, texts
+from gpuga.arrays import Floats, Texts, numbered, texts
 from gpuga.errors import InputError
 from gpuga.io.cells import (
     are_codes,

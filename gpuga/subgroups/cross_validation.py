@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.hardware import thread_pool
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.figures import Evaluator

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gpuga.data.arrays import Floats
+from gpuga.arrays import Floats
 from gpuga.notes import SMALLEST_GROUP
 from gpuga.stats.case_control import CaseControl
 from gpuga.subgroups.columns import CATEGORY, MEASUREMENT, SNP, Column

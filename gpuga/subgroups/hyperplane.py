@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Floats
+from gpuga.arrays import Floats
 from gpuga.device import import_rapids
 from gpuga.settings import Hyperplane
 from gpuga.stats.case_control import CaseControl

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from gpuga.data.arrays import Floats
-from gpuga.data.planes import bit_planes
+from gpuga.arrays import Floats
+from gpuga.genotypes import Calls
 from gpuga.stats.association import ALPHA
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.interactions import joint_action_p, tables_of
@@ -33,16 +33,16 @@ def hidden_interactions(
     columns: list[Column], outcome: CaseControl, weights: Floats, correction: float
 ) -> list[list[str]]:
     """Return the significant pairs and triples whose interaction is most of their association."""
-    planes = bit_planes(np.array([_three_levels(column) for column in columns]))
+    calls = Calls.of(np.array([_three_levels(column) for column in columns]))
     found: list[tuple[float, list[int]]] = []
     for size in 2, 3:
         if not 0 < (count := math.comb(len(columns), size)) <= _MOST_SETS[size]:
             continue
         every_set = np.array(list(itertools.combinations(range(len(columns)), size)))
         for sets in np.array_split(every_set, math.ceil(count / _SETS_AT_A_TIME)):
-            p = joint_action_p(planes, outcome, weights, sets, correction)
+            p = joint_action_p(calls, outcome, weights, sets, correction)
             sets, p = sets[p < ALPHA / 2 / count], p[p < ALPHA / 2 / count]
-            tables = tables_of(planes, outcome, weights, sets)
+            tables = tables_of(calls, outcome, weights, sets)
             pure = 2 * interaction(tables) > association(tables)
             found += zip(p[pure].tolist(), sets[pure].tolist(), strict=True)
     return [[columns[at].name for at in markers] for _, markers in sorted(found)[:10]]

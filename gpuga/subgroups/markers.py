@@ -4,11 +4,9 @@ import re
 
 import numpy as np
 
-from gpuga.data.arrays import Bits, Floats, Texts
-from gpuga.data.gaps import Gaps
-from gpuga.data.genotypes import Genotypes, Samples, Variants
-from gpuga.data.planes import calls_of, missing_counts
+from gpuga.arrays import Floats, Texts
 from gpuga.errors import InputError, SettingsError
+from gpuga.genotypes import Calls, Genotypes, Samples, Variants
 from gpuga.io import names
 from gpuga.io.ids import is_row_numbers
 from gpuga.io.joining import joined_columns
@@ -38,11 +36,9 @@ def clinical_columns(
     return joined_columns(path, samples, settings.table.id, notes)[0]
 
 
-def snp_columns(variants: Variants, planes: Bits, samples: int) -> list[Column]:
+def snp_columns(variants: Variants, calls: Calls) -> list[Column]:
     """Return variants as columns."""
-    rows = zip(
-        variants.ids, calls_of(planes, samples), variants.counted, variants.other, strict=True
-    )
+    rows = zip(variants.ids, calls.unpacked(), variants.counted, variants.other, strict=True)
     return [snp_column(*row) for row in rows]
 
 
@@ -122,14 +118,13 @@ def chosen_markers(
         for name in listed
         if name not in row_of
     }
-    columns = snp_columns(snps.variants, snps.planes, len(cohort.samples))
+    columns = snp_columns(snps.variants, snps.calls)
     columns += [text_column(name, cells[name], kinds.get(name)) for name in dict.fromkeys(others)]
     reasons = [_useless(column, column.name in (*wanted, *kinds)) for column in columns]
     for at in range(len(rows), len(columns)):
         if _repeats_status(columns[at], cohort.outcome):
             reasons[at] = reasons[at] or "it repeats the status"
-    gaps = Gaps.of(snps.planes, missing_counts(snps.planes, len(snps.samples)))
-    p = differential_missingness(gaps, cohort.outcome, weights)
+    p = differential_missingness(snps.calls.gaps, cohort.outcome, weights)
     for at in np.flatnonzero(p < settings.covariates.missingness_p).tolist():
         reasons[at] = "its missingness differs by status"
     if dropped := [
@@ -175,8 +170,8 @@ def columns_like(
     """
     samples, columns, unchecked = len(genotypes.samples), [], list[str]()
     if panel.markers:
-        planes, unchecked = harmonise(panel, genotypes, *choices, notes)
-        columns = snp_columns(panel.variants[: panel.markers], planes[: panel.markers], samples)
+        calls, unchecked = harmonise(panel, genotypes, *choices, notes)
+        columns = snp_columns(panel.variants[: panel.markers], calls[: panel.markers])
     lowered = {name.lower(): values for name, values in cells.items()}
     for name, kind in list(kinds.items())[panel.markers :]:
         if name.lower() not in lowered and choices[0] == "stop":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from gpuga.data.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.settings import Splitting
 from gpuga.stats.case_control import CONTROL, CaseControl, calls_case
 from gpuga.subgroups.columns import Column

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuga.data.arrays import Floats
+from gpuga.arrays import Floats
 from gpuga.errors import InputError
 from gpuga.io.cells import find_label
 from gpuga.notes import abridged

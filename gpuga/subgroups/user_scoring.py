@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from gpuga.data.arrays import texts
+from gpuga.arrays import texts
 from gpuga.errors import InputError
 from gpuga.io.cells import as_numbers, canonical
 from gpuga.io.table import find_column, read_table

@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Floats
-from gpuga.data.features import Features
+from gpuga.arrays import Floats
 from gpuga.discovery.training import Discovery
+from gpuga.genotypes import Features
 from gpuga.hardware import thread_limit, thread_pool
 from gpuga.models.svm import BoostModeSvm
 from gpuga.predictors.learners import SvmLearner, TermLearner

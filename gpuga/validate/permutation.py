@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuga import progress
-from gpuga.data.arrays import Floats
-from gpuga.device import Resident
+from gpuga.arrays import Floats
 from gpuga.discovery.search import PIPELINES
 from gpuga.discovery.training import Training
+from gpuga.genotypes import Resident
 from gpuga.prepare.study import Study
 from gpuga.settings import Searching
 from gpuga.stats.null_draws import null_outcome

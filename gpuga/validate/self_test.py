@@ -11,10 +11,9 @@ import numpy as np
 
 from gpuga import device, progress
 from gpuga.atomic import cache_folder
-from gpuga.data.features import Features
-from gpuga.data.planes import bit_planes
-from gpuga.device import GPU_BACKENDS, Resident
+from gpuga.device import GPU_BACKENDS
 from gpuga.errors import BackendError
+from gpuga.genotypes import Features, Resident
 from gpuga.hardware import versions
 from gpuga.kernels.binding import source_digest
 from gpuga.models.fused import FusedSvm
@@ -36,7 +35,7 @@ def _cohort(people: int, variants: int) -> tuple[Features, CaseControl]:
     rng = np.random.default_rng([people, variants])
     calls = rng.binomial(2, rng.uniform(0.2, 0.5, (variants, 1)), (variants, people))
     status = rng.random(people) < 0.3 + 0.15 * calls[0]
-    return Features(bit_planes(calls), people), CaseControl(status.astype(np.int8))
+    return Features.of(calls), CaseControl(status.astype(np.int8))
 
 
 def _scans_agree(order: int, variants: int) -> bool:
@@ -47,8 +46,7 @@ def _scans_agree(order: int, variants: int) -> bool:
     for keep in scope.size, 10:
         plan = Plan.of(features, scope, weighting, "interaction", keep)
         ours, theirs = (
-            scan_sets(Resident(features.planes, name), plan, Runner()).best
-            for name in ("cpu", "cuda")
+            scan_sets(Resident(features, name), plan, Runner()).best for name in ("cpu", "cuda")
         )
         if not all(map(np.array_equal, ours, theirs)):
             return False
@@ -58,7 +56,7 @@ def _scans_agree(order: int, variants: int) -> bool:
 def _scores_agree(people: int, markers: int) -> bool:
     features, outcome = _cohort(people, markers)
     split = cross_validation(outcome, 2, (0, 0))
-    both = [FusedSvm(Resident(features.planes, name), Svm()) for name in ("cpu", "cuda")]
+    both = [FusedSvm(Resident(features, name), Svm()) for name in ("cpu", "cuda")]
     ours, theirs = (each.held_out_decisions(split, range(markers)) for each in both)
     counts = [each.counts(Batch.of(split, [range(markers)] * 2)) for each in both]
     return bool(
@@ -71,7 +69,7 @@ def _scores_agree(people: int, markers: int) -> bool:
 def _products_agree() -> bool:
     """Multiply by small whole numbers, whose sums are exact in any order."""
     features, _ = _cohort(700, 300)
-    gpu, rows = Resident(features.planes, "cuda").processor, np.arange(299, 0, -2)
+    gpu, rows = Resident(features, "cuda").processor, np.arange(299, 0, -2)
     rng = np.random.default_rng(0)
     for product, length in (features.times, len(rows)), (features.transposed_times, 700):
         matrix = rng.integers(-4096, 4096, (length, 3)).astype(np.float32)

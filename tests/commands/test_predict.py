@@ -10,8 +10,7 @@ import pytest
 
 import gpuga
 from gpuga import InputError
-from gpuga.data.planes import allele_counts
-from gpuga.device import Resident
+from gpuga.genotypes import Resident
 from gpuga.models.backends import make_svm
 from gpuga.prepare.imputation import Imputation
 from gpuga.settings import Svm
@@ -55,10 +54,10 @@ def trained(tmp_path_factory, request):
     gpuga.evaluate(
         cohort, truth.markers, predictor=request.param, backend="cpu", out=folder / "run"
     )
-    planes = Imputation(cohort.planes, cohort.variants, 500).planes
+    features = Imputation(cohort.calls, cohort.variants).features
     if request.param == "terms":
         terms = json.loads((folder / "run/model.json").read_text())["terms"]
-        calls = dict(zip(cohort.variants.ids, allele_counts(planes, 500), strict=True))
+        calls = dict(zip(cohort.variants.ids, features.unpacked(), strict=True))
         effects = [
             np.reshape(each["values"], [3] * len(each["members"]))[
                 tuple(map(calls.get, each["members"]))
@@ -67,13 +66,13 @@ def trained(tmp_path_factory, request):
         ]
         return sample, folder / "run/model.json", terms["intercept"] + sum(effects)
     loci = sorted(cohort.variants.find(truth.markers))
-    fitted = make_svm(Resident(planes, "cpu"), Svm()).fit(
+    fitted = make_svm(Resident(features, "cpu"), Svm()).fit(
         cross_validation(CaseControl(cohort.status), 10, (0, 0)), loci
     )
     return (
         sample,
         folder / "run/model.json",
-        fitted.decision_function(allele_counts(planes[loci], 500).T),
+        fitted.decision_function(features.calls(loci)),
     )
 
 

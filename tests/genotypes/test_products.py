@@ -3,15 +3,14 @@
 import numpy as np
 import pytest
 
-from gpuga.data.features import Features
-from gpuga.data.planes import bit_planes
+from gpuga.genotypes import Features
 from gpuga.hardware import thread_limit
 from tests import naive
 
 
 def random_features(people, variants):
     calls = np.random.default_rng(0).integers(3, size=(variants, people), dtype=np.int8)
-    return Features(bit_planes(calls), people), calls
+    return Features.of(calls), calls
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -7,8 +7,8 @@ import pytest
 
 import gpuga
 from benchmarks.stages import searched
-from gpuga.data.planes import bit_planes
-from gpuga.device import Resident, obstacle
+from gpuga.device import obstacle
+from gpuga.genotypes import Features, Resident
 from gpuga.models.backends import make_svm
 from gpuga.models.svm import Batch
 from gpuga.scans.exhaustive import scan_sets
@@ -24,15 +24,15 @@ pytestmark = pytest.mark.skipif(
 each_case = pytest.mark.parametrize("case", parity.CASES, ids=lambda case: case.name)
 
 
-def resident(planes, ampere=True, backend="cuda"):
-    genotypes = Resident(planes, backend)
+def resident(features, ampere=True, backend="cuda"):
+    genotypes = Resident(features, backend)
     if not ampere:
         genotypes.processor.ampere, genotypes.processor.tile_words = False, 2
     return genotypes
 
 
 def on_gpu(name, ampere=True):
-    return lambda planes, svm: make_svm(resident(planes, ampere, name), svm)
+    return lambda features, svm: make_svm(resident(features, ampere, name), svm)
 
 
 @each_case
@@ -52,8 +52,8 @@ def test_cuml_parity(case):
 def test_every_team_size_agrees_with_the_cpu(people, size):
     calls, split = parity.CASES[5].build(people, folds=2)
     calls[4:] = calls[0]  # few cells keep this quick under compute-sanitizer
-    gpu = on_gpu("cuda")(bit_planes(calls), Svm())
-    cpu = make_svm(Resident(bit_planes(calls), "cpu"), Svm())
+    gpu = on_gpu("cuda")(Features.of(calls), Svm())
+    cpu = make_svm(Resident(Features.of(calls), "cpu"), Svm())
     found, expected = (
         each.held_out_decisions(split, range(size))[split.inside] for each in (gpu, cpu)
     )
@@ -65,8 +65,8 @@ def test_every_team_size_agrees_with_the_cpu(people, size):
 @pytest.mark.parametrize("people", [1200, 4000, 50_000])
 def test_many_cells_agree_with_the_cpu(people):
     calls, split = parity.CASES[0].build(people, folds=2)
-    gpu = on_gpu("cuda")(bit_planes(calls), Svm())
-    cpu = make_svm(Resident(bit_planes(calls), "cpu"), Svm())
+    gpu = on_gpu("cuda")(Features.of(calls), Svm())
+    cpu = make_svm(Resident(Features.of(calls), "cpu"), Svm())
     found, expected = (calls_case(each.held_out_decisions(split, range(10))) for each in (gpu, cpu))
     assert np.mean(found == expected) >= parity.LEAST_AGREEMENT
 
@@ -75,8 +75,8 @@ def test_scores_repeat_in_any_batch():
     calls, split = parity.CASES[5].build(900)
     rng = np.random.default_rng(0)
     sets = [rng.choice(20, 1 + at % 12, replace=False) for at in range(6000)]
-    first = on_gpu("cuda")(bit_planes(calls), Svm()).counts(Batch.of(split, sets))
-    again = on_gpu("cuda")(bit_planes(calls), Svm()).counts(Batch.of(split, sets[::-13]))
+    first = on_gpu("cuda")(Features.of(calls), Svm()).counts(Batch.of(split, sets))
+    again = on_gpu("cuda")(Features.of(calls), Svm()).counts(Batch.of(split, sets[::-13]))
     np.testing.assert_array_equal(first[::-13], again)
 
 
@@ -99,14 +99,14 @@ def test_scans_equal_naive_counts(order, variants, statistic, uneven):
 @pytest.mark.parametrize("ampere", [True, False])
 def test_large_scans_equal_those_of_the_cpu(order, people, variants, ampere):
     calls, _, plan = naive.random_plan(0, order, people, variants, "interaction", 500, uneven=True)
-    planes = bit_planes(calls)
-    both = resident(planes, ampere), Resident(planes)
+    features = Features.of(calls)
+    both = resident(features, ampere), Resident(features)
     np.testing.assert_equal(*(scan_sets(each, plan, Runner()).best for each in both))
 
 
 def test_the_instructions_of_older_gpus():
     parity.check_predictions(on_gpu("cuda", ampere=False), parity.CASES[0], 300, [1, 4, 9])
-    naive.check_scan(lambda planes: resident(planes, ampere=False), 2, 2, 300, 40, "joint", 30)
+    naive.check_scan(lambda features: resident(features, ampere=False), 2, 2, 300, 40, "joint", 30)
 
 
 def test_work_on_a_stream_that_waits_for_no_other():
@@ -122,8 +122,8 @@ def test_uploads_pin_no_memory():
 
     pool = cupy.get_default_pinned_memory_pool()
     pool.free_all_blocks()
-    planes = np.ones((2**14, 2, 64), np.uint32)
-    assert int(resident(planes).on_device.sum()) == planes.size
+    features = Features.of(np.ones((2**14, 2048), np.int8))
+    assert int(resident(features).load().sum()) == -features.nbytes // 8
     assert pool.n_free_blocks() == 0
 
 
@@ -168,5 +168,5 @@ def test_running_out_of_memory_is_a_clear_error():
 @pytest.mark.parametrize(("people", "variants", "columns"), [(1, 1, 1), (1100, 333, 19)])
 def test_products_equal_those_of_the_unpacked_matrix(monkeypatch, people, variants, columns, dtype):
     cupy = pytest.importorskip("cupy")
-    monkeypatch.setattr("gpuga.data.products.GPU_CALLS", 100 * people)
+    monkeypatch.setattr("gpuga.genotypes.products.GPU_CALLS", 100 * people)
     naive.check_products(people, variants, columns, dtype, cupy.asarray, cupy.asnumpy)

@@ -11,9 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpuga
-from gpuga.data.features import Features
-from gpuga.data.planes import bit_planes
-from gpuga.device import Resident
+from gpuga.genotypes import Features, Resident
 from gpuga.ifga import evolution, operators
 from gpuga.ifga.search import Problem, Search, SearchState
 from gpuga.ifga.seeds import PER_LOCUS, Seeds, capped
@@ -199,7 +197,7 @@ def test_one_locus_does_not_fill_the_seeds():
     calls = np.random.default_rng(0).binomial(2, 0.3, (200, 300))
     calls[:20] = calls[0]
     first, second = np.r_[np.arange(150) % 20, 190], np.r_[30 + np.arange(150), 191]
-    features = Features(bit_planes(calls), 300)
+    features = Features.of(calls)
     scanned = {2: capped(np.c_[first, second], features, 100), 3: np.zeros((0, 3), int)}
     seeds = Seeds.of(np.arange(200), scanned, np.array([50]), features)
     assert frozenset({0, 30, 50}) in as_sets(seeds.founders)
@@ -249,7 +247,7 @@ def test_a_trial_drops_only_sets_far_behind_the_best():
 @pytest.mark.parametrize("backend", ["cpu", "reference"])
 def test_a_trial_counts_the_people_of_the_first_folds(backend):
     calls = np.random.default_rng(0).integers(3, size=(2, 400))
-    scorer = make_svm(Resident(bit_planes(calls), backend), Svm())
+    scorer = make_svm(Resident(Features.of(calls), backend), Svm())
     called = calls_case(scorer.held_out_decisions(SPLIT, [0, 1]))
     outcomes = 2 * (1 - SPLIT.labels) + (called != SPLIT.labels)
     found = scorer.counts(Batch.of(SPLIT, [[0, 1]])._replace(folds=3))

@@ -6,11 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import gpuga
-from gpuga.data.planes import bit_planes
 from tests.helpers import Sample, raw_read, vcf_header
 
 
@@ -39,11 +37,6 @@ def test_bounds_checking_is_really_on():
         "select_samples(np.zeros((1, 2, 2), np.uint32), np.array([64]))"
     )
     assert "IndexError" in with_bounds_checking("-c", script).stderr
-
-
-def test_a_count_above_two_never_reaches_the_kernel():
-    with pytest.raises(ValueError, match="above 2"):
-        bit_planes(np.array([[0, 3]], np.int8))
 
 
 def write_vcf(folder, *records, header=()):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import gpuga
 from gpuga import InputError
-from gpuga.data.arrays import texts
-from gpuga.data.genotypes import Variants
+from gpuga.arrays import texts
+from gpuga.genotypes import Variants
 from gpuga.io.genes import Genes
 from gpuga.io.regions import Regions
 from tests.helpers import QUICK, Sample, run

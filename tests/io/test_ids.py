@@ -6,7 +6,7 @@ import pytest
 
 import gpuga
 from gpuga import InputError
-from gpuga.data.arrays import texts
+from gpuga.arrays import texts
 from gpuga.io.cells import as_labels, as_measurements
 from tests.helpers import Sample
 

@@ -11,7 +11,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from gpuga.data.planes import bit_planes
+from gpuga.genotypes import Features
 from gpuga.kernels.processor import Processor
 from gpuga.models.fused import FusedSvm
 from gpuga.models.svm import Batch
@@ -42,10 +42,10 @@ class Recorder(Processor):
 
 def recorded(name):
     recorder, (calls, split) = Recorder(), parity.CASES[0].build(60)
-    FusedSvm(naive.on(recorder)(bit_planes(calls)), Svm()).counts(Batch.of(split, [[0]]))
+    FusedSvm(naive.on(recorder)(Features.of(calls)), Svm()).counts(Batch.of(split, [[0]]))
     for order in 2, 3:
         calls, _, plan = naive.random_plan(0, order, 60, 9, "gain", 3)
-        scan_sets(naive.on(recorder)(bit_planes(calls)), plan, Runner())
+        scan_sets(naive.on(recorder)(Features.of(calls)), plan, Runner())
     return recorder.calls[name]
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import gpuga
-from gpuga.data.planes import bit_planes
-from gpuga.device import Resident, import_rapids
+from gpuga.device import import_rapids
+from gpuga.genotypes import Features, Resident
 from gpuga.io import formats
 from gpuga.io.table import read_table
 from gpuga.models.backends import check_on_cpu, make_svm
@@ -32,7 +32,7 @@ QUICK = {
 
 
 def on_gpu(name):
-    return lambda planes, svm: make_svm(Resident(planes, name), svm)
+    return lambda features, svm: make_svm(Resident(features, name), svm)
 
 
 def test_cuda_launches_give_the_reference_predictions(device):
@@ -51,7 +51,7 @@ def test_each_class_of_set_size_gets_its_own_team_and_memory(device):
 
 def test_fewer_teams_run_when_memory_is_short(device):
     calls, split = parity.CASES[0].build(40, folds=2)
-    backend = on_gpu("cuda")(bit_planes(calls), Svm())
+    backend = on_gpu("cuda")(Features.of(calls), Svm())
     batch = Batch.of(split, [[at] for at in range(6)])
     roomy = backend.counts(batch)
     device.free = 60_000
@@ -66,15 +66,17 @@ def test_fewer_teams_run_when_memory_is_short(device):
 def test_scans_launch_on_the_current_stream_and_pin_no_memory(device, monkeypatch, order, variants):
     device.stream = 77
     monkeypatch.delattr(device.cupy, "asarray")
-    naive.check_scan(lambda planes: Resident(planes, "cuda"), 0, order, 80, variants, "gain", 20)
-    on_gpu("cuda")(bit_planes(parity.CASES[0].build(40)[0]), Svm())
+    naive.check_scan(
+        lambda features: Resident(features, "cuda"), 0, order, 80, variants, "gain", 20
+    )
+    on_gpu("cuda")(Features.of(parity.CASES[0].build(40)[0]), Svm())
     assert {each.stream for each in device.launches} == {("external", 77)}
 
 
 @pytest.mark.parametrize(("capability", "speed"), [((7, 5), 6), ((8, 6), 60), ((12, 0), 6)])
 def test_limits_are_lower_without_a_native_bit_product(device, capability, speed):
     device.capability = capability
-    assert Resident(bit_planes(np.zeros((1, 1))), "cuda").processor.scan_speed == speed
+    assert Resident(Features.of(np.zeros((1, 1))), "cuda").processor.scan_speed == speed
 
 
 @pytest.mark.parametrize("order", [2, 3])
@@ -85,7 +87,7 @@ def test_a_gpu_that_misses_sets_during_a_scan_stops_the_run(device, order):
     device.fault = empty_products
     calls, _, plan = naive.random_plan(0, order, 80, 8, "gain", 3)
     with pytest.raises(gpuga.BackendError, match=f"counts of some {NOUNS[order]}s differ"):
-        scan_sets(Resident(bit_planes(calls), "cuda"), plan, Runner())
+        scan_sets(Resident(Features.of(calls), "cuda"), plan, Runner())
 
 
 @pytest.mark.parametrize("name", ["cuml", "cudf"])
@@ -119,8 +121,8 @@ def test_cuml_takes_residual_weights_and_the_signs_of_a_quantitative_trait(devic
 def test_a_wrong_gpu_score_stops_the_run(device):
     calls, split = parity.CASES[4].build(200)
     batch = Batch.of(split, [[0]])
-    right = FusedSvm(Resident(bit_planes(calls)), Svm()).scores(batch).values
-    genotypes = Resident(bit_planes(calls), "cuda")
+    right = FusedSvm(Resident(Features.of(calls)), Svm()).scores(batch).values
+    genotypes = Resident(Features.of(calls), "cuda")
     check_on_cpu(genotypes, Svm(), batch, right)
     with pytest.raises(gpuga.BackendError, match="cannot be trusted"):
         check_on_cpu(genotypes, Svm(), batch, 1 - right)
@@ -235,6 +237,6 @@ print(gpuga.score_sets([[0], [1]] * 10, [0, 1] * 10, [[0]], backend="cpu").tolis
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_products_of_device_arrays_stay_on_the_device(device, monkeypatch, dtype):
-    monkeypatch.setattr("gpuga.data.products.GPU_CALLS", 5000)
+    monkeypatch.setattr("gpuga.genotypes.products.GPU_CALLS", 5000)
     naive.check_products(130, 100, 3, dtype, device.cupy.asarray, device.cupy.asnumpy)
     assert self_test.CHECKS["multiplying by the genotypes"]()

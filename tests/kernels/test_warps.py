@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpuga.data.planes import bit_planes
+from gpuga.genotypes import Features
 from gpuga.kernels.team import lane, lanes, sync, team_maxima, team_offset
 from gpuga.models.fused import FusedSvm
 from gpuga.settings import Svm
@@ -11,8 +11,8 @@ from tests import naive, parity, warps
 from tests.warps import OneLane, Warps
 
 
-def on_warps(planes, svm):
-    return FusedSvm(naive.on(Warps(32))(planes), svm)
+def on_warps(features, svm):
+    return FusedSvm(naive.on(Warps(32))(features), svm)
 
 
 @pytest.mark.parametrize("case", parity.CASES[1::2], ids=lambda case: case.name)
@@ -29,7 +29,7 @@ def test_a_warp_scores_as_the_reference_does(case):
 def test_no_kind_of_team_changes_a_decision(processor):
     calls, split = parity.CASES[5].build(44, folds=2)
     found, expected = (
-        FusedSvm(naive.on(each)(bit_planes(calls)), Svm()).held_out_decisions(split, range(11))
+        FusedSvm(naive.on(each)(Features.of(calls)), Svm()).held_out_decisions(split, range(11))
         for each in (processor, Warps(32))
     )
     np.testing.assert_allclose(found, expected, atol=0.003 * isinstance(processor, OneLane))

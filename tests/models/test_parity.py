@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from gpuga.data.planes import bit_planes
-from gpuga.device import Resident
 from gpuga.errors import BackendError
+from gpuga.genotypes import Features, Resident
 from gpuga.hardware import thread_limit
 from gpuga.kernels import simd
 from gpuga.models import kernel_inputs
@@ -26,8 +25,8 @@ from tests import parity
 each_case = pytest.mark.parametrize("case", parity.CASES, ids=lambda case: case.name)
 
 
-def on_cpu(planes, svm):
-    return make_svm(Resident(planes, "cpu"), svm)
+def on_cpu(features, svm):
+    return make_svm(Resident(features, "cpu"), svm)
 
 
 @each_case
@@ -91,7 +90,7 @@ def test_both_scoring_branches_follow_the_definition(backend):
         calls, split = case.build(300)
         for size in 1, 3, 6:
             expected, biased = by_the_book(calls[:size], split)
-            model = make_svm(Resident(bit_planes(calls), backend), Svm(tolerance=1e-5)).fit(
+            model = make_svm(Resident(Features.of(calls), backend), Svm(tolerance=1e-5)).fit(
                 split, range(size)
             )
             np.testing.assert_allclose(model.decision_function(calls[:size].T), expected, atol=5e-3)
@@ -103,7 +102,7 @@ def test_both_scoring_branches_follow_the_definition(backend):
 def test_two_cells_have_the_hand_computed_solution(backend):
     # With K = 1/e between the cells, f = b (1 - 1/e) must reach the margin of 1.
     calls, status = np.repeat([[0, 2]], 20, axis=1), np.repeat([0, 1], 20).astype(np.int8)
-    model = make_svm(Resident(bit_planes(calls), backend), Svm()).fit(
+    model = make_svm(Resident(Features.of(calls), backend), Svm()).fit(
         cross_validation(CaseControl(status), 2, (0,)), [0]
     )
     np.testing.assert_allclose(model.coefficients, np.array([-1, 1]) / (1 - np.exp(-1)), atol=2e-3)
@@ -115,7 +114,7 @@ def test_two_cells_have_the_hand_computed_solution(backend):
 @pytest.mark.parametrize("backend", ["reference", "cpu"])
 def test_a_free_bias_takes_the_midpoint_and_zero_means_case(backend):
     split = cross_validation(CaseControl(np.tile([0, 1], 20).astype(np.int8)), 10, (0,))
-    scorer = make_svm(Resident(bit_planes(np.ones((1, 40))), backend), Svm())
+    scorer = make_svm(Resident(Features.of(np.ones((1, 40))), backend), Svm())
     np.testing.assert_allclose(scorer.held_out_decisions(split, [0]), 0, atol=1e-6)
     assert scorer.counts(Batch.of(split, [[0]])).tolist() == [[20, 0, 0, 20]]
 
@@ -137,10 +136,10 @@ def test_a_score_depends_on_neither_batch_nor_order_nor_threads():
     sets = Batch.of(split, [rng.choice(20, 1 + at % 12, replace=False) for at in range(48)]).sets
     mixed = Batch([other, split], np.arange(96) % 2, np.repeat(sets[::-1], 2, axis=0))
     with thread_limit(3):
-        together = on_cpu(bit_planes(calls), Svm()).counts(mixed)[1::2][::-1]
+        together = on_cpu(Features.of(calls), Svm()).counts(mixed)[1::2][::-1]
     with thread_limit(1):
         alone = [
-            on_cpu(bit_planes(calls), Svm()).counts(Batch([split], np.zeros(1, int), row[None]))[0]
+            on_cpu(Features.of(calls), Svm()).counts(Batch([split], np.zeros(1, int), row[None]))[0]
             for row in sets
         ]
     np.testing.assert_array_equal(together, alone)
@@ -150,7 +149,7 @@ def test_fifty_thousand_people_with_ten_markers():
     rng = np.random.default_rng(0)
     calls = rng.binomial(2, 0.2, (10, 50_000))
     status = ((calls[0] > 0) ^ (rng.random(50_000) < 0.1)).astype(np.int8)
-    (counts,) = on_cpu(bit_planes(calls), Svm()).counts(
+    (counts,) = on_cpu(Features.of(calls), Svm()).counts(
         Batch.of(cross_validation(CaseControl(status), 2, (0,)), [range(10)])
     )
     assert counts.sum() == 50_000
@@ -162,7 +161,9 @@ def test_a_tolerance_finer_than_single_precision_still_converges(gamma, size):
     calls, split = parity.CASES[2].build(900, folds=2)
     found, expected = (
         calls_case(
-            on_cpu(bit_planes(calls), Svm(gamma, 1000, each)).held_out_decisions(split, range(size))
+            on_cpu(Features.of(calls), Svm(gamma, 1000, each)).held_out_decisions(
+                split, range(size)
+            )
         )
         for each in (1e-5, 1e-3)
     )
@@ -173,4 +174,4 @@ def test_the_solver_is_bounded_and_says_so(monkeypatch):
     monkeypatch.setattr(kernel_inputs, "ROUNDS_PER_CELL", 1)
     calls, split = parity.CASES[0].build(400)
     with pytest.raises(BackendError, match=r"did not converge with svm\.C=1000"):
-        on_cpu(bit_planes(calls), Svm(0.02, 1000)).counts(Batch.of(split, [range(8)]))
+        on_cpu(Features.of(calls), Svm(0.02, 1000)).counts(Batch.of(split, [range(8)]))

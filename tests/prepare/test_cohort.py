@@ -9,12 +9,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gpuga
-from gpuga.data.arrays import texts
-from gpuga.data.features import Features
-from gpuga.data.genotypes import Variants
-from gpuga.data.planes import allele_counts, bit_planes
+from gpuga.arrays import texts
+from gpuga.genotypes import Calls, Features, Variants, impute
 from gpuga.prepare.ancestry import principal_components, unlinked_variants
-from gpuga.prepare.imputation import Imputation, impute
+from gpuga.prepare.imputation import Imputation
 from gpuga.prepare.kinship import with_relatives
 from gpuga.prepare.qc import hardy_weinberg_p
 from gpuga.stats.case_control import CaseControl
@@ -70,13 +68,12 @@ def errors_of_filling(calls, variants, seed):
     """Hide 5% of the calls; return the error rates of filling from LD and with the mode."""
     hidden = (np.random.default_rng(seed).random(calls.shape) < 0.05) & (calls >= 0)
     shown = np.where(hidden, -1, calls)
-    imputed = Imputation(bit_planes(shown), variants, calls.shape[1])
-    guesses = allele_counts(imputed.planes, calls.shape[1])
+    imputed = Imputation(Calls.of(shown), variants)
+    guesses = imputed.features.unpacked()
     assert (guesses == shown)[shown >= 0].all()
     assert guesses.max() <= 2
     np.testing.assert_array_equal(
-        impute(bit_planes(shown), imputed.rules_for(np.arange(len(calls)))),
-        imputed.planes,
+        impute(Calls.of(shown), imputed.rules_for(np.arange(len(calls)))).unpacked(), guesses
     )
     modes = np.array([np.bincount(row[row >= 0]).argmax() for row in shown])[:, None]
     return (guesses != calls)[hidden].mean(), (modes != calls)[hidden].mean()
@@ -103,7 +100,7 @@ def test_filling_crohn_makes_a_sixth_of_the_errors(data):
 
 def test_correlations_and_pruning():
     cohort = gpuga.simulate(samples=600, variants=300, ld=0.9, interactions=0, min_maf=0.2).cohort
-    features = Features(cohort.planes, 600)
+    features = Features.complete(cohort.calls)
     np.testing.assert_allclose(
         features.r2(np.arange(300), np.arange(300)),
         np.corrcoef(cohort.genotypes().T) ** 2,
@@ -114,7 +111,7 @@ def test_correlations_and_pruning():
 
 def test_the_first_component_equals_that_of_an_svd():
     cohort = gpuga.simulate(samples=300, variants=1200, fst=0.03, interactions=0).cohort
-    found = principal_components(Features(cohort.planes, 300), np.arange(1200), 3)
+    found = principal_components(Features.complete(cohort.calls), np.arange(1200), 3)
     expected = np.linalg.svd(stats.zscore(cohort.genotypes()), full_matrices=False)[0][:, 0]
     assert abs(np.corrcoef(found.scores[:, 0], expected)[0, 1]) > 0.9999
     assert found.strengths[0] > 3 > 1.1 > found.strengths[1]
@@ -126,15 +123,13 @@ def test_duplicates_and_siblings_are_found_and_no_one_else(fst):
     people = np.r_[0:60, 60:300:3, 297]
     calls = made.genotypes().T[:, people]
     calls[:, -2][np.random.default_rng(0).random(len(calls)) < 0.3] = -1
-    imputed = Imputation(bit_planes(calls), made.variants, len(people))
+    imputed = Imputation(Calls.of(calls), made.variants)
     unlinked = unlinked_variants(imputed.features, made.variants)
     groups, _ = with_relatives(
-        bit_planes(calls[unlinked]), imputed.features.means[unlinked], np.arange(len(people))
+        Calls.of(calls[unlinked]), imputed.features.means[unlinked], np.arange(len(people))
     )
     assert groups.tolist() == (people // 3).tolist()
-    assert (
-        with_relatives(bit_planes(calls[:50]), imputed.features.means[:50], groups * 0)[1] is None
-    )
+    assert with_relatives(Calls.of(calls[:50]), imputed.features.means[:50], groups * 0)[1] is None
 
 
 def test_overlap_weights_balance_the_covariates_exactly():

@@ -20,8 +20,8 @@ from tests.helpers import Sample, run
 
 SCAN = ["scan", "input=cohort.bed", "scan.top=0"]
 ONE_KERNEL = (
-    "import numpy as np; from gpuga.data.planes import calls_of, bit_planes; "
-    "print(calls_of(bit_planes(np.array([[0, 1, 2]])), 3).tolist())"
+    "import numpy as np; from gpuga.genotypes import Calls; "
+    "print(Calls.of(np.array([[0, 1, 2]])).unpacked().tolist())"
 )
 
 

@@ -5,33 +5,13 @@ import hashlib
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import gpuga
-from gpuga.data import planes as bit_operations
-from gpuga.data.gaps import Gaps
-from gpuga.data.planes import bit_planes, calls_of
-from gpuga.device import Resident
+from gpuga.genotypes import Resident
 from gpuga.run import cluster, folder, identity
 from gpuga.scans import plan
 from tests import naive
 from tests.helpers import QUICK, findings
-
-
-@settings(max_examples=25, deadline=None, derandomize=True)
-@given(people=st.integers(1, 300), share=st.sampled_from([0, 0.02, 0.6]), seed=st.integers(0, 99))
-def test_gaps_restore_and_sum_the_missing_calls(people, share, seed):
-    rng = np.random.default_rng(seed)
-    filled, missing = rng.integers(3, size=(9, people)), rng.random((9, people)) < share
-    missing[4] = False
-    calls, rows = np.where(missing, -1, filled), rng.integers(9, size=5)
-    gaps = Gaps.of(bit_planes(calls), missing.sum(axis=1))
-    np.testing.assert_array_equal(
-        calls_of(gaps.reopened(bit_planes(filled), rows), people), calls[rows]
-    )
-    values = rng.random((2, people))
-    np.testing.assert_allclose(gaps.sums(values), missing @ values.T)
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +21,7 @@ def bed(tmp_path_factory):
 
 
 def test_overwriting_the_genotypes_changes_no_result(bed, tmp_path, monkeypatch):
-    monkeypatch.setattr(bit_operations, "BLOCK_CALLS", 2000)
+    monkeypatch.setattr("gpuga.arrays.BLOCK_CALLS", 2000)
     cohort = gpuga.read(bed)
     ages = pd.DataFrame({"IID": cohort.samples.iids, "age": np.arange(400) % 37})[70:]
     ages.to_csv(tmp_path / "ages.csv", index=False)

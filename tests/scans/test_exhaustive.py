@@ -16,8 +16,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 import gpuga
-from gpuga.data.planes import bit_planes
-from gpuga.device import Resident
+from gpuga.genotypes import Features, Resident
 from gpuga.hardware import thread_limit
 from gpuga.kernels import simd
 from gpuga.scans import exhaustive
@@ -68,7 +67,7 @@ def test_a_scan_of_many_tiles_depends_on_neither_units_nor_threads(monkeypatch, 
     for threads, work in (1, 1e15), (3, 1e9):
         monkeypatch.setattr(exhaustive, "UNIT_WORK", work)
         with thread_limit(threads):
-            found.append(exhaustive.scan_sets(Resident(bit_planes(calls)), plan, Runner()).best)
+            found.append(exhaustive.scan_sets(Resident(Features.of(calls)), plan, Runner()).best)
     np.testing.assert_equal(*found)
     whole = plan.weighting.whole
     for members, score in zip(*found[0], strict=True):
@@ -81,7 +80,7 @@ def test_every_set_is_scanned_once(order, variants):
     calls, scope, plan = naive.random_plan(2, order, 8, variants, "joint", 1)
     seen = np.zeros((variants + 1,) * 2, np.int64)
     for unit in plan.units(1e9, 128):
-        for lead, *edges in exhaustive._jobs(Resident(bit_planes(calls)), plan, unit).tolist():
+        for lead, *edges in exhaustive._jobs(Resident(Features.of(calls)), plan, unit).tolist():
             assert lead < edges[0]
             seen[edges[0] : edges[1], edges[2] : edges[3]] += 1
     rows, columns = np.indices(seen.shape)
@@ -134,7 +133,6 @@ def test_an_overflowing_launch_is_split_and_redone(monkeypatch):
 ON_ANOTHER_PROCESSOR = """
 import sys
 from numba.core.registry import cpu_target
-from gpuga.device import Resident
 from gpuga.kernels import cpu, screen
 from tests import naive
 for order, variants in (2, 40), (3, 12):

@@ -6,34 +6,15 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import settings
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 import gpuga
-from gpuga.data.planes import bit_planes, genotype_counts, select_samples
 from tests import naive
 from tests.helpers import Sample
 
 seeded = settings(max_examples=15, deadline=None, derandomize=True)
-
-
-@seeded
-@given(seed=st.integers(0, 999), people=st.integers(1, 200), weighted=st.booleans())
-def test_counts_and_selections_equal_naive_ones(seed, people, weighted):
-    rng = np.random.default_rng(seed)
-    calls = rng.integers(-1, 3, (7, people))
-    weights = rng.random((3, people)) if weighted else rng.integers(2, size=(3, people))
-    expected = np.einsum("vpg,wp->vwg", calls[:, :, None] == np.arange(3), weights)
-    np.testing.assert_allclose(
-        genotype_counts(bit_planes(calls), weights), expected, atol=0.005 * weighted
-    )
-    chosen = rng.integers(-1, people, 70)
-    np.testing.assert_array_equal(
-        select_samples(bit_planes(calls), chosen),
-        bit_planes(np.where(chosen < 0, -1, calls[:, chosen])),
-    )
 
 
 def test_single_tests_equal_logistic_regression_and_the_g_test():

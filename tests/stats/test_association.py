@@ -10,9 +10,7 @@ from scipy import optimize, special, stats
 
 import gpuga
 from benchmarks import null_cohorts as made
-from gpuga.data.features import Features
-from gpuga.data.genotypes import Variants
-from gpuga.data.planes import bit_planes
+from gpuga.genotypes import Features, Variants
 from gpuga.stats import association
 from gpuga.stats.background import Genome, with_background
 from gpuga.stats.case_control import CaseControl
@@ -160,7 +158,7 @@ def test_the_mixed_model_equals_generalised_least_squares():
     calls = calls[:, calls.std(axis=0) > 0.3]
     outcome, everyone = CaseControl(made.polygenic(rng, calls).astype(np.int8)), np.ones(300, bool)
     null = fit_null(Confounders(family, {"age": rng.normal(size=300)}), outcome, everyone)
-    features = Features(bit_planes(calls.T), 300)
+    features = Features.of(calls.T)
     variants = Variants.of(list(map(str, range(len(features)))), np.arange(len(features)) // 50)
     genome = Genome(features, variants, features, variants)
     background = with_background(null, Confounders(family), genome).background

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import special
 
-from gpuga.data.arrays import Floats
+from gpuga.arrays import Floats
 from gpuga.report.plots.canvas import (
     BLUE,
     GREY,

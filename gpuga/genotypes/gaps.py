@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Bits, Floats, Indices
-from gpuga.data.planes import blocks, missing_bits
+from gpuga.arrays import Floats, Indices, blocks
+from gpuga.genotypes.planes import Bits, missing_bits
 from gpuga.hardware import require_memory
 
 

@@ -6,19 +6,20 @@ bits to whole 64-bit words.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data.arrays import Bits, Floats, Indices
+from gpuga.arrays import BLOCK_CALLS, Floats, Indices, blocks
 from gpuga.kernels import bits
 from gpuga.kernels.cpu import Cpu, run_on_rows
 from gpuga.kernels.team import Array
 from gpuga.kernels.transpose import LINE, SQUARE, to_lines
 
-BLOCK_CALLS = 1 << 22
+Bits = NDArray[np.uint32]
+
 _WEIGHT_DIGITS = 12
 
 
@@ -27,10 +28,11 @@ def word_count(samples: int) -> int:
     return (samples + 63) // 64 * 2
 
 
-def blocks(variants: int, samples: int) -> Iterator[slice]:
-    """Cut the variants into blocks small enough to unpack."""
-    step = max(1, BLOCK_CALLS // max(samples, 1))
-    return (slice(start, min(start + step, variants)) for start in range(0, variants, step))
+def read_only(words: Array) -> Array:
+    """Return a view that cannot be written. Numba would compile a kernel again for one that can."""
+    view = words.view()
+    view.flags.writeable = False
+    return view
 
 
 def pack(flags: NDArray[Any]) -> Bits:
@@ -45,6 +47,12 @@ def unpack(words: Bits, samples: int) -> NDArray[np.uint8]:
     """Undo `pack`."""
     octets = np.ascontiguousarray(words).view(np.uint8)
     return np.unpackbits(octets, axis=-1, count=samples, bitorder="little")
+
+
+def digit_bits(whole: NDArray[Any]) -> Bits:
+    """Return [digit, row, word] bits of [row, sample] whole numbers, the lowest digit first."""
+    digits = range(max(1, int(whole.max(initial=0)).bit_length()))
+    return np.array([pack(whole & (1 << digit) > 0) for digit in digits])
 
 
 def bit_planes(calls: NDArray[Any]) -> Bits:
@@ -87,11 +95,6 @@ def allele_counts(planes: Bits, samples: int) -> NDArray[np.uint8]:
     return np.asarray(unpack(planes[:, 0], samples) + 2 * unpack(planes[:, 1], samples))
 
 
-def is_called(planes: Bits, samples: int) -> NDArray[np.uint8]:
-    """Return (variants, people) ones, with zero for a missing call."""
-    return unpack(~missing_bits(planes), samples)
-
-
 def calls_of(planes: Bits, samples: int) -> NDArray[np.int8]:
     """Return (variants, people) allele counts, with -1 for a missing call."""
     return np.asarray((allele_counts(planes, samples) + 1) & 3).view(np.int8) - 1
@@ -99,34 +102,37 @@ def calls_of(planes: Bits, samples: int) -> NDArray[np.int8]:
 
 def wide(words: Bits) -> NDArray[np.uint64]:
     """Return rows of bits as the 64-bit words that the CPU's counting kernels take."""
-    return np.ascontiguousarray(words).view(np.uint64)
+    return read_only(np.ascontiguousarray(words).view(np.uint64))
 
 
-def genotype_counts(planes: Bits, weights: NDArray[Any]) -> Floats:
-    """Return (variants, groups, 3) counts, given each person's weight in each group.
-
-    Weights other than 0 and 1 are rounded to 1 part in 4,095 of the largest, so that sums are
-    exact whatever their order.
-    """
-    weights = np.asarray(weights, np.float64)
-    digits = 1 if np.isin(weights, (0, 1)).all() else _WEIGHT_DIGITS
-    unit = weights.max(axis=1, keepdims=True).clip(1e-300) / (2**digits - 1)
-    whole = np.rint(weights / unit).astype(np.uint16)
-    masks = np.stack([pack(whole & (1 << digit) > 0) for digit in range(digits)], axis=1)
-    counts = np.empty((len(planes), len(weights), 3))
-    run_on_rows(bits.count_weighted, len(planes), wide(planes), wide(masks), counts)
-    counts[:, :, 0] = whole.sum(axis=1) - counts.sum(axis=2)
-    return np.multiply(counts, unit, out=counts)
+def crossed(members: Sequence[Bits], samples: int) -> Bits:
+    """Return the last member's planes once for each cell of the others, missing outside it."""
+    count, _, words = members[0].shape
+    cells = np.full((count, 1, words), 0xFFFFFFFF, np.uint32)
+    for planes in members[:-1]:
+        both = cells[:, :, None] & by_genotype(planes, samples)[:, None]
+        cells = both.reshape(count, 3 * cells.shape[1], words)
+    return (members[-1][:, None] | ~cells[:, :, None]).reshape(-1, 2, words)
 
 
-def genotype_totals(planes: Bits, samples: int) -> Floats:
-    """Return (variants, 3) counts over everyone."""
-    return genotype_counts(planes, np.ones((1, samples)))[:, 0]
+class Tally:
+    """Counts genotypes under [group, sample] weights, a binary digit of them at a time."""
 
+    def __init__(self, weights: NDArray[Any]) -> None:
+        self._unit = np.ones((len(weights), 1))
+        if weights.dtype.kind == "f" and not np.isin(weights, (0, 1)).all():
+            largest = weights.max(axis=1, keepdims=True).astype(np.float64)
+            self._unit = largest.clip(1e-300) / (2**_WEIGHT_DIGITS - 1)
+        whole = np.rint(weights / self._unit).astype(np.int64)
+        self._masks = wide(digit_bits(whole).swapaxes(0, 1))
+        self._sizes = whole.sum(axis=1)
 
-def missing_counts(planes: Bits, samples: int) -> Indices:
-    """Return each variant's number of missing calls."""
-    return samples - genotype_totals(planes, samples).sum(axis=1).astype(np.int64)
+    def __call__(self, planes: Bits) -> Floats:
+        """Return [variant, group, genotype] sums of the weights."""
+        counts = np.empty((len(planes), len(self._masks), 3))
+        run_on_rows(bits.count_weighted, len(planes), wide(planes), self._masks, counts)
+        counts[:, :, 0] = self._sizes - counts.sum(axis=2)
+        return np.multiply(counts, self._unit, out=counts)
 
 
 def select_samples(planes: Bits, samples: Indices, overwrite: bool = False) -> Bits:
@@ -159,6 +165,6 @@ def person_lines(planes: Bits, variants: Indices, places: Indices, people: int) 
     lines = Cpu().empty((len(variants), LINE * (people + 1)), np.int32)
     lines.reshape(len(lines), -1, LINE)[:, np.setdiff1d(np.arange(people + 1), places)] = 0
     padded = np.r_[places, np.full(32 * planes.shape[2] - len(places), -1)]
-    arguments = planes.view(np.int32), variants, padded, lines
+    arguments = read_only(planes).view(np.int32), variants, padded, lines
     run_on_rows(to_lines, len(lines), *arguments, work=SQUARE, least=1)
     return lines

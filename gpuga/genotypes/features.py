@@ -1,21 +1,20 @@
 """Features: what a marker set may hold, and the linkage disequilibrium between them."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import IO, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.data import products
-from gpuga.data.arrays import Bits, Flags, Floats, Indices
-from gpuga.data.planes import allele_counts, blocks, genotype_totals, wide
+from gpuga.arrays import Flags, Floats, Indices, blocks
+from gpuga.device import processor_for
+from gpuga.genotypes import products
+from gpuga.genotypes.calls import Calls
+from gpuga.genotypes.planes import allele_counts, wide
 from gpuga.kernels import bits
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.team import Array
-from gpuga.work import Shared
-
-if TYPE_CHECKING:
-    from gpuga.kernels.gpu import Gpu
 
 EVERYWHERE = 2000
 """Among this many variants or fewer, all are neighbours, so their order plays no part."""
@@ -32,37 +31,58 @@ _BEYOND_CHANCE = 4**2
 """People x r2 is a chi-square, so this is a correlation of four standard errors."""
 
 
-class Features(Shared):
-    """Variants with no missing call, as bit planes."""
+class Features(Calls):
+    """Calls of which none is missing."""
 
-    def __init__(self, planes: Bits, samples: int) -> None:
-        self.planes, self.samples = np.ascontiguousarray(planes), samples
-        self.shares = shares = genotype_totals(planes, samples) / samples
-        self.means: Floats = shares[:, 1] + 2 * shares[:, 2]
-        self.variances: Floats = (shares[:, 1] + 4 * shares[:, 2] - self.means**2).clip(0)
+    @classmethod
+    def of(cls, counts: NDArray[Any], uncertain: NDArray[Any] | None = None) -> Self:
+        """Pack [variant, sample] allele counts."""
+        return cls.complete(Calls.of(counts))
 
-    def __len__(self) -> int:
-        return len(self.planes)
+    @classmethod
+    def complete(cls, calls: Calls) -> Self:
+        """Return calls of which none is missing, in the same memory."""
+        if len(calls.gaps.people):
+            raise ValueError("features cannot have missing calls")
+        return cls(calls.shared_planes(), calls.samples)
+
+    @classmethod
+    def mapped(cls, path: Path, samples: int) -> Self:
+        """Map what `save` wrote, so that the processes of a machine share one copy."""
+        return cls(np.asarray(np.load(path, mmap_mode="r")), samples)
+
+    def save(self, stream: IO[bytes]) -> None:
+        """Write the calls for `mapped`."""
+        np.save(stream, self.planes)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The [variant, genotype] frequencies."""
+        return self.totals() / self.samples
+
+    @cached_property
+    def means(self) -> Floats:
+        """Each variant's mean allele count."""
+        return self.shares[:, 1] + 2 * self.shares[:, 2]
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The variance of each variant's allele count."""
+        return (self.shares[:, 1] + 4 * self.shares[:, 2] - self.means**2).clip(0)
 
     def calls(self, markers: Any) -> NDArray[np.uint8]:
         """Return (samples, markers) allele counts."""
         return allele_counts(self.planes[markers], self.samples).T
 
     @cached_property
-    def _gpu(self) -> "Gpu":
-        from gpuga.kernels.gpu import Gpu
+    def planes_on_gpu(self) -> Array:
+        """The one copy in the GPU's memory, which the products and the scorers share."""
+        gpu = processor_for("cuda")
+        with gpu.memory_guard():
+            return gpu.upload(self.planes)
 
-        return Gpu()
-
-    @cached_property
-    def _on_gpu(self) -> Array:
-        with self._gpu.memory_guard():
-            return self._gpu.upload(self.planes)
-
-    def _numbers(self, rows: Any) -> Indices:
-        if rows is None or isinstance(rows, slice):
-            return np.arange(*(rows or slice(None)).indices(len(self)))
-        return np.arange(len(self))[rows]
+    def _planes_beside(self, matrix: Array) -> Array:
+        return self.planes_on_gpu if products.is_on_gpu(matrix) else self.planes
 
     def times(self, weights: Array, rows: Any = None) -> Array:
         """Return G @ weights, where G holds the (samples, rows) allele counts.
@@ -74,35 +94,19 @@ class Features(Shared):
         """
         rows = self._numbers(rows)
         matrix = _as_matrix(weights, len(rows))
-        if not _is_on_gpu(matrix):
-            product = products.times(self.planes, rows, matrix, self.samples)
-        else:
-            product = self._gpu.xp.zeros((self.samples, matrix.shape[1]), matrix.dtype)
-            for block, flags in products.unpacked(self._gpu.xp, self._on_gpu, rows, self.samples):
-                product += (flags[:, 0] + 2 * flags[:, 1]).astype(matrix.dtype).T @ matrix[block]
+        product = products.times(self._planes_beside(matrix), rows, matrix, self.samples)
         return product.reshape(self.samples, *weights.shape[1:])
 
     def transposed_times(self, values: Array, rows: Any = None) -> Array:
         """Return G.T @ values, for [sample, column] values. Otherwise see `times`."""
         rows, matrix = self._numbers(rows), _as_matrix(values, self.samples)
-        if not _is_on_gpu(matrix):
-            product = products.transposed_times(self.planes, rows, matrix)
-        else:
-            product = self._gpu.xp.empty((len(rows), matrix.shape[1]), matrix.dtype)
-            for block, flags in products.unpacked(self._gpu.xp, self._on_gpu, rows, self.samples):
-                product[block] = (flags[:, 0] + 2 * flags[:, 1]).astype(matrix.dtype) @ matrix
+        product = products.transposed_times(self._planes_beside(matrix), rows, matrix)
         return product.reshape(len(rows), *values.shape[1:])
 
     def genotype_sums(self, values: Array, rows: Any = None) -> Array:
         """Return [variant, (heterozygotes, homozygotes), column] sums. See `transposed_times`."""
         rows, matrix = self._numbers(rows), _as_matrix(values, self.samples)
-        if not _is_on_gpu(matrix):
-            sums = products.genotype_sums(self.planes, rows, matrix)
-        else:
-            sums = self._gpu.xp.empty((len(rows), 2, matrix.shape[1]), matrix.dtype)
-            for block, flags in products.unpacked(self._gpu.xp, self._on_gpu, rows, self.samples):
-                found = flags.astype(matrix.dtype).reshape(-1, self.samples) @ matrix
-                sums[block] = found.reshape(len(flags), 2, matrix.shape[1])
+        sums = products.genotype_sums(self._planes_beside(matrix), rows, matrix)
         return sums.reshape(len(rows), 2, *values.shape[1:])
 
     @cached_property
@@ -130,6 +134,16 @@ class Features(Shared):
         for block in blocks(len(sets), self.samples):
             for at, cells in enumerate(self.cells(sets[block]).astype(np.intp), block.start):
                 sums[:, at] = [np.bincount(cells, each, sums.shape[2]) for each in values]
+        return sums
+
+    def cell_risks(self, sets: Indices, odds: Floats, factors: Floats) -> Floats:
+        """Return [kind, set, cell] sums of risk, of its variance and of log(1 + odds).
+
+        Each person's `odds` are multiplied by the [set, cell] `factors`. Sets have 2 or 3 members.
+        """
+        sums, planes = np.empty((3, *factors.shape)), wide(self.planes)
+        padded = np.pad(odds, (0, 64 * planes.shape[2] - len(odds)))
+        run_on_rows(bits.sum_cell_risks, len(sets), planes, sets, padded, factors, sums, least=32)
         return sums
 
     def correlated(self, r2: Floats) -> Flags:
@@ -164,10 +178,6 @@ class Features(Shared):
             for row in np.flatnonzero(linked.any(axis=1)):
                 kept[places[row]] = not kept[near[row, linked[row]]].any()
         return ordered[kept]
-
-
-def _is_on_gpu(array: Array) -> bool:
-    return hasattr(array, "__cuda_array_interface__")
 
 
 def _as_matrix(numbers: Array, rows: int) -> Array:

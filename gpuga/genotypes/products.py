@@ -1,15 +1,18 @@
 """The two products: allele counts times a matrix, and their transpose times a matrix.
 
 The functions take complete planes, and the rows of them that are wanted. The matrix is of float32
-or float64, as the product will be.
+or float64, as the product will be. If it is a CuPy array, so must the planes be, and the GPU
+unpacks them a block at a time for cuBLAS.
 """
 
+import importlib
 from collections.abc import Iterator
 from types import ModuleType
 
 import numpy as np
 
-from gpuga.data.arrays import Bits, Indices
+from gpuga.arrays import Indices
+from gpuga.genotypes.planes import Bits
 from gpuga.hardware import thread_count
 from gpuga.kernels.binding import Function
 from gpuga.kernels.cpu import Cpu, run_on_rows
@@ -27,6 +30,24 @@ _THREAD_CALLS = 1 << 22
 """Fewer calls than this are not worth handing to a thread."""
 GPU_CALLS = 1 << 26
 """A GPU unpacks so many calls at a time."""
+
+
+def is_on_gpu(array: Array) -> bool:
+    """Say whether an array is CuPy's."""
+    return hasattr(array, "__cuda_array_interface__")
+
+
+def _cupy() -> ModuleType:
+    return importlib.import_module("cupy")
+
+
+def _unpacked(planes: Array, rows: Indices, samples: int) -> Iterator[tuple[slice, Array]]:
+    """Yield blocks of `rows` with their [row, plane, sample] bits, on the GPU."""
+    step, chosen = max(1, GPU_CALLS // samples), _cupy().asarray(rows)
+    for first in range(0, len(rows), step):
+        block = slice(first, first + step)
+        flags = _cupy().unpackbits(planes[chosen[block]].view(np.uint8), bitorder="little")
+        yield block, flags.reshape(-1, 2, 32 * planes.shape[2])[:, :, :samples]
 
 
 def _slabs(values: Array, words: int) -> Iterator[tuple[slice, Array]]:
@@ -60,24 +81,40 @@ def _sums_by_slab(planes: Bits, rows: Indices, values: Array) -> Iterator[tuple[
         yield some, sums[:, :, 0, : some.stop - some.start]
 
 
-def genotype_sums(planes: Bits, rows: Indices, values: Array) -> Array:
+def genotype_sums(planes: Array, rows: Indices, values: Array) -> Array:
     """Return [row, (heterozygotes, homozygotes), column] sums of [sample, column] values."""
+    if is_on_gpu(values):
+        sums = _cupy().empty((len(rows), 2, values.shape[1]), values.dtype)
+        for block, flags in _unpacked(planes, rows, len(values)):
+            by_plane = flags.astype(values.dtype).reshape(-1, len(values)) @ values
+            sums[block] = by_plane.reshape(len(flags), 2, values.shape[1])
+        return sums
     sums = np.empty((len(rows), 2, values.shape[1]), values.dtype)
     for some, found in _sums_by_slab(planes, rows, values):
         sums[:, :, some] = found
     return sums
 
 
-def transposed_times(planes: Bits, rows: Indices, values: Array) -> Array:
+def transposed_times(planes: Array, rows: Indices, values: Array) -> Array:
     """Return [row, column] sums of allele counts times [sample, column] values."""
+    if is_on_gpu(values):
+        product = _cupy().empty((len(rows), values.shape[1]), values.dtype)
+        for block, flags in _unpacked(planes, rows, len(values)):
+            product[block] = (flags[:, 0] + 2 * flags[:, 1]).astype(values.dtype) @ values
+        return product
     product = np.empty((len(rows), values.shape[1]), values.dtype)
     for some, sums in _sums_by_slab(planes, rows, values):
         product[:, some] = sums[:, 0] + 2 * sums[:, 1]
     return product
 
 
-def times(planes: Bits, rows: Indices, weights: Array, samples: int) -> Array:
+def times(planes: Array, rows: Indices, weights: Array, samples: int) -> Array:
     """Return [sample, column] sums of allele counts times [row, column] weights."""
+    if is_on_gpu(weights):
+        product = _cupy().zeros((samples, weights.shape[1]), weights.dtype)
+        for block, flags in _unpacked(planes, rows, samples):
+            product += (flags[:, 0] + 2 * flags[:, 1]).astype(weights.dtype).T @ weights[block]
+        return product
     product = np.empty((samples, weights.shape[1]), weights.dtype)
     padded, groups = np.r_[rows, np.zeros(-len(rows) % 64, rows.dtype)], -(-samples // GROUP)
     for some, slab in _slabs(weights, len(padded) // 64):
@@ -85,14 +122,3 @@ def times(planes: Bits, rows: Indices, weights: Array, samples: int) -> Array:
         turned = (sums[:, 0] + 2 * sums[:, 1]).reshape(groups, 32, LINE, -1).swapaxes(1, 2)
         product[:, some] = turned.reshape(groups * GROUP, -1)[:samples, : some.stop - some.start]
     return product
-
-
-def unpacked(
-    xp: ModuleType, planes: Array, rows: Indices, samples: int
-) -> Iterator[tuple[slice, Array]]:
-    """Yield blocks of `rows`, with their [row, plane, sample] bits, from planes of `xp`."""
-    step, chosen = max(1, GPU_CALLS // samples), xp.asarray(rows)
-    for first in range(0, len(rows), step):
-        block = slice(first, first + step)
-        bits = xp.unpackbits(planes[chosen[block]].view(np.uint8), bitorder="little")
-        yield block, bits.reshape(-1, 2, 32 * planes.shape[2])[:, :, :samples]

@@ -1,1 +1,0 @@
-"""The types that every step shares: genotypes, features, an outcome, splits and scores."""
