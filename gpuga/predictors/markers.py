@@ -65,7 +65,8 @@ class Predictor:
         """Return the predictor in which the markers of interactions act alone."""
         kept = {term: each for term, each in self.penalties.items() if term.order == 1}
         interacting = {each for term in self.penalties if term.order > 1 for each in term.members}
-        alone = {Term((each,), GENOTYPIC): np.ones(2) for each in markers if each in interacting}
+        mains = [Term((each,), GENOTYPIC) for each in markers if each in interacting]
+        alone = {each: np.ones(self.tester.cell_design(each).shape[1]) for each in mains}
         return replace(self, penalties=kept | alone)
 
     def for_new_people(self, forced: Floats) -> tuple[dict[tuple[int, ...], Floats], Floats]:
