@@ -15,8 +15,8 @@ from benchmarks.common import options, random_cohort, random_sets, report, timed
 from benchmarks.stages import random_scan, searched
 from gpuga.device import GPU_BACKENDS, obstacle
 from gpuga.genotypes import Features, Resident
-from gpuga.models.backends import make_svm
-from gpuga.models.svm import Batch
+from gpuga.ifga.svm.backends import make_svm
+from gpuga.ifga.svm.model import Batch
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Ga, Searching, Simulating, Svm, Validation
 from gpuga.simulation import Simulation

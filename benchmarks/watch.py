@@ -31,7 +31,7 @@ _STAGES = {
     "scans": ["scans/", "discovery/listing.py", "discovery/budget.py"],
     "seeds": ["ifga/seeds.py:capped", "ifga/seeds.py:of"],
     "terms": ["discovery/growth.py", "predictors/"],
-    "SVMs": ["models/"],
+    "SVMs": ["ifga/svm/"],
     "breeding": ["ifga/search.py"],
     "baselines": ["validate/baselines.py"],
     "hyperplanes": ["subgroups/"],

@@ -15,7 +15,7 @@ from gpuga.arrays import Flags, Floats, Status
 from gpuga.commands.search import search
 from gpuga.errors import InputError
 from gpuga.genotypes import Resident, Variants, impute
-from gpuga.models.backends import make_svm
+from gpuga.ifga.svm.backends import make_svm
 from gpuga.prepare.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_calls
 from gpuga.prepare.imputation import Imputation
 from gpuga.results.applying import table_scores, variant_levels

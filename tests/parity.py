@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuga.genotypes import Features, Resident
-from gpuga.models.backends import make_svm
-from gpuga.models.svm import Batch
+from gpuga.ifga.svm.backends import make_svm
+from gpuga.ifga.svm.model import Batch
 from gpuga.settings import Svm
 from gpuga.stats.case_control import CaseControl, calls_case
 from gpuga.stats.folds import cross_validation

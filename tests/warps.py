@@ -14,7 +14,7 @@ from unittest import mock
 import numpy as np
 from greenlet import getcurrent, greenlet
 
-from gpuga import kernels
+from gpuga.kernels import scans
 from gpuga.kernels.binding import bind
 from gpuga.kernels.processor import Processor
 
@@ -145,8 +145,8 @@ def played_warp():
         return module
 
     with mock.patch.dict(sys.modules, {"gpuga.kernels.cuda_api": api}):
-        tensor_cores = copy("tensor_cores")
-        with mock.patch.object(kernels, "tensor_cores", tensor_cores, create=True):
+        tensor_cores = copy("scans.tensor_cores")
+        with mock.patch.object(scans, "tensor_cores", tensor_cores, create=True):
             return copy("warp")
 
 

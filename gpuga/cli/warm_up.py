@@ -10,9 +10,9 @@ from contextlib import contextmanager
 
 import gpuga
 from gpuga.hardware import thread_count
-from gpuga.kernels.boostmode import score_jobs
 from gpuga.kernels.cpu import compile_for_cpu
 from gpuga.kernels.disk_cache import awaits_compiling
+from gpuga.kernels.svm.boostmode import score_jobs
 
 
 @contextmanager

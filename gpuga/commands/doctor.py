@@ -10,8 +10,8 @@ from gpuga import device
 from gpuga.arrays import Floats
 from gpuga.genotypes import Features, Resident
 from gpuga.hardware import GIB, free_memory, thread_count, versions
+from gpuga.ifga.svm.backends import make_svm
 from gpuga.kernels.binding import source_digest
-from gpuga.models.backends import make_svm
 from gpuga.settings import BACKENDS, Svm
 from gpuga.stats.case_control import CaseControl, calls_case
 from gpuga.stats.folds import cross_validation

@@ -13,8 +13,8 @@ from gpuga.discovery.search import fit_given
 from gpuga.discovery.variants import fitted_variants, ranked_variants
 from gpuga.errors import InputError, SettingsError
 from gpuga.genotypes import Resident
-from gpuga.models.backends import check_on_cpu, make_svm
-from gpuga.models.svm import Batch
+from gpuga.ifga.svm.backends import check_on_cpu, make_svm
+from gpuga.ifga.svm.model import Batch
 from gpuga.notes import Notes, abridged
 from gpuga.predictors.learners import Learner, SvmLearner
 from gpuga.prepare.call_quality import usable_variants

@@ -11,8 +11,8 @@ from gpuga.errors import InputError
 from gpuga.genotypes import Features, Resident
 from gpuga.hardware import thread_limit
 from gpuga.ifga.operators import repeats
-from gpuga.models.backends import make_svm
-from gpuga.models.svm import NO_MARKER, Batch, padded_sets
+from gpuga.ifga.svm.backends import make_svm
+from gpuga.ifga.svm.model import NO_MARKER, Batch, padded_sets
 from gpuga.prepare.arrays import as_families, as_matrix, as_outcome, as_weights, on_host, to_calls
 from gpuga.schema import build
 from gpuga.settings import MAX_SET_SIZE, Scoring, SetScoring

@@ -13,7 +13,7 @@ from gpuga.discovery.training import Training
 from gpuga.discovery.variants import fitted_variants, ranked_variants
 from gpuga.errors import SettingsError
 from gpuga.genotypes import Resident
-from gpuga.models.backends import make_svm
+from gpuga.ifga.svm.backends import make_svm
 from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.study import prepare_study

@@ -3,7 +3,7 @@
 from gpuga.discovery.training import Discovery, Training, screenings
 from gpuga.genotypes import Resident
 from gpuga.ifga.evolution import evolve
-from gpuga.models.backends import make_svm
+from gpuga.ifga.svm.backends import make_svm
 from gpuga.predictors.learners import SvmLearner
 from gpuga.prepare.study import Study
 from gpuga.settings import Searching

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from gpuga.arrays import Indices
 from gpuga.genotypes.calls import Calls
 from gpuga.genotypes.planes import Bits, pack, select_samples, word_count
-from gpuga.kernels.bits import split_two_bit_calls
 from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.genotypes.bits import split_two_bit_calls
 
 
 class CallsBuilder:

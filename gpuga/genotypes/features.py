@@ -12,8 +12,8 @@ from gpuga.device import processor_for
 from gpuga.genotypes import products
 from gpuga.genotypes.calls import Calls
 from gpuga.genotypes.planes import allele_counts, wide
-from gpuga.kernels import bits
 from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.genotypes import bits
 from gpuga.kernels.team import Array
 
 EVERYWHERE = 2000

@@ -12,7 +12,7 @@ from gpuga.genotypes.gaps import Gaps
 from gpuga.genotypes.planes import Bits, missing_bits, read_only
 from gpuga.hardware import require_memory
 from gpuga.kernels.cpu import run_on_rows
-from gpuga.kernels.imputation import impute_calls
+from gpuga.kernels.genotypes.imputation import impute_calls
 
 
 class ImputationRules(NamedTuple):

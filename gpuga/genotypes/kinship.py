@@ -6,9 +6,9 @@ from gpuga.arrays import Floats, Indices
 from gpuga.genotypes.calls import Calls
 from gpuga.genotypes.planes import Bits, all_missing, by_genotype, person_lines, wide
 from gpuga.kernels.cpu import run_on_rows
-from gpuga.kernels.kinship import find_kin, kinship_of_pairs
+from gpuga.kernels.genotypes.kinship import find_kin, kinship_of_pairs
+from gpuga.kernels.genotypes.transpose import LINE, LINE_VARIANTS
 from gpuga.kernels.team import PADDING, Array
-from gpuga.kernels.transpose import LINE, LINE_VARIANTS
 
 _PREVIEW_WORDS = 64
 

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.arrays import BLOCK_CALLS, Floats, Indices, blocks
-from gpuga.kernels import bits
 from gpuga.kernels.cpu import Cpu, run_on_rows
+from gpuga.kernels.genotypes import bits
+from gpuga.kernels.genotypes.transpose import LINE, SQUARE, to_lines
 from gpuga.kernels.team import Array
-from gpuga.kernels.transpose import LINE, SQUARE, to_lines
 
 Bits = NDArray[np.uint32]
 

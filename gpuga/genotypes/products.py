@@ -16,9 +16,9 @@ from gpuga.genotypes.planes import Bits
 from gpuga.hardware import thread_count
 from gpuga.kernels.binding import Function
 from gpuga.kernels.cpu import Cpu, run_on_rows
-from gpuga.kernels.products import GROUP, TABLE_ROWS, sum_over_people, sum_over_variants
+from gpuga.kernels.genotypes.products import GROUP, TABLE_ROWS, sum_over_people, sum_over_variants
+from gpuga.kernels.genotypes.transpose import LINE
 from gpuga.kernels.team import Array
-from gpuga.kernels.transpose import LINE
 
 _ROW_BYTES = 64
 """Several columns are taken a cache line at a time."""

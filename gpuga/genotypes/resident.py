@@ -9,10 +9,10 @@ from gpuga.device import GPU_BACKENDS, processor_for
 from gpuga.genotypes.features import Features
 from gpuga.genotypes.planes import person_lines, word_count
 from gpuga.kernels.cpu import run_on_rows
+from gpuga.kernels.genotypes.transpose import LINE, LINE_VARIANTS, SQUARE, from_lines
 from gpuga.kernels.processor import Processor
+from gpuga.kernels.scans.tiles import BLOCK
 from gpuga.kernels.team import Array
-from gpuga.kernels.tiles import BLOCK
-from gpuga.kernels.transpose import LINE, LINE_VARIANTS, SQUARE, from_lines
 from gpuga.work import Shared
 
 _BYTES_AT_ONCE = 1 << 27

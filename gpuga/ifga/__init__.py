@@ -1,1 +1,1 @@
-"""The genetic algorithm of Anekboon et al. (2010), with its operators, fitness and seeds."""
+"""The genetic algorithm of Anekboon et al. (2010), with its operators, seeds and SVM."""

@@ -12,9 +12,9 @@ from gpuga import progress
 from gpuga.genotypes import Resident
 from gpuga.ifga.operators import Sets, keys_of
 from gpuga.ifga.search import Problem, Search, SearchState
-from gpuga.models.backends import check_on_cpu, make_svm
-from gpuga.models.scores import Scores
-from gpuga.models.svm import Batch, BoostModeSvm
+from gpuga.ifga.svm.backends import check_on_cpu, make_svm
+from gpuga.ifga.svm.model import Batch, BoostModeSvm
+from gpuga.ifga.svm.scores import Scores
 from gpuga.schema import flatten
 from gpuga.settings import Ga, Searching, Svm
 from gpuga.stats.split import Split

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from gpuga.arrays import Flags, Floats, Indices
-from gpuga.models.svm import NO_MARKER, padded_sets
+from gpuga.ifga.svm.model import NO_MARKER, padded_sets
 
 Sets = NDArray[np.int32]
 Draw = Callable[[int], Indices]

@@ -12,8 +12,8 @@ from gpuga.ifga import operators
 from gpuga.ifga.operators import Sets, sizes_of
 from gpuga.ifga.seeds import Seeds, unions
 from gpuga.ifga.size_cost import size_costs
-from gpuga.models.scores import Scores
-from gpuga.models.svm import NO_MARKER
+from gpuga.ifga.svm.model import NO_MARKER
+from gpuga.ifga.svm.scores import Scores
 from gpuga.settings import MAX_SET_SIZE, Ga
 from gpuga.stats.split import Split, Stream, generator
 from gpuga.work import State

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from gpuga.arrays import Indices
 from gpuga.genotypes import SAME_LOCUS_R2, Features
 from gpuga.ifga.operators import Sets, repeats
-from gpuga.models.svm import NO_MARKER, padded_sets
+from gpuga.ifga.svm.model import NO_MARKER, padded_sets
 from gpuga.settings import MAX_SET_SIZE
 
 SINGLES, PAIRS, TRIPLES = 50, 100, 20

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gpuga.arrays import BLOCK_CALLS, Indices
 from gpuga.genotypes import MISSING, Calls, Variants
 from gpuga.kernels.cpu import compile_for_cpu, run_on_rows
-from gpuga.kernels.dosages import UNIT, call_dosages, most_likely
+from gpuga.kernels.genotypes.dosages import UNIT, call_dosages, most_likely
 
 IMPUTED = "{:variant has/variants have} dosages, which are called as their most likely genotypes."
 UNCERTAIN = "{:call is/calls are} uncertain, with a dosage further than 0.1 away."

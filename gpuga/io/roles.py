@@ -17,7 +17,7 @@ from gpuga.io.cells import as_numbers, is_missing
 from gpuga.io.ids import named_column
 from gpuga.io.request import Request
 from gpuga.io.table import Table
-from gpuga.kernels.dosages import CALL_DISTANCE
+from gpuga.kernels.genotypes.dosages import CALL_DISTANCE
 from gpuga.notes import abridged
 
 _LETTERS = re.compile(

@@ -14,7 +14,7 @@ Function = Callable[..., Any]
 @cache
 def source_digest() -> str:
     """Return a digest of every kernel's source."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 

@@ -12,12 +12,13 @@ import numpy as np
 
 from gpuga import progress
 from gpuga.hardware import thread_count
-from gpuga.kernels import carriers, simd
+from gpuga.kernels import simd
 from gpuga.kernels.binding import Function, bind
 from gpuga.kernels.disk_cache import with_disk_cache
+from gpuga.kernels.genotypes.transpose import LINE_VARIANTS
 from gpuga.kernels.processor import Processor, ScratchShapes
+from gpuga.kernels.scans import carriers
 from gpuga.kernels.team import Array, Pack, Scalar
-from gpuga.kernels.transpose import LINE_VARIANTS
 
 # Kernels allocate nothing, so reference counting (`_nrt`) would only cost time.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}

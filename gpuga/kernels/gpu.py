@@ -11,10 +11,11 @@ import numpy as np
 from gpuga import progress
 from gpuga.errors import ResourceError
 from gpuga.hardware import GIB
-from gpuga.kernels import tensor_cores, warp
+from gpuga.kernels import warp
 from gpuga.kernels.binding import Function
 from gpuga.kernels.cuda_api import cuda, nvrtc, nvvm
 from gpuga.kernels.processor import Processor, ScratchShapes
+from gpuga.kernels.scans import tensor_cores
 from gpuga.kernels.team import Array
 
 _SHARED_BYTES = 48 * 1024 - warp.BOARD_BYTES

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuga.kernels import tensor_cores
 from gpuga.kernels.binding import Function, bind
 from gpuga.kernels.cuda_api import (
     INT,
@@ -21,6 +20,7 @@ from gpuga.kernels.cuda_api import (
     types,
 )
 from gpuga.kernels.disk_cache import with_disk_cache
+from gpuga.kernels.scans import tensor_cores
 from gpuga.kernels.team import CLASSES, Array, Scalar
 
 WARP = 32

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuga.arrays import Floats, Indices
 from gpuga.genotypes import Features
-from gpuga.models.svm import Batch, BoostModeSvm, FittedSvm
+from gpuga.ifga.svm.model import Batch, BoostModeSvm, FittedSvm
 from gpuga.predictors.markers import Predictor
 from gpuga.predictors.shrinkage import penalties
 from gpuga.stats.added import pooled_figures

@@ -10,9 +10,9 @@ import numpy as np
 
 from gpuga.atomic import user_path
 from gpuga.genotypes import Calls, Genotypes, ImputationRules, Variants
+from gpuga.ifga.svm.model import FittedSvm
 from gpuga.io.request import with_names
 from gpuga.io.text import existing
-from gpuga.models.svm import FittedSvm
 from gpuga.prepare.coding import Coding
 from gpuga.prepare.harmonisation import Panel, strand_witnesses
 from gpuga.prepare.imputation import PROXIES

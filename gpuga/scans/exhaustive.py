@@ -10,8 +10,8 @@ from gpuga import progress
 from gpuga.arrays import Floats, Indices
 from gpuga.errors import BackendError
 from gpuga.genotypes import Resident
-from gpuga.kernels.screen import screen_pairs, screen_triples
-from gpuga.kernels.tiles import BLOCK
+from gpuga.kernels.scans.screen import screen_pairs, screen_triples
+from gpuga.kernels.scans.tiles import BLOCK
 from gpuga.scans.plan import NOUNS, Plan, areas, band_of, jobs_of
 from gpuga.scans.ranking import Ranking
 from gpuga.scans.staging import stage, unstage

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuga.arrays import Flags, Floats, Indices
 from gpuga.genotypes import Features
-from gpuga.kernels.tiles import BLOCK
+from gpuga.kernels.scans.tiles import BLOCK
 from gpuga.scans.copies import Copies
 from gpuga.scans.weighting import Weighting
 from gpuga.work import Shared

@@ -9,14 +9,14 @@ import numpy as np
 from gpuga.arrays import Indices, blocks
 from gpuga.genotypes import Features, Resident
 from gpuga.hardware import require_memory
-from gpuga.kernels import screen as kernels
 from gpuga.kernels.binding import Function
-from gpuga.kernels.bounds import TABLE_ROWS, Classes
-from gpuga.kernels.carriers import list_sizes
 from gpuga.kernels.processor import Processor
-from gpuga.kernels.screen import PAIR_KINDS, SINGLE_KINDS, Passed, Scratch, Screen
+from gpuga.kernels.scans import screen as kernels
+from gpuga.kernels.scans.bounds import TABLE_ROWS, Classes
+from gpuga.kernels.scans.carriers import list_sizes
+from gpuga.kernels.scans.screen import PAIR_KINDS, SINGLE_KINDS, Passed, Scratch, Screen
+from gpuga.kernels.scans.tiles import BLOCK, TILE_LANES, Tiles, pitch
 from gpuga.kernels.team import Array
-from gpuga.kernels.tiles import BLOCK, TILE_LANES, Tiles, pitch
 from gpuga.scans.plan import NOUNS, Plan, band_of, jobs_of
 from gpuga.stats.tables import association
 

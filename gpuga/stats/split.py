@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.arrays import Flags, Floats, Indices, Status
-from gpuga.kernels.cells import BOOTSTRAPS
+from gpuga.kernels.svm.cells import BOOTSTRAPS
 from gpuga.stats.case_control import CaseControl
 
 OUTSIDE = -1

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuga.arrays import Floats, Indices
 from gpuga.kernels.cpu import run_on_rows
-from gpuga.kernels.deviance import fit_tables
+from gpuga.kernels.scans.deviance import fit_tables
 from gpuga.kernels.team import Array
 
 

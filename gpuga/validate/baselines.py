@@ -9,7 +9,7 @@ from gpuga.arrays import Floats
 from gpuga.discovery.training import Discovery
 from gpuga.genotypes import Features
 from gpuga.hardware import thread_limit, thread_pool
-from gpuga.models.svm import BoostModeSvm
+from gpuga.ifga.svm.model import BoostModeSvm
 from gpuga.predictors.learners import SvmLearner, TermLearner
 from gpuga.stats.simple_models import additive, lasso, left_to_predict, trees
 from gpuga.stats.split import Split, Stream, generator

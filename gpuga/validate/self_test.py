@@ -15,9 +15,9 @@ from gpuga.device import GPU_BACKENDS
 from gpuga.errors import BackendError
 from gpuga.genotypes import Features, Resident
 from gpuga.hardware import versions
+from gpuga.ifga.svm.fused import FusedSvm
+from gpuga.ifga.svm.model import Batch
 from gpuga.kernels.binding import source_digest
-from gpuga.models.fused import FusedSvm
-from gpuga.models.svm import Batch
 from gpuga.progress import log
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import Plan, Scope

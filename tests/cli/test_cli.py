@@ -154,7 +154,7 @@ def test_without_a_gpu(capsys, cohort):
 
 def test_doctor_reports_a_backend_that_disagrees(capsys, monkeypatch):
     monkeypatch.setattr(
-        "gpuga.models.fused.FusedSvm.held_out_decisions",
+        "gpuga.ifga.svm.fused.FusedSvm.held_out_decisions",
         lambda self, split, loci: split.labels - 0.5,
     )
     status, out, _ = run(capsys, "doctor")

@@ -11,7 +11,7 @@ import pytest
 import gpuga
 from gpuga import InputError
 from gpuga.genotypes import Resident
-from gpuga.models.backends import make_svm
+from gpuga.ifga.svm.backends import make_svm
 from gpuga.prepare.imputation import Imputation
 from gpuga.settings import Svm
 from gpuga.stats.case_control import CaseControl

@@ -9,8 +9,8 @@ import gpuga
 from benchmarks.stages import searched
 from gpuga.device import obstacle
 from gpuga.genotypes import Features, Resident
-from gpuga.models.backends import make_svm
-from gpuga.models.svm import Batch
+from gpuga.ifga.svm.backends import make_svm
+from gpuga.ifga.svm.model import Batch
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Searching, Simulating, Svm
 from gpuga.simulation import Simulation

@@ -16,10 +16,10 @@ from gpuga.ifga import evolution, operators
 from gpuga.ifga.search import Problem, Search, SearchState
 from gpuga.ifga.seeds import PER_LOCUS, Seeds, capped
 from gpuga.ifga.size_cost import size_costs
-from gpuga.models.backends import make_svm
-from gpuga.models.fused import FusedSvm
-from gpuga.models.scores import Scores
-from gpuga.models.svm import NO_MARKER, Batch
+from gpuga.ifga.svm.backends import make_svm
+from gpuga.ifga.svm.fused import FusedSvm
+from gpuga.ifga.svm.model import NO_MARKER, Batch
+from gpuga.ifga.svm.scores import Scores
 from gpuga.schema import build
 from gpuga.settings import Ga, Searching, Svm
 from gpuga.stats.case_control import METRICS, CaseControl, calls_case

@@ -33,8 +33,8 @@ def test_random_damage_to_every_format():
 
 def test_bounds_checking_is_really_on():
     script = (
-        "import numpy as np; from gpuga.data.planes import select_samples; "
-        "select_samples(np.zeros((1, 2, 2), np.uint32), np.array([64]))"
+        "import numpy as np; from gpuga.genotypes import Calls; "
+        "Calls.of(np.zeros((1, 64))).with_samples(np.array([64]))"
     )
     assert "IndexError" in with_bounds_checking("-c", script).stderr
 

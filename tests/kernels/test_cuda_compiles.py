@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from gpuga.genotypes import Features
+from gpuga.ifga.svm.fused import FusedSvm
+from gpuga.ifga.svm.model import Batch
 from gpuga.kernels.processor import Processor
-from gpuga.models.fused import FusedSvm
-from gpuga.models.svm import Batch
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.settings import Svm
 from gpuga.work import Runner

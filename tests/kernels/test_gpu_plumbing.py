@@ -13,11 +13,11 @@ import pytest
 import gpuga
 from gpuga.device import import_rapids
 from gpuga.genotypes import Features, Resident
+from gpuga.ifga.svm.backends import check_on_cpu, make_svm
+from gpuga.ifga.svm.fused import FusedSvm
+from gpuga.ifga.svm.model import Batch
 from gpuga.io import formats
 from gpuga.io.table import read_table
-from gpuga.models.backends import check_on_cpu, make_svm
-from gpuga.models.fused import FusedSvm
-from gpuga.models.svm import Batch
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import NOUNS
 from gpuga.settings import Svm

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gpuga.genotypes import Features
+from gpuga.ifga.svm.fused import FusedSvm
 from gpuga.kernels.team import lane, lanes, sync, team_maxima, team_offset
-from gpuga.models.fused import FusedSvm
 from gpuga.settings import Svm
 from tests import naive, parity, warps
 from tests.warps import OneLane, Warps

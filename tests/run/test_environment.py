@@ -60,7 +60,8 @@ def test_nowhere_to_keep_kernels(tmp_path):
     package = Path(gpuga.__file__).parent
     shutil.copytree(package, "gpuga", ignore=shutil.ignore_patterns("__pycache__"))
     Path("gpuga/conf").mkdir(exist_ok=True)
-    Path("gpuga/kernels/__pycache__").touch()  # a file, so that even root can write nothing there
+    # A file, so that even root can write nothing there.
+    Path("gpuga/kernels/genotypes/__pycache__").touch()
     env = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "cohort.bed"))
     assert python("-c", ONE_KERNEL, env=env).stdout == "[[0, 1, 2]]\n"
 
@@ -155,7 +156,9 @@ def test_the_scorer_that_is_compiled_ahead_is_the_one_that_a_search_needs(tmp_pa
     subprocess.run([sys.executable, "-m", "gpuga.cli.warm_up"], env=env, check=True)
     program = """
 import gpuga
-from gpuga.kernels import boostmode, cpu, disk_cache, screen
+from gpuga.kernels.svm import boostmode
+from gpuga.kernels import cpu, disk_cache
+from gpuga.kernels.scans import screen
 scorer = cpu.compile_for_cpu(boostmode.score_jobs)
 assert not disk_cache.awaits_compiling(scorer)
 assert disk_cache.awaits_compiling(cpu.compile_for_cpu(screen.screen_pairs))

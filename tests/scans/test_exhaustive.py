@@ -133,7 +133,9 @@ def test_an_overflowing_launch_is_split_and_redone(monkeypatch):
 ON_ANOTHER_PROCESSOR = """
 import sys
 from numba.core.registry import cpu_target
-from gpuga.kernels import cpu, screen
+from gpuga.genotypes import Resident
+from gpuga.kernels import cpu
+from gpuga.kernels.scans import screen
 from tests import naive
 for order, variants in (2, 40), (3, 12):
     naive.check_scan(Resident, 0, order, 1500, variants, "gain", 30, uneven=True)

@@ -8,11 +8,11 @@ import numpy as np
 from gpuga.arrays import Floats, Indices
 from gpuga.errors import BackendError
 from gpuga.genotypes import Resident
-from gpuga.kernels.boostmode import CELL_ROWS, Jobs, Scratch, Splits, score_jobs
-from gpuga.kernels.dual import DUAL_ROWS, MARKERS_PER_WORD
+from gpuga.ifga.svm.kernel_inputs import machine_for_kernel, splits_for_kernel
+from gpuga.ifga.svm.model import NO_MARKER, Batch, BoostModeSvm, FittedSvm
+from gpuga.kernels.svm.boostmode import CELL_ROWS, Jobs, Scratch, Splits, score_jobs
+from gpuga.kernels.svm.dual import DUAL_ROWS, MARKERS_PER_WORD
 from gpuga.kernels.team import PADDING, Array
-from gpuga.models.kernel_inputs import machine_for_kernel, splits_for_kernel
-from gpuga.models.svm import NO_MARKER, Batch, BoostModeSvm, FittedSvm
 from gpuga.settings import Svm
 from gpuga.stats.split import Split
 

@@ -11,7 +11,7 @@ the first steps carry it back inside.
 
 import numpy as np
 
-from gpuga.kernels.dual import Dual, Machine, add_rows, similarity, team_width, words_at
+from gpuga.kernels.svm.dual import Dual, Machine, add_rows, similarity, team_width, words_at
 from gpuga.kernels.team import (
     CLASSES,
     HALF,

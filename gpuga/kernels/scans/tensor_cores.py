@@ -6,8 +6,8 @@ import numpy as np
 from llvmlite import ir
 
 from gpuga.kernels.cuda_api import INT, address, cuda, extending, instruction, types
+from gpuga.kernels.scans.tiles import BLOCK, Lists, Tiles, pitch
 from gpuga.kernels.team import Array, item, turns
-from gpuga.kernels.tiles import BLOCK, Lists, Tiles, pitch
 
 WORDS = 8
 """The instruction takes 256 people at a time."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpuga.arrays import Floats, Indices, blocks
 from gpuga.genotypes import Resident
-from gpuga.models.scores import Scores
+from gpuga.ifga.svm.scores import Scores
 from gpuga.settings import Svm
 from gpuga.stats.case_control import METRICS
 from gpuga.stats.split import Split

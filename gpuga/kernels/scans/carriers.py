@@ -10,10 +10,10 @@ and `Tiles.rows` is uint64 [variant, genotype - 1, word].
 
 import numpy as np
 
-from gpuga.kernels.bits import list_bits
+from gpuga.kernels.genotypes.bits import list_bits
+from gpuga.kernels.genotypes.transpose import LINE, LINE_VARIANTS, transpose_bits
+from gpuga.kernels.scans.tiles import Lists, Tiles, pitch
 from gpuga.kernels.team import Array, Pack, item, load, spread, store, to_float
-from gpuga.kernels.tiles import Lists, Tiles, pitch
-from gpuga.kernels.transpose import LINE, LINE_VARIANTS, transpose_bits
 
 _RUNNING, _SUMS, _CARRIES = 0, 32 * LINE, 100 * LINE
 """Where the parts of `Lists.planes` start."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpuga.genotypes import digit_bits
-from gpuga.kernels.boostmode import UNIFORM_BITS, Splits
-from gpuga.kernels.dual import MARKERS_PER_WORD, Machine
+from gpuga.ifga.svm.model import rounding
+from gpuga.kernels.svm.boostmode import UNIFORM_BITS, Splits
+from gpuga.kernels.svm.dual import MARKERS_PER_WORD, Machine
 from gpuga.kernels.team import PADDING, Array
-from gpuga.models.svm import rounding
 from gpuga.settings import Svm
 from gpuga.stats.case_control import TIE
 from gpuga.stats.split import OUTSIDE, Sampling, Split

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.kernels.bounds import (
+from gpuga.kernels.scans.bounds import (
     BOUND,
     CASES,
     CONTROLS,
@@ -20,6 +20,16 @@ from gpuga.kernels.bounds import (
     quick_bound,
     slot,
     store_nine,
+)
+from gpuga.kernels.scans.tiles import (
+    BLOCK,
+    COLUMNS,
+    Lists,
+    Tiles,
+    count_tile,
+    list_rows,
+    pitch,
+    tile_rows,
 )
 from gpuga.kernels.team import (
     PACK,
@@ -43,16 +53,6 @@ from gpuga.kernels.team import (
     team_number,
     team_sum,
     turns,
-)
-from gpuga.kernels.tiles import (
-    BLOCK,
-    COLUMNS,
-    Lists,
-    Tiles,
-    count_tile,
-    list_rows,
-    pitch,
-    tile_rows,
 )
 
 SINGLE_HANDICAP, SINGLE_KINDS = 6, 7

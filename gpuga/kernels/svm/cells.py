@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuga.kernels.dual import MARKERS_PER_WORD, Words
+from gpuga.kernels.svm.dual import MARKERS_PER_WORD, Words
 from gpuga.kernels.team import (
     PACK,
     PADDING,

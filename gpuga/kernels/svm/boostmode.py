@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.kernels.cells import (
+from gpuga.kernels.svm.cells import (
     BLANK_WORD,
     bootstrap_mode,
     find_cells,
@@ -17,8 +17,8 @@ from gpuga.kernels.cells import (
     with_genotype,
     words_of,
 )
-from gpuga.kernels.dual import Dual, Machine, Words, decision_at, lay_out, store_matrix
-from gpuga.kernels.solver import STEEP, solve
+from gpuga.kernels.svm.dual import Dual, Machine, Words, decision_at, lay_out, store_matrix
+from gpuga.kernels.svm.solver import STEEP, solve
 from gpuga.kernels.team import (
     HALF,
     ONE,

@@ -11,9 +11,9 @@ size of the tiles or on the columns beside it.
 
 import numpy as np
 
+from gpuga.kernels.genotypes.transpose import LINE, transpose_bits
 from gpuga.kernels.simd import load_row, prefetch
 from gpuga.kernels.team import Array, Pack, load, store
-from gpuga.kernels.transpose import LINE, transpose_bits
 
 Columns = tuple[int, ...]
 

@@ -8,9 +8,9 @@ from gpuga.arrays import Floats
 from gpuga.device import import_rapids
 from gpuga.errors import BackendError
 from gpuga.genotypes import Resident
-from gpuga.models.fused import FusedSvm
-from gpuga.models.literal import LiteralSvm
-from gpuga.models.svm import Batch, BoostModeSvm
+from gpuga.ifga.svm.fused import FusedSvm
+from gpuga.ifga.svm.literal import LiteralSvm
+from gpuga.ifga.svm.model import Batch, BoostModeSvm
 from gpuga.settings import Svm
 
 _CUML_CACHE_MIB = 64

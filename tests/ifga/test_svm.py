@@ -13,10 +13,10 @@ from sklearn.svm import SVC
 from gpuga.errors import BackendError
 from gpuga.genotypes import Features, Resident
 from gpuga.hardware import thread_limit
+from gpuga.ifga.svm import kernel_inputs
+from gpuga.ifga.svm.backends import make_svm
+from gpuga.ifga.svm.model import Batch
 from gpuga.kernels import simd
-from gpuga.models import kernel_inputs
-from gpuga.models.backends import make_svm
-from gpuga.models.svm import Batch
 from gpuga.settings import Svm
 from gpuga.stats.case_control import CaseControl, calls_case
 from gpuga.stats.folds import cross_validation

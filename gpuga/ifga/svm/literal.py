@@ -14,7 +14,7 @@ import numpy as np
 from gpuga.arrays import Floats
 from gpuga.genotypes import Resident
 from gpuga.hardware import thread_pool
-from gpuga.models.svm import NO_MARKER, Batch, BoostModeSvm, FittedSvm, rounding
+from gpuga.ifga.svm.model import NO_MARKER, Batch, BoostModeSvm, FittedSvm, rounding
 from gpuga.settings import Svm
 from gpuga.stats.case_control import calls_case
 from gpuga.stats.split import Split

@@ -1,0 +1,1 @@
+"""CPU kernels of the store: packing, counting, the products, imputation and kinship."""
