@@ -1,4 +1,4 @@
-"""The manual's commands and examples run, and its pages match the code."""
+"""The manual's commands and examples run, as do those of release 0.3.0, and it matches the code."""
 
 import os
 import re
@@ -11,9 +11,12 @@ import pytest
 
 import gpuga
 from gpuga.cli.settings_page import page
+from gpuga.cli.verbs import VERBS
 from gpuga.report.methods import REFERENCES
+from gpuga.schema import walk
 
 ROOT = Path(__file__).parents[1]
+PINNED = ROOT / "tests/manual_0_3"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 needs_plink2 = pytest.mark.skipif(not shutil.which("plink2"), reason="plink2 is not installed")
 
@@ -33,32 +36,40 @@ def run(command, folder):
     return ran.stdout
 
 
+def examples(name):
+    """Return a page's examples as a script, and those of release 0.3.0 if it differs from them."""
+    (pinned,) = (path.read_text() for path in PINNED.glob(f"{name}.*"))
+    today = "".join(blocks(f"{name}.md", "python" if name == "python" else "sh"))
+    return {"today": today} | ({} if today.startswith(pinned) else {"0.3.0": pinned})
+
+
+def cases(name, *values, marks=()):
+    return [
+        pytest.param(script, *values, id=f"{name}-{release}", marks=marks)
+        for release, script in examples(name).items()
+    ]
+
+
 @pytest.mark.parametrize(
-    ("name", "expected"),
+    ("script", "expected"),
     [
-        ("tutorial.md", "Predicted 300 people"),
-        ("scaling.md", "sweep.tsv"),
-        pytest.param("recipes.md", "terms replicated", marks=[pytest.mark.slow, needs_plink2]),
+        *cases("tutorial", "Predicted 300 people"),
+        *cases("scaling", "sweep.tsv"),
+        *cases("recipes", "terms replicated", marks=[pytest.mark.slow, needs_plink2]),
     ],
 )
-def test_commands(name, expected, tmp_path):
-    assert expected in run(["bash", "-ec", "".join(blocks(name, "sh"))], tmp_path)
+def test_commands(script, expected, tmp_path):
+    assert expected in run(["bash", "-ec", script], tmp_path)
 
 
-def test_python_examples(tmp_path):
-    assert run([sys.executable, "-c", "".join(blocks("python.md", "python"))], tmp_path).startswith(
-        "0."
-    )
+@pytest.mark.parametrize("script", cases("python"))
+def test_python_examples(script, tmp_path):
+    assert run([sys.executable, "-c", script], tmp_path).startswith("0.")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [("tutorial.sh", "Predicted 300 people"), ("scaling.sh", "sweep.tsv"), ("python.txt", "0.")],
-)
-def test_the_manual_of_release_0_2_still_works(name, expected, tmp_path):
-    program = ["bash", "-e"] if name.endswith(".sh") else [sys.executable]
-    assert expected in run([*program, ROOT / "tests/manual_0_2" / name], tmp_path)
+def test_each_verb_has_the_settings_that_it_had_in_release_0_3():
+    for verb, *names in map(str.split, (PINNED / "settings.txt").read_text().splitlines()):
+        assert set(names) - dict(walk(VERBS[verb].schema)).keys() == set(), verb
 
 
 def test_the_manual_lists_every_work_that_a_report_can_cite():
@@ -66,11 +77,10 @@ def test_the_manual_lists_every_work_that_a_report_can_cite():
     assert [work for work in REFERENCES.values() if work not in text] == []
 
 
-def test_the_worked_example_prints_what_the_page_shows(data, tmp_path):
+@pytest.mark.parametrize("script", cases("explain"))
+def test_the_worked_example_prints_what_the_page_shows(script, data, tmp_path):
     (tmp_path / "cleveland.csv").symlink_to(data / "cleveland/cleveland.csv")
-    assert blocks("explain.md", "text")[0] in run(
-        ["bash", "-ec", *blocks("explain.md", "sh")], tmp_path
-    )
+    assert blocks("explain.md", "text")[0] in run(["bash", "-ec", script], tmp_path)
 
 
 def test_the_settings_page_is_current():
