@@ -1,7 +1,8 @@
 """Numba's cache of compiled kernels, made safe on a full, read-only or damaged disk.
 
-Numba raises an error for each of those, and runs damaged machine code. The cache only saves time,
-so here any fault in it means that the kernel is compiled again.
+The manual promises that such a disk only costs time. Numba's own `cache=True` raises an error for
+each of those, and keeps no checksum, so it runs damaged machine code. Its one public hook chooses
+the folder and sees no file, which is why this module reaches into the dispatcher's private cache.
 """
 
 import pickle

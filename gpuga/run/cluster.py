@@ -41,7 +41,13 @@ def _remove_genotypes(folder: Path | None) -> None:
 
 
 class ClusterRunner(Runner):
-    """Keeps one unit on each worker. A lost unit is run again, which is safe as units are pure."""
+    """Keeps one unit on each worker. A lost unit is run again, which is safe as units are pure.
+
+    Dask's scheduler is not left to place and repeat the units, since they need data that it cannot
+    compute. It cancels whatever needs scattered data once their worker is lost, and favours the
+    workers that hold large data over those that join later. A worker plugin would reach every
+    worker, but would leave the genotypes on the cluster if the run were killed.
+    """
 
     def __init__(self, client: Any, threads: int, checkpoints: Checkpoints) -> None:
         super().__init__(checkpoints)
