@@ -141,6 +141,16 @@ class Tables:
     id: list[str] = setting([], "the column of sample ids; several, if the files differ in it")
     genotypes: list[str] = setting([], "the columns of genotypes, in which * stands for any text")
     missing: list[str] = setting([], "further codes for a missing genotype, such as -1")
+    codes: list[str] = setting(
+        [], "how the three genotypes are written, with the heterozygote second, such as [-1,0,1]"
+    )
+
+    def __post_init__(self) -> None:
+        if self.codes and not len(self.codes) == len({each.upper() for each in self.codes}) == 3:
+            raise SettingsError(
+                "table.codes takes three different codes, with the heterozygote's in the middle; "
+                f"received {', '.join(self.codes)}."
+            )
 
 
 @dataclass
@@ -159,6 +169,7 @@ class Covariates:
     file: str | None = setting(None, "table of covariates by sample id")
     columns: list[str] = setting([], "columns of that file (default: all) or of the input")
     categorical: list[str] = setting([], "those covariates whose numbers are categories")
+    missing: list[str] = setting([], "further codes for a covariate's missing value, such as 999")
     pcs: int = setting(
         10, "principal components; fewer on a panel, and more if ten are too few", (0, 50)
     )

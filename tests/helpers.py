@@ -175,11 +175,14 @@ class Sample:
         self._lines(prefix.with_suffix(".fam"), self._pedigree(), " ")
         return prefix.with_suffix(".bed")
 
-    def _pgen(self, prefix):
+    def _provisional(self, prefix):
+        return self._pgen(prefix, provisional=True)
+
+    def _pgen(self, prefix, provisional=False):
         import pgenlib
 
         with pgenlib.PgenWriter(
-            bytes(prefix.with_suffix(".pgen")), *self.calls.shape, False
+            bytes(prefix.with_suffix(".pgen")), *self.calls.shape, provisional
         ) as writer:
             for column in self.calls.T:
                 writer.append_biallelic(np.where(column < 0, -9, column).astype(np.int8))

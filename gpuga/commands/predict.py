@@ -12,6 +12,7 @@ from gpuga.errors import InputError, SettingsError
 from gpuga.genotypes import Genotypes
 from gpuga.io.status import read_phenotypes
 from gpuga.notes import Notes, abridged, counted, people
+from gpuga.prepare.coding import is_rescaled, is_shifted
 from gpuga.prepare.cohort import declared_families
 from gpuga.prepare.harmonisation import Panel, read_panel
 from gpuga.progress import log
@@ -31,7 +32,7 @@ from gpuga.stats.confounders import Confounders
 from gpuga.stats.null_fit import fit_null
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.trait import Trait, rank_normal
-from gpuga.subgroups.columns import with_labels_of
+from gpuga.subgroups.columns import MEASUREMENT, with_labels_of
 from gpuga.subgroups.description import leading_contributions
 from gpuga.subgroups.markers import clinical_columns, columns_like
 from gpuga.subgroups.model import SubgroupModel
@@ -42,6 +43,7 @@ class _Predictions(NamedTuple):
     more_columns: dict[str, Any]
     missing: Indices  # each person's number of missing markers
     unchecked: list[str]  # the markers whose coding could not be checked
+    unlike: list[str]  # the columns that lie outside their range in training
     same_samples: bool = False  # whether these people trained the model
 
 
@@ -145,7 +147,16 @@ def _by_markers(
         calls = inputs.markers.calls(slice(None))
         scores = svm_model(stored.svm, len(stored.markers)).decision_function(calls)
     same_samples = stored.was_trained_on(inputs.called)
-    return _Predictions(scores, more, inputs.missing, inputs.unchecked, same_samples)
+    unlike = [
+        each.name
+        for each in stored.codings
+        if each.labels is None
+        and any(
+            differs(inputs.values[each.name], each.usual, each.spread)
+            for differs in (is_shifted, is_rescaled)
+        )
+    ]
+    return _Predictions(scores, more, inputs.missing, inputs.unchecked, unlike, same_samples)
 
 
 def _null_of(stored: StoredModel, values: Floats, settings: Predicting) -> NullModel:
@@ -171,7 +182,12 @@ def _by_subgroups(
     kinds = {each.name: each.kind for each in model.scorers}
     choices = settings.absent, settings.ambiguous
     columns, unchecked = columns_like(genotypes, cells, panel, kinds, choices, notes)
+    unlike = []
     for at, scorer in enumerate(model.scorers):
+        if scorer.kind == MEASUREMENT and is_shifted(
+            columns[at].values, float(scorer.fill), scorer.spread
+        ):
+            unlike.append(scorer.name)
         if scorer.levels and scorer.table is None:
             known = [*scorer.levels, str(scorer.reference)]
             columns[at] = with_labels_of(columns[at], known)
@@ -188,7 +204,7 @@ def _by_subgroups(
         "leading_contributions": leading_contributions(model, vectors),
     }
     missing = np.sum([np.isnan(column.values) for column in columns], axis=0)
-    return _Predictions(model.decision_function(vectors), more, missing, unchecked)
+    return _Predictions(model.decision_function(vectors), more, missing, unchecked, unlike)
 
 
 def _outcome_and_families(
@@ -220,6 +236,12 @@ def _outcome_and_families(
 
 def _caution(found: _Predictions, scored: bool) -> str | None:
     cautions = []
+    if found.unlike:
+        cautions.append(
+            f"the values of {abridged(found.unlike)} lie far outside their range in training, or "
+            "spread very differently. The predictions are wrong if the units differ, or if a "
+            "number stands for a missing value"
+        )
     if found.unchecked:
         cautions.append(
             f"the coding of {abridged(found.unchecked)} could not be checked, since neither file "

@@ -53,13 +53,10 @@ def from_allele_pairs(
     yield variants[chosen], Calls.of(np.where(absent[site], MISSING, calls))
 
 
-def split_alternates(
-    sites: Variants, request: Request, first_is_reference: bool = True
-) -> tuple[Variants, Indices, Indices]:
+def split_alternates(sites: Variants, request: Request) -> tuple[Variants, Indices, Indices]:
     """Make a variant of each comma-separated ALT allele; also return its site and allele number."""
     if "," not in "".join(sites.counted):
-        named = with_names(sites, first_is_reference)
-        return named, np.arange(len(sites)), np.ones(len(sites), np.int64)
+        return with_names(sites), np.arange(len(sites)), np.ones(len(sites), np.int64)
     counts = np.fromiter(
         (alleles.count(",") + 1 for alleles in sites.counted), np.int64, len(sites)
     )
@@ -71,4 +68,4 @@ def split_alternates(
         if variants.ids[at] != ".":
             variants.ids[at] += ":" + variants.counted[at]
     request.tallies[MULTIALLELIC] += int(np.count_nonzero(counts > 1))
-    return with_names(variants, first_is_reference), site, allele
+    return with_names(variants), site, allele

@@ -1,33 +1,35 @@
 """BGEN files of genotype probabilities, with or without a .bgi index."""
 
 import itertools
+import logging
 import math
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.arrays import BLOCK_CALLS, texts
+from gpuga.arrays import BLOCK_CALLS, Texts, texts
 from gpuga.errors import GpugaError, InputError
 from gpuga.genotypes import Genotypes, Samples, Variants
 from gpuga.io.alleles import split_alternates
 from gpuga.io.dosages import Dosages, by_copies
 from gpuga.io.indexes import Index, note_stale, sought, would_seek
-from gpuga.io.request import Parts, Request, check_size, collected
+from gpuga.io.request import POLYPLOID, Parts, Request, check_size, collected
 from gpuga.io.sample_lists import listed_people, no_sample_file
 
 
-def _probabilities(record: Any, allele: int) -> NDArray[np.float32]:
+def _probabilities(record: Any, allele: int, ploidy: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Return [person, count] probabilities of an allele. Haploid calls count as homozygous."""
     stored, alleles = record.probabilities, len(record.alleles)
-    if alleles == 2 and stored.shape[1] == 3:
+    if alleles == 2 and stored.shape[1] == 3 and ploidy.max() <= 2:
         return np.asarray(stored)
-    found, ploidy = np.full((len(stored), 3), np.nan, np.float32), record.ploidy
+    found = np.full((len(stored), 3), np.nan, np.float32)
     first = stored[:, allele]
     found[ploidy == 1] = np.c_[1 - first, 0 * first, first][ploidy == 1]
     if (diploid := ploidy == 2).any() and record.is_phased:
@@ -45,17 +47,23 @@ def _parts(records: Iterator[Any], samples: int, request: Request) -> Parts:
             (
                 each.varid if each.rsid in ("", ".") and each.varid else each.rsid or ".",
                 each.chrom,
-                each.pos,
+                each.pos if each.pos < 2**32 - 9 else 0,  # -9 and -1, stored without their sign
                 ",".join(each.alleles[1:]),
                 each.alleles[0],
             )
             for each in block
         ]
         sites = Variants.of(*zip(*rows, strict=True))
-        variants, site, allele = split_alternates(sites, request, first_is_reference=False)
+        variants, site, allele = split_alternates(sites, request)
         chosen = np.flatnonzero(request.chosen_variants(variants) & (variants.counted != ""))
-        probabilities = (_probabilities(block[site[at]], allele[at]) for at in chosen.tolist())
-        yield variants[chosen], Dosages.of_probabilities(probabilities, (len(chosen), samples))
+        ploidy = np.array([block[at].ploidy for at in site[chosen]], np.uint8).reshape(-1, samples)
+        request.tallies[POLYPLOID] += int(np.count_nonzero(ploidy > 2))
+        probabilities = (
+            _probabilities(block[site[at]], allele[at], each)
+            for at, each in zip(chosen, ploidy, strict=True)
+        )
+        dosages = Dosages.of_probabilities(probabilities, ploidy.shape)
+        yield variants[chosen], dosages._replace(haploid=ploidy == 1 if 1 in ploidy else None)
 
 
 def _records(path: Path, reader: Any, request: Request) -> Iterator[Any]:
@@ -77,9 +85,27 @@ def _records(path: Path, reader: Any, request: Request) -> Iterator[Any]:
         return iter(reader)
 
     def fetch(chromosome: str, start: int, stop: int) -> Iterator[tuple[int, Any]]:
-        return ((each.pos, each) for each in reader.fetch(chromosome, start, stop))
+        # The index orders a position's variants by name, and repeats are numbered in the file's.
+        found = reader.fetch(chromosome, start, stop)
+        for position, tied in itertools.groupby(found, attrgetter("pos")):
+            yield from ((position, each) for each in sorted(tied, key=attrgetter("fileoffset")))
 
     return sought(path, Index([name for name, _, _ in rows], fetch), request)
+
+
+def _check_order(own: Texts, listed: Samples, files: list[Path]) -> None:
+    """Refuse a list that has the file's own ids, in either of its id columns, in another order."""
+    spellings = [listed.iids]
+    if listed.fids is not None:
+        spellings += [listed.fids, listed.fids + "_" + listed.iids]
+    closest = max(spellings, key=lambda ids: (len({*own} & {*ids}), np.count_nonzero(own == ids)))
+    agrees = np.any([own == ids for ids in (closest, spellings[-1])], axis=0)
+    # A file may hold made-up ids in the place of the real ones. One may be like a constant FID.
+    if not agrees.all() and len({*own} & {*closest}) > (len({*closest}) == 1):
+        raise InputError(
+            f"Person {agrees.argmin() + 1} has one id in {files[0]} and another in "
+            f"{files[1].name}, which must list the same people in the same order."
+        )
 
 
 def _people(files: list[Path], reader: Any) -> Samples:
@@ -96,15 +122,18 @@ def _people(files: list[Path], reader: Any) -> Samples:
             "Check that they belong together."
         )
     if own is not None:
-        exported = samples.iids if samples.fids is None else samples.fids + "_" + samples.iids
-        agrees = (own == samples.iids) | (own == exported)
-        # A file may hold made-up ids in the place of the real ones, and then none agrees.
-        if not agrees.all() and {*own} & {*samples.iids, *exported}:
-            raise InputError(
-                f"Person {agrees.argmin() + 1} has one id in {path} and another in "
-                f"{files[1].name}, which must list the same people in the same order."
-            )
+        _check_order(own, samples, files)
     return samples
+
+
+@contextmanager
+def _root_logger_kept() -> Iterator[None]:
+    """Keep the library's calls of `logging.debug` from giving the root logger a handler."""
+    logging.root.addHandler(handler := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
 
 
 def read_bgen(files: list[Path], request: Request) -> Genotypes:
@@ -113,7 +142,10 @@ def read_bgen(files: list[Path], request: Request) -> Genotypes:
 
     path = files[0]
     try:
-        with closing(BgenReader(path.absolute(), delay_parsing=True)) as reader:
+        with (
+            _root_logger_kept(),
+            closing(BgenReader(path.absolute(), delay_parsing=True)) as reader,
+        ):
             samples = _people(files, reader)
             if not (request.variant_filters or request.sample_filter):
                 check_size(path, len(samples), reader.header.nvariants)

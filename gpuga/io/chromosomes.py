@@ -27,7 +27,6 @@ _BUILDS = {  # by name, and by the length of chromosome 1
     "GRCm38": r"GRCm38|\bmm10\b",
     "GRCm39": r"GRCm39|\bmm39\b",
 }
-_UNPLACED = re.compile(r"([XYZW])_.+")
 
 
 def _accessions(pattern: str, first: int, autosomes: int) -> dict[str, str]:
@@ -40,13 +39,14 @@ _ALIASES = {
     **_accessions("CM{:06}", 663, HUMAN_AUTOSOMES),  # human, in GenBank
     **_accessions("NC_{:06}", 67, 19),  # mouse, in RefSeq
     **dict.fromkeys(("M", "MITO", "MTDNA", "NC_012920", "NC_001807", "NC_005089"), "MT"),
-    **dict.fromkeys(("PAR", "PAR1", "PAR2"), "XY"),
+    **dict.fromkeys(("PAR", "PAR1", "PAR2", "X_PAR", "X_PAR1", "X_PAR2"), "XY"),
+    "X_NONPAR": "X",
 }
 
 
 def _plain(name: str, autosomes: int = ALL_NUMBERS) -> str:
     name = _PREFIX.sub("", name.upper())
-    if longer := _ACCESSION.fullmatch(name) or _UNPLACED.fullmatch(name):
+    if longer := _ACCESSION.fullmatch(name):
         name = longer[1]
     codes = {str(autosomes + 1 + at): code for at, code in enumerate(_PLINK_CODES)}
     return _ALIASES.get(name) or codes.get(name, name)

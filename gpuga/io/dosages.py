@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.arrays import BLOCK_CALLS, Indices
+from gpuga.arrays import BLOCK_CALLS, Flags, Indices
 from gpuga.genotypes import MISSING, Calls, Variants
 from gpuga.kernels.cpu import compile_for_cpu, run_on_rows
 from gpuga.kernels.genotypes.dosages import UNIT, call_dosages, most_likely
@@ -19,10 +19,14 @@ UNCERTAIN = "{:call is/calls are} uncertain, with a dosage further than 0.1 away
 
 
 class Dosages(NamedTuple):
-    """[variant, person] expected counts, with NaN for none, and any calls that the file makes."""
+    """[variant, person] expected counts, with NaN for none, and any calls that the file makes.
+
+    The `haploid` count from 0 to 2, like the others.
+    """
 
     values: NDArray[np.float32]
     calls: NDArray[np.int8] | None = None
+    haploid: Flags | None = None
 
     @classmethod
     def of_probabilities(
@@ -41,7 +45,9 @@ class Dosages(NamedTuple):
 
     def of_people(self, kept: Indices) -> Dosages:
         """Return those of some people."""
-        return Dosages(self.values[:, kept], None if self.calls is None else self.calls[:, kept])
+        calls = None if self.calls is None else self.calls[:, kept]
+        haploid = None if self.haploid is None else self.haploid[:, kept]
+        return Dosages(self.values[:, kept], calls, haploid)
 
     def called(self, variants: Variants, tallies: Counter[str]) -> tuple[Variants, Calls]:
         """Return the variants with their quality, and their calls.
@@ -57,7 +63,10 @@ class Dosages(NamedTuple):
         if not (imputed := sums[:, 1] > 0).any():
             return variants, Calls.of(calls)
         mean, square = (sums[:, 2:] / [UNIT, UNIT**2] / sums[:, :1].clip(1)).T
-        quality = ((square - mean**2) / (mean * (1 - mean / 2)).clip(1e-12)).clip(0, 1)
+        variance = mean * (1 - mean / 2)
+        if self.haploid is not None:  # one copy that counts as two varies twice as much
+            variance *= 1 + (self.haploid & (calls >= 0)).sum(axis=1) / sums[:, 0].clip(1)
+        quality = ((square - mean**2) / variance.clip(1e-12)).clip(0, 1)
         tallies[IMPUTED] += int(imputed.sum())
         tallies[UNCERTAIN] += int(np.count_nonzero(uncertain))
         return replace(variants, info=np.where(imputed, quality, np.nan)), Calls.of(

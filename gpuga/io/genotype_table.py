@@ -6,22 +6,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuga.arrays import Indices, blocks
+from gpuga.arrays import Flags, Indices, blocks
 from gpuga.errors import InputError
 from gpuga.genotypes import Genotypes, Variants
 from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers, from_allele_pairs
-from gpuga.io.cells import MISSING_TEXTS
+from gpuga.io.cells import MISSING_TEXTS, TRAIT
+from gpuga.io.crosses import cross_codes, without_map
 from gpuga.io.dosages import Dosages
 from gpuga.io.ids import samples_of
 from gpuga.io.request import Parts, Request, collected
 from gpuga.io.roles import Cells, Form, Kind, Roles, column_roles
+from gpuga.io.summaries import without_footnotes, without_summaries
 from gpuga.io.table import Table
 from gpuga.io.variant_rows import has_variants_in_rows, turned
 from gpuga.notes import abridged
 
 _RAW_COLUMNS = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
 _RAW_NAME = re.compile(r"(.+)_([^_]+?)(?:\(/(.+)\))?")
+_NO_TRAITS = (*names.PERSON, *names.FAMILY, *names.SEX, *names.PARENTS, "", "pgm")
 _HALVED = "Genotypes are written 0, 0.5 and 1, and are read as 0, 1 and 2."
 
 
@@ -90,27 +93,68 @@ def _check_header(table: Table) -> None:
         )
 
 
+def _check_not_bimbam(table: Table) -> None:
+    """Refuse BIMBAM's mean genotypes, whose rows hold a name, two alleles and dosages."""
+    kinds = Cells(np.array(table.names[1:1000], object), []).kinds
+    if len(kinds) > 4 and (kinds[:2] == Kind.BASE).all() and (kinds[2:] < Kind.PAIR).all():
+        raise InputError(
+            f"{table.label} is a BIMBAM file of mean genotypes, as GEMMA reads, which lacks the "
+            "people's ids. Add a first line with SNP, A1, A2 and then the ids of its "
+            f"{len(table.names) - 3:,} people."
+        )
+
+
+def _by_person(table: Table, request: Request) -> tuple[Table, Variants, Flags | None, bool]:
+    """Return a table with a row for each person, and the variant that each column would be.
+
+    Also returns the columns of genotypes if the format fixes them, and whether it is R/qtl's.
+    """
+    columns = np.arange(len(table.names))
+    if table.keys[:6] == _RAW_COLUMNS:
+        additive = [not name.endswith("_HET") for name in table.names]
+        return table, _raw_variants(table.names), (columns >= 6) & additive, False
+    if request.table.rows != "variants" and (mapped := without_map(table, request)):
+        return *mapped, True
+    if table.keys[0] in names.PERSON and table.names[1:3] == ["", ""]:  # R/qtl's, on its side
+        table = replace(table, names=["marker", "chr", "cM", *table.names[3:]])
+    if not has_variants_in_rows(table, request):
+        return table, Variants.of(table.names), None, False
+    table, sites, certain = turned(table, request)
+    if not certain:
+        request.notes.add("The table has a row for each variant, and a column for each person.")
+    return table, sites, np.arange(len(sites)) > 0 if certain else None, False
+
+
+def _as_cross(table: Table, others: list[int]) -> Table:
+    """Take a cross's other columns for its traits, in which a dash is missing, as in R/qtl."""
+    traits = [table.names[at] for at in others if table.keys[at] not in _NO_TRAITS]
+    vocabulary = np.where(table.vocabulary == "-", "", table.vocabulary)
+    return replace(table, vocabulary=vocabulary, kinds=dict.fromkeys(traits, TRAIT))
+
+
 def read_genotype_table(table: Table, request: Request) -> Genotypes:
     """Tell a table's genotype columns from its others, and read them."""
     raw = table.keys[:6] == _RAW_COLUMNS
+    _check_not_bimbam(table)
     if not request.table.genotypes and request.table.rows == "auto":
         _check_header(table)
-    if not raw and has_variants_in_rows(table, request):
-        table, sites, certain = turned(table, request)
-        first_genotype = 1 if certain else None
-        if not certain:
-            request.notes.add("The table has a row for each variant, and a column for each person.")
-    else:
-        sites = _raw_variants(table.names) if raw else Variants.of(table.names)
-        first_genotype = len(_RAW_COLUMNS) if raw else None
-    cells = Cells(table.vocabulary, request.table.missing)
-    roles = column_roles(table, cells, request, first_genotype)
+    table, sites, fixed, mapped = _by_person(without_summaries(table, request), request)
+    codes = {} if fixed is not None and not mapped else cross_codes(table, fixed, request)
+    cells = Cells(table.vocabulary, request.table.missing, codes)
+    roles = column_roles(table, cells, request, fixed)
+    table = without_footnotes(table, np.flatnonzero(roles.forms), request)
     others = np.flatnonzero(roles.forms == Form.NONE).tolist()
+    if codes:
+        read = [f"{code} as {a}/{b}" for code, (a, b) in codes.items() if a and code.isalnum()]
+        request.notes.add(f"Genotypes are read by their codes: {', '.join(sorted(read))}.")
+    if mapped or (codes and not request.table.codes):
+        table = _as_cross(table, others)
     listed = abridged([table.heading(at) for at in others], 30)
     if len(others) == len(table.names) and not request.mixed:
         raise InputError(
             f"{table.label} has no column of genotypes (0, 1 and 2, or letter pairs such as AG). "
-            f"It needs a row for each person and a column for each variant, and has: {listed}."
+            f"It needs a row for each person and a column for each variant, and has: {listed}. "
+            "If the genotypes have other codes, give them as table.codes."
         )
     if others and not request.mixed:
         request.notes.add(f"Columns that are not genotypes, and are not searched: {listed}.")

@@ -85,8 +85,11 @@ def samples_of(table: Table, others: Iterable[int], wanted: Sequence[str] = ()) 
                 numbers, first = cells, at + 1
         elif could_be_ids(name, cells, leading=at == first):
             return samples_with_ids(table, at, columns)
-    family = table.first_of(names.FAMILY)
-    return Samples(None if family is None else table.column(family), numbers, columns, None)
+    if (family := table.first_of(names.FAMILY)) is None:
+        return Samples(None, numbers, columns, None)
+    if len(set(table.column(family))) == len(table):
+        return samples_with_ids(table, family, columns)
+    return Samples(table.column(family), numbers, columns, None)
 
 
 def full_ids(samples: Samples) -> list[tuple[str, str]]:

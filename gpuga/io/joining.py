@@ -15,7 +15,7 @@ from gpuga.io import ids, names
 from gpuga.io.cells import as_numbers
 from gpuga.io.layout import find_layout, wrong_length
 from gpuga.io.sample_lists import SAMPLE_FILES, sample_table
-from gpuga.io.table import Table, read_table
+from gpuga.io.table import Chunk, Table, read_table
 from gpuga.notes import Notes, counted, people
 
 _COLUMNS_TRIED = 10
@@ -61,6 +61,22 @@ def _join(own: Samples, table: Table, column: int) -> Join:
     return Join(own, theirs, column, best)
 
 
+def _smartpca_table(path: Path, known: set[str]) -> Table:
+    """Read smartpca's components. Its last column is left out, as it often repeats the status."""
+    table = read_table(path, header=False, titles=False)
+    ids, pcs = table.column(0), [f"PC{at}" for at in range(1, len(table.names) - 1)]
+    # It writes the people of a PLINK file as FID:IID.
+    split = known.isdisjoint(ids) and all(":" in each for each in ids)
+    own = np.array([each.split(":", 1) if split else [each] for each in ids], object)
+    codes = len(table.vocabulary) + np.arange(own.size).reshape(own.shape)
+    return replace(
+        table,
+        names=[*["FID"] * split, "IID", *pcs],
+        vocabulary=np.r_[table.vocabulary, own.ravel()],
+        chunks=[Chunk(np.c_[codes, table.codes(slice(1, -1))], 0)],
+    )
+
+
 def read_side_table(path: Path, samples: Samples) -> Table:
     """Read a table of people. Without a header it holds [FID] IID and then values, as in PLINK.
 
@@ -71,6 +87,9 @@ def read_side_table(path: Path, samples: Samples) -> Table:
     layout = find_layout(path)
     first = layout.first.cells
     known = {*samples.iids, *_spellings(samples)[2]} if samples.id_column else set()
+
+    if any(row.cells[0].startswith("#eigvals") for row in layout.titles):
+        return _smartpca_table(path, known)
 
     def names_someone(cells: list[str]) -> bool:
         return bool(known & {*cells[:2], "_".join(cells[:2])})
@@ -139,9 +158,20 @@ def _by_own_ids(samples: Samples, table: Table, column: int | None) -> Join:
             cells, leading = table.column(at), not any(key in names.PERSON for key in table.keys)
             if ids.could_be_ids(name, cells, leading) and not ids.is_row_numbers(name, cells):
                 columns.append(at)
-    if not columns:
+    joins = [_join(samples, table, at) for at in columns]
+    family = table.first_of(names.FAMILY)
+    # Where each family is one person, a table may have no other ids than the families'.
+    if (
+        family is not None
+        and table.first_of(names.PERSON) is None
+        and not any(each.matched for each in joins)
+        and len(set(table.column(family))) == len(table)
+    ):
+        by_family = [] if samples.fids is None else [Samples(None, samples.fids, {}, "FID")]
+        joins += [_join(own, table, family) for own in (*by_family, samples)]
+    if not joins:
         raise ids.no_ids(table.label)
-    return max((_join(samples, table, at) for at in columns), key=lambda join: join.matched)
+    return max(joins, key=lambda join: join.matched)
 
 
 def join_by_id(table: Table, samples: Samples, wanted: Sequence[str]) -> Join:

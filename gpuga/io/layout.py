@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from gpuga.errors import InputError
 from gpuga.io import names
+from gpuga.io.cells import CATEGORY, TRAIT
 from gpuga.io.text import open_text
 from gpuga.settings import MAX_COLUMNS
 
@@ -18,6 +19,7 @@ BLANKS = ',;|" \t\n'
 """A line of nothing but these is an empty row."""
 _SEPARATORS = ("\t", ";", ",", "|", SPACES)
 _LINES_SAMPLED, _CELLS_SAMPLED = 100, 50
+_TASSEL_KINDS = {"factor": CATEGORY, "data": TRAIT}
 _LONGEST_LINE = 32 * MAX_COLUMNS
 
 
@@ -35,6 +37,8 @@ class Layout(NamedTuple):
     first: Row
     usual: Row  # the first row of the usual length
     titles: list[Row]
+    kinds: tuple[tuple[str, str], ...] = ()  # of the columns, by name, if the file declares them
+    last_tag: int = 0  # the last line that is TASSEL's own, and no row
 
 
 def wrong_length(path: object, line: int, found: int, expected: int, usual_line: int) -> InputError:
@@ -122,11 +126,18 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row.cells))
 
 
+def _is_comment(row: Row, width: int) -> bool:
+    """Say whether a row that starts with # is no header, as PLINK 2 and UCSC write theirs."""
+    is_header = _is_named(row) or (len(row.cells) == width and not row.cells[0].endswith(":"))
+    return row.cells[0].startswith("#") and not is_header
+
+
 def _below_titles(path: Path, rows: list[Row], width: int) -> Row:
     """Return the header, or the first row of a table that has none."""
     # R writes no name above row names, and spreadsheets pad a title with empty cells.
     least = max((width - 1) / 2, min(width, 2))
     fitting = [row for row in rows if len(row.cells) >= width - 1 and not any(row.cells[width:])]
+    fitting = [row for row in fitting if not _is_comment(row, width)]
     fitting = [row for row in fitting if _filled(row) >= least or _is_named(row)] or rows
     for row in fitting:
         if _is_data(row, rows):
@@ -143,6 +154,25 @@ def _below_titles(path: Path, rows: list[Row], width: int) -> Row:
     return first
 
 
+def _tassel_layout(separator: str, rows: list[Row], width: int) -> Layout | None:
+    """Read TASSEL's tags: <Phenotype> above the header, or <Trait> or <Marker> within it."""
+    tagged = list(itertools.takewhile(lambda row: row.cells[0].startswith("<"), rows))
+    tags = {row.cells[0].lower(): row for row in tagged}
+    if "<phenotype>" in tags and len(rows) > len(tagged) + 2:
+        kinds, header = rows[len(tagged)].cells, rows[len(tagged) + 1]
+    elif found := tags.get("<trait>") or tags.get("<marker>"):
+        kinds, header = ["taxa", *(tags["<use>"].cells[1:] if "<use>" in tags else ())], found
+    else:
+        return None
+    declared = dict(zip(header.cells, map(str.lower, kinds), strict=False))
+    header = Row(header.line, ["Taxa" if declared.get(c) == "taxa" else c for c in header.cells])
+    known = [
+        (name, _TASSEL_KINDS[kind]) for name, kind in declared.items() if kind in _TASSEL_KINDS
+    ]
+    usual = next((row for row in (header, *rows[len(tagged) :]) if len(row.cells) == width), header)
+    return Layout(separator, header, usual, [], tuple(known), tagged[-1].line)
+
+
 def find_layout(path: Path, separator: str | None = None, *, titles: bool = True) -> Layout:
     """Find a table's separator and first row. Without `titles`, only comments may stand above."""
     lines = _first_lines(path)
@@ -151,6 +181,8 @@ def find_layout(path: Path, separator: str | None = None, *, titles: bool = True
         rows = [Row(number, _fields(line, separator)) for number, line in lines]
     except csv.Error as error:
         raise InputError(f"{path} is not a table of text: {error}.") from None
+    if tassel := _tassel_layout(separator, rows, width):
+        return tassel
     if titles:
         first = _below_titles(path, rows, width)
     else:

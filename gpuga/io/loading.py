@@ -1,28 +1,31 @@
 """Read the genotypes that the settings ask for, from files or from a data frame."""
 
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
 from gpuga import progress
+from gpuga.arrays import Texts
 from gpuga.device import GPU_BACKENDS, import_rapids
-from gpuga.genotypes import Genotypes
+from gpuga.errors import InputError
+from gpuga.genotypes import Genotypes, Samples
 from gpuga.io import formats
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES
 from gpuga.io.file_sets import locate_all
 from gpuga.io.gene_files import read_genes
 from gpuga.io.genotype_table import read_genotype_table
+from gpuga.io.joining import joined_columns
 from gpuga.io.request import Request
 from gpuga.io.selection import chosen_regions, chosen_samples, variant_filters
 from gpuga.io.table import table_of_frame
+from gpuga.io.text import existing
 from gpuga.notes import Unlogged
 from gpuga.progress import log
 from gpuga.settings import Analysis, Exposed, GeneSettings, Sourcing
-
-Read = TypeVar("Read", bound=Genotypes)
 
 
 def _frame_library(settings: Sourcing) -> ModuleType:
@@ -33,6 +36,17 @@ def _frame_library(settings: Sourcing) -> ModuleType:
         if any(formats.is_large_table(each) for each in sets):
             return import_rapids("cudf")
     return pd
+
+
+def _side_columns(settings: Sourcing, samples: Samples) -> dict[str, Texts]:
+    """Return the columns of the files that can give people's sex."""
+    columns: dict[str, Texts] = {}
+    files = {"pheno.file": settings.pheno.file, "clinical": getattr(settings, "clinical", None)}
+    for setting, name in files.items():
+        if name:
+            path = existing(name, setting)
+            columns |= joined_columns(path, samples, settings.table.id, Unlogged())[0]
+    return columns
 
 
 def request_for(settings: Sourcing) -> Request:
@@ -47,6 +61,7 @@ def request_for(settings: Sourcing) -> Request:
     request.ends = {} if settings.genes.file else None
     if settings.select.keep or settings.select.remove:
         request.sample_filter = lambda samples: chosen_samples(settings, samples, request.notes)
+    request.side_columns = partial(_side_columns, settings)
     return request
 
 
@@ -57,7 +72,9 @@ def check_input_fits(settings: Sourcing) -> None:
     formats.check_sets_fit(locate_all(settings.input, settings.sample_file), request)
 
 
-def with_genes(genotypes: Read, settings: GeneSettings, request: Request | None = None) -> Read:
+def with_genes[Read: Genotypes](
+    genotypes: Read, settings: GeneSettings, request: Request | None = None
+) -> Read:
     """Add any genes of `genes.file`. The `request` that read the genotypes knows more of them."""
     if not (genes := read_genes(settings)):
         return genotypes
@@ -66,6 +83,11 @@ def with_genes(genotypes: Read, settings: GeneSettings, request: Request | None 
         request.chosen_variants(genotypes.variants)
     genes = replace(genes, autosomes=genotypes.autosomes or HUMAN_AUTOSOMES)
     if settings.check_build:
+        if request.genetic_map:
+            raise InputError(
+                "The input's map is taken to be in centimorgans, which place no marker near a "
+                "gene. Leave out genes.file or, if it is in megabases, set genes.check_build=false."
+            )
         ends = dict.fromkeys(request.chromosomes, 0) | (request.ends or {})
         whole = not request.variant_filters
         genes.check_build(ends, request.build, genotypes.variants if whole else None)

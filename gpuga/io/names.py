@@ -19,6 +19,8 @@ ROW_NUMBER = (
     *("unnamed0", "level0", "x", "obs", "n"),
 )
 VARIANT = ("snp", "snpid", "snpname", "rsid", "rs", "marker", "markername", "variant", "variantid")
+CHROMOSOME = ("chr", "chrom", "chromosome", "chromosomename", "chrname")
+POSITION = ("pos", "position", "bp", "physicalposition", "positionbp", "bpposition", "mapinfo")
 PARENTS = ("pat", "mat", "pid", "mid", "father", "fatherid", "mother", "motherid")
 HEADINGS = ("iid", "fid", "id", "sampleid", "status")
 """A row with one of these is the header, whatever stands above it."""
@@ -31,6 +33,12 @@ _COVARIATE = re.compile(
 _ROLES = frozenset((*FAMILY, *STATUS, *SEX, *PARENTS))
 _BARE_MARKER = re.compile(r"rs\d+|(chr)?(\d+|[XY]):\d+([:_][ACGT]+){0,2}")
 _MARKER = re.compile(r"(?<![a-z])rs\d+|^(chr)?(\d+|[xy]):\d+|^chr(\d+|[xy])[._]\d{3}", re.I)
+_PLAIN_WORDS = re.compile(r"(?!.*[A-Z]{2})(?:[^\W\d]|[ .-]){2,}")
+_SUMMARY = re.compile(
+    r"((grand|overall|column) )?(mean|average|avg|median|total|sum|count|minimum|maximum|variance|"
+    r"(st|std|standard)[. ]*(dev|deviation|err|error))s?([ :.(][\D]*)?",
+    re.I,
+)
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
@@ -57,6 +65,21 @@ def is_marker(name: str) -> bool:
 def is_bare_marker(name: str) -> bool:
     """Say whether a name is an rs number or a place in the genome, and nothing else."""
     return _BARE_MARKER.fullmatch(name) is not None
+
+
+def is_plain_words(name: str) -> bool:
+    """Say whether a name has neither digits, nor symbols, nor capitals in a row, as a gene has."""
+    return _PLAIN_WORDS.fullmatch(name) is not None
+
+
+def is_summary(label: str) -> bool:
+    """Say whether a row or column is labelled as a statistic, such as Mean or Total."""
+    return _SUMMARY.fullmatch(label) is not None
+
+
+def may_be_marker(name: str) -> bool:
+    """Say whether a name is neither that of another role, nor plain words."""
+    return not (is_no_marker(name) or is_plain_words(name))
 
 
 def is_no_marker(name: str) -> bool:

@@ -12,16 +12,9 @@ from gpuga.errors import InputError
 from gpuga.genotypes import Calls, Genotypes
 from gpuga.hardware import thread_count, thread_pool
 from gpuga.io.dosages import Dosages
+from gpuga.io.pgen_header import pgen_header
 from gpuga.io.plink import survey
-from gpuga.io.request import Request, room_for
-from gpuga.io.text import reading
-
-
-def _may_hold_dosages(pgen: Path) -> bool:
-    """Go by the header: its storage mode, and whether a record's type has room to say so."""
-    with reading(pgen), pgen.open("rb") as stream:
-        header = stream.read(12).ljust(12, b"\0")
-    return header[2] in (3, 4) or (header[2] >= 0x10 and header[11] & 0xC == 4)
+from gpuga.io.request import Request, haploid_by_sex, room_for
 
 
 def read_pgen(files: list[Path], request: Request) -> Genotypes:
@@ -35,12 +28,15 @@ def read_pgen(files: list[Path], request: Request) -> Genotypes:
         options["allele_idx_offsets"] = np.r_[0, (alternates + 1).cumsum()].astype(np.uintp)
     builder = room_for(pgen, len(kept), len(site))
 
-    imputed = (alternates[site] == 1) & _may_hold_dosages(pgen)
+    header = pgen_header(pgen)
+    imputed = (alternates[site] == 1) & bool(header and header.may_hold_dosages)
+    haploid = haploid_by_sex(samples[kept], request)
 
     def read_dosages(reader: Any, rows: Indices, tallies: Counter[str]) -> None:
         values = np.empty((len(rows), len(kept)), np.float32)
         reader.read_dosages_list(site[rows].astype(np.uint32), values, 1)
-        described, found = Dosages(values).called(variants[rows], tallies)
+        dosages = Dosages(values, haploid=haploid(variants[rows]))
+        described, found = dosages.called(variants[rows], tallies)
         builder.put(rows, found)
         variants.info[rows] = described.info
 

@@ -1,7 +1,6 @@
 """PLINK's file sets: bed/bim/fam and ped/map, and the lists that go with a .pgen file."""
 
 import shlex
-import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from gpuga.io.alleles import allele_numbers, from_allele_pairs, split_alternates
 from gpuga.io.genotype_table import from_allele_columns
 from gpuga.io.ids import samples_of
 from gpuga.io.layout import SPACES
+from gpuga.io.pgen_header import pgen_header
 from gpuga.io.request import Parts, Request, check_size, collected, room_for, with_names
 from gpuga.io.sample_lists import listed_people, with_fam_names
 from gpuga.io.sites import BIM_COLUMNS, MAP_COLUMNS, read_sites
@@ -48,7 +48,15 @@ def survey(files: list[Path], request: Request, multiallelic: bool) -> Survey:
     check_size(genotypes, len(kept), 0)
     parts, sites, alleles, alternates = [], [], [], []
     rows = count = 0
+    header = pgen_header(genotypes) if multiallelic else None
+    provisional = header.provisional() if header else None
+    # A .bim file cannot say which allele is the genome's own.
+    unknown = provisional is None and not (header and ".pvar" in variant_list.name.lower())
     for part in read_sites(variant_list, BIM_COLUMNS, request):
+        if unknown:
+            part.reference[:] = ""
+        elif provisional is not None:
+            part.reference[np.flatnonzero(provisional[rows : rows + len(part)])] = ""
         if multiallelic:
             variants, site, allele = split_alternates(part, request)
         else:
@@ -76,11 +84,9 @@ def check_set_fits(files: list[Path], is_bed: bool) -> None:
             samples = max(1, sum(not line.isspace() for line in stream))
         variants = (genotypes.stat().st_size - len(_BED_START)) // ((samples + 3) // 4)
     else:
-        with reading(genotypes), genotypes.open("rb") as octets:
-            header = octets.read(11)
-        if len(header) < 11 or header[:2] != _BED_START[:2] or header[2] < 2:
+        if (header := pgen_header(genotypes)) is None:
             return
-        variants, samples = struct.unpack("<II", header[3:])
+        variants, samples = header.variants, header.samples
     check_size(genotypes, samples, variants)
 
 

@@ -1,7 +1,7 @@
 """Stretches of the genome, and the variants that lie in them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,26 +58,33 @@ class Regions(NamedTuple):
         return held
 
 
+def split_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number and the cells of each line that is not blank."""
+    with open_text(path) as stream:
+        for number, line in enumerate(stream, 1):
+            if line.strip(BLANKS):
+                divider = next((each for each in "\t;," if line.count(each) > 1), None)
+                cells = [cell.strip(' "\n') for cell in line.split(divider)]
+                spaced = " " in cells[0] and cells[0].split()[1].isdecimal()
+                yield number, line.split() if spaced else cells
+
+
 def bed_rows(path: Path) -> list[tuple[str, int, int, str]]:
     """Return a BED file's stretches, each with any name. BED counts its starts from 0."""
     rows = list[tuple[str, int, int, str]]()
-    with open_text(path) as stream:
-        for number, line in enumerate(stream, 1):
-            if not line.strip(BLANKS) or _NOT_A_ROW.match(line):
+    for number, cells in split_lines(path):
+        if _NOT_A_ROW.match(cells[0]):
+            continue
+        if len(cells) > 2 and cells[1].isdecimal() and cells[2].isdecimal():
+            if int(cells[1]) <= int(cells[2]):
+                rows.append((cells[0], int(cells[1]) + 1, int(cells[2]), "".join(cells[3:4])))
                 continue
-            divider = next((each for each in "\t;," if line.count(each) > 1), None)
-            cells = [cell.strip(' "\n') for cell in line.split(divider)]
-            cells = line.split() if " " in cells[0] else cells
-            if len(cells) > 2 and cells[1].isdecimal() and cells[2].isdecimal():
-                if int(cells[1]) <= int(cells[2]):
-                    rows.append((cells[0], int(cells[1]) + 1, int(cells[2]), "".join(cells[3:4])))
-                    continue
-            elif not rows and not any(cell[:1].isdigit() for cell in cells[1:3]):
-                continue  # a title or a header
-            raise InputError(
-                f"{path}, line {number}: expected a chromosome, and then a start and an end in "
-                "rising order, as BED has them. Correct that line."
-            )
+        elif not rows and not any(cell[:1].isdigit() for cell in cells[1:3]):
+            continue  # a title or a header
+        raise InputError(
+            f"{path}, line {number}: expected a chromosome, and then a start and an end in "
+            "rising order, as BED has them. Correct that line."
+        )
     if not rows:
         raise InputError(f"{path} lists no stretch as a chromosome, a start and an end.")
     return rows

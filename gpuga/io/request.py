@@ -4,18 +4,25 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from types import ModuleType
 
 import numpy as np
 import pandas as pd
 
 from gpuga import settings
-from gpuga.arrays import Flags, Indices
+from gpuga.arrays import Flags, Indices, Texts
 from gpuga.errors import InputError
 from gpuga.genotypes import Calls, CallsBuilder, Genotypes, Samples, Variants
 from gpuga.hardware import require_memory
-from gpuga.io.chromosomes import declared_autosomes, declared_build
+from gpuga.io.chromosomes import (
+    declared_autosomes,
+    declared_build,
+    infer_autosomes,
+    plain_chromosomes,
+)
 from gpuga.io.dosages import Dosages
+from gpuga.io.ploidy import SINGLE_IN_ALL, SINGLE_IN_ONE_SEX, Sexes, sexes_in
 from gpuga.io.regions import Regions
 from gpuga.notes import Notes, counted
 from gpuga.settings import MAX_SAMPLES, MAX_VARIANTS
@@ -26,6 +33,9 @@ MULTIALLELIC = (
     "{:site has/sites have} more than two alleles. Each further allele is a variant of its own, "
     "named id:allele, that counts the copies of that allele."
 )
+POLYPLOID = "{:call has/calls have} more than two alleles, which counts as missing."
+_MOST_POLYPLOID, _FEW_CALLS = 0.1, 10
+"""So large a share of calls, and more than so many, is no trisomy or artefact."""
 
 
 @dataclass
@@ -39,6 +49,7 @@ class Request:
         records_per_byte: what an indexed file gives instead, spread along the genome.
         model_variants: those that a model needs, which a gVCF may only imply.
         sample_filter: picks the people to read.
+        side_columns: gives some people's columns in the other files that the settings name.
         table: what the settings say of a table's columns.
         not_genotypes: columns of a table that the settings give another role.
         surely_genotypes: columns of a table that must be genotypes.
@@ -47,6 +58,7 @@ class Request:
         autosomes: their number, once a setting, a header or all the chromosomes' names tell it.
         chromosomes: every chromosome in the input, whether or not its variants are chosen.
         build: the genome build, if a header gives it.
+        genetic_map: whether the positions were made from centimorgans.
         ends: if it is wanted, the last position seen on each chromosome.
         indexed_bytes: the size of the files that were read through an index.
         tallies: counts of special cases, keyed by a sentence with a place for the count.
@@ -58,6 +70,7 @@ class Request:
     records_per_byte: float = 0.0
     model_variants: Variants | None = None
     sample_filter: Callable[[Samples], Flags] | None = None
+    side_columns: Callable[[Samples], dict[str, Texts]] = lambda samples: {}
     table: settings.Tables = field(default_factory=settings.Tables)
     not_genotypes: frozenset[str] = frozenset()
     surely_genotypes: frozenset[str] = frozenset()
@@ -66,6 +79,7 @@ class Request:
     autosomes: int | None = None
     chromosomes: set[str] = field(default_factory=set)
     build: str | None = None
+    genetic_map: bool = False
     ends: dict[str, int] | None = None
     indexed_bytes: int = 0
     notes: Notes = field(default_factory=Notes)
@@ -75,6 +89,14 @@ class Request:
         """Note what the comments of a VCF or .pvar file say of the genome."""
         self.autosomes = self.autosomes or declared_autosomes(header)
         self.build = self.build or declared_build(header)
+
+    def plain_chromosomes(self, chromosomes: Texts) -> Texts:
+        """Spell chromosomes in one way, by what is known of the genome so far."""
+        return plain_chromosomes(chromosomes, self.autosomes or infer_autosomes(self.chromosomes))
+
+    def sexes(self, samples: Samples) -> Sexes:
+        """Return the sex of a file's people, from its own columns or from another file."""
+        return sexes_in(samples.columns | self.side_columns(samples), len(samples))
 
     def chosen_variants(self, variants: Variants) -> Flags:
         """Flag the variants to read."""
@@ -146,13 +168,38 @@ def concatenated(
     return Genotypes(samples, variants, builder.finished())
 
 
+def haploid_by_sex(samples: Samples, request: Request) -> Callable[[Variants], Flags | None]:
+    """Return what flags [variant, person] single copies, for a format that does not record them."""
+    sexes = cache(lambda: request.sexes(samples))
+
+    def flags(variants: Variants) -> Flags | None:
+        plain = request.plain_chromosomes(variants.chromosomes)
+        if {*plain}.isdisjoint(SINGLE_IN_ONE_SEX + SINGLE_IN_ALL):
+            return None
+        return np.array([sexes().with_one(each) for each in plain])
+
+    return flags
+
+
+def polyploid_error(label: object) -> InputError:
+    """Return the error for a file with more than two copies of its chromosomes."""
+    return InputError(
+        f"{label} is polyploid: it gives people more than two alleles at a site, and gpuga counts "
+        "0, 1 or 2. Keep only the diploid, or write each genotype as 0, 1 or 2 first."
+    )
+
+
 def collected(label: object, samples: Samples, parts: Parts, request: Request) -> Genotypes:
     """Return the genotypes of the chosen people, given blocks of everyone's."""
     kept = request.chosen_samples(samples)
     check_size(label, len(kept), 0)
-    everyone = len(kept) == len(samples)
+    everyone, calls, before = len(kept) == len(samples), 0, request.tallies[POLYPLOID]
 
     def of_kept(variants: Variants, block: Calls | Dosages) -> tuple[Variants, Calls]:
+        nonlocal calls
+        calls += len(variants) * len(samples)
+        if request.tallies[POLYPLOID] - before > max(_FEW_CALLS, _MOST_POLYPLOID * calls):
+            raise polyploid_error(label)
         if isinstance(block, Dosages):
             return (block if everyone else block.of_people(kept)).called(variants, request.tallies)
         return variants, block if everyone else block.with_samples(kept)
@@ -160,10 +207,9 @@ def collected(label: object, samples: Samples, parts: Parts, request: Request) -
     return concatenated(label, samples[kept], itertools.starmap(of_kept, parts))
 
 
-def with_names(variants: Variants, other_is_reference: bool = False) -> Variants:
-    """Name the variants that have no id, and note the reference allele where it is known."""
-    ids = variants.ids.copy()
-    reference = variants.other.copy() if other_is_reference else variants.reference.copy()
+def with_names(variants: Variants) -> Variants:
+    """Name the variants that have no id, and note the reference allele where an id spells it."""
+    ids, reference = variants.ids.copy(), variants.reference.copy()
     if ":" in "".join(ids):
         # An id such as 1:1000:AT:A outlasts PLINK's swapping of alleles.
         for at, name in enumerate(ids.tolist()):

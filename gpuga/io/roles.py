@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuga.arrays import Flags, Floats, Indices, Texts, blocks
+from gpuga.arrays import Flags, Floats, Indices, Texts, blocks, texts
 from gpuga.errors import InputError
 from gpuga.genotypes import MISSING
 from gpuga.io import names
 from gpuga.io.alleles import NO_ALLELE, allele_numbers
+from gpuga.io.amounts import without_codes
 from gpuga.io.cells import as_numbers, is_missing
 from gpuga.io.ids import named_column
 from gpuga.io.request import Request
@@ -27,9 +28,12 @@ _VCF_CALL = re.compile(r"([01.])[/|]([01.])")
 _ALLELE = re.compile(r"[ACGT]+|[BDI*]|DEL|INS", re.I)
 _ALLELE_COLUMN = re.compile(r"(.+?)(?:[._ -]a|[._ -]*allele[._ -]?)[12]", re.I)
 _SUFFIXED = re.compile(r"(.+?)(?:\.{3}\d+|[\W_]+\d|(?:[\W_]+|(?<=\d))[a-z]{1,8}[._ ]?\d?)\W?", re.I)
-_PLAIN_WORDS = re.compile(r"(?!.*[A-Z]{2})(?:[^\W\d]|[ .-]){2,}")
+_NO_CALL = re.compile(r"-|not ?[a-z]{1,2}", re.I)
+"""R/qtl writes these for a missing call, and for one that only rules out a homozygote."""
 _MOST_ALLELES, _MANY_ALIKE = 50, 5
 
+Codes = dict[str, tuple[str, str]]
+"""The two alleles that each of a table's own codes stands for. They are empty for no call."""
 Pairs = dict[int, tuple[str, int]]
 """By a variant's first allele column: its name, and its second column."""
 
@@ -62,21 +66,34 @@ class Form(IntEnum):
 class Cells:
     """What each text in a table's vocabulary means as a genotype."""
 
-    def __init__(self, vocabulary: Texts, missing_codes: list[str]) -> None:
+    def __init__(
+        self, vocabulary: Texts, missing_codes: list[str], codes: Codes | None = None
+    ) -> None:
         self.numbers: Floats = as_numbers(vocabulary)
+        self.codes = codes or {}
+        numeric = dict(zip(as_numbers(texts(self.codes)), self.codes, strict=True))
+        if (numbered := np.isin(self.numbers, list(numeric))).any():
+            vocabulary = vocabulary.copy()
+            vocabulary[numbered] = [numeric[each] for each in self.numbers[numbered]]
+            self.numbers[numbered] = np.nan
         self.kinds = np.where(np.isnan(self.numbers), Kind.WORD, Kind.NUMBER).astype(np.int8)
         words = np.flatnonzero(np.isnan(self.numbers))
         halves = np.full((len(words), 2), "", object)
         for half, at, absent in zip(halves, words, is_missing(vocabulary[words]), strict=True):
             text = vocabulary[at]
-            if absent:
+            if alleles := self.codes.get(text.upper()):
+                half[:], self.kinds[at] = alleles, Kind.PAIR if all(alleles) else Kind.ABSENT
+            elif absent or _NO_CALL.fullmatch(text):
                 self.kinds[at] = Kind.ABSENT
             elif _VCF_CALL.fullmatch(text):
                 self.numbers[at] = np.nan if "." in text else text.count("1")
                 self.kinds[at] = Kind.ABSENT
             elif pair := _LETTERS.fullmatch(text):
-                half[:] = [allele.upper() for allele in pair.groups() if allele]
-                self.kinds[at] = Kind.ABSENT if NO_ALLELE.intersection(half) else Kind.PAIR
+                both = [allele.upper() for allele in pair.groups() if allele]
+                if NO_ALLELE.intersection(both):
+                    self.kinds[at] = Kind.ABSENT
+                else:
+                    half[:], self.kinds[at] = both, Kind.PAIR
             elif _ALLELE.fullmatch(text):
                 self.kinds[at] = Kind.BASE
         within = (self.numbers >= 0) & (self.numbers <= 2)
@@ -87,14 +104,12 @@ class Cells:
             [Kind.ZERO + dosages, Kind.NEARLY, Kind.HALF],
             Kind.BETWEEN,
         )
-        numbers, self.alleles = allele_numbers(halves.ravel())
+        numbers, self.alleles = allele_numbers(halves.ravel(), frozenset({""}))
         self.halves = np.full((len(vocabulary), 2), MISSING, np.int32)
         self.halves[words] = numbers.reshape(-1, 2)
 
         if missing_codes:
-            codes = np.array([code.lower() for code in missing_codes], object)
-            coded = np.isin([text.lower() for text in vocabulary], codes)
-            coded |= np.isin(self.numbers, as_numbers(codes))
+            coded = without_codes(vocabulary, missing_codes) == ""
             self.kinds[coded], self.numbers[coded] = Kind.ABSENT, np.nan
             self.halves[coded] = MISSING
 
@@ -119,7 +134,7 @@ def _tally(table: Table, cells: Cells) -> Indices:
     return tally
 
 
-def _same_stem(table: Table, columns: Indices) -> dict[str, list[int]]:
+def same_stem(table: Table, columns: Indices) -> dict[str, list[int]]:
     """Group columns by their names less any suffix. One without a name goes with the last."""
     stems: dict[str, list[int]] = {}
     for at in columns.tolist():
@@ -157,7 +172,7 @@ def _allele_pairs(table: Table, cells: Cells, tally: Indices, free: Flags) -> Pa
     whole = tally[Kind.ZERO : Kind.NEARLY].sum(axis=0)
     pairs, numbered, suffixed = Pairs(), Pairs(), Pairs()
     taken: set[int] = set()
-    stems = _same_stem(table, np.flatnonzero(free))
+    stems = same_stem(table, np.flatnonzero(free))
     for stem, pair in sorted(stems.items(), key=lambda each: -len(each[0])):
         if len(pair) != 2 or taken.intersection(pair):
             continue
@@ -211,7 +226,11 @@ def _check_cells(table: Table, cells: Cells, tally: Indices, forms: Indices) -> 
                     "Single alleles need two columns for each variant, such as rs1.a1 and rs1.a2. "
                 )
             elif not tally[Kind.TWO, forms == form].any() and "-1" in table.column(column):
-                more = "If the genotypes are coded -1, 0 and 1, add one to them all. "
+                more = "If the genotypes are coded -1, 0 and 1, add table.codes=[-1,0,1]. "
+            elif {"3", "4"} <= {*table.column(column)}:
+                more = "Polyploid counts cannot be read. "
+            elif not tally[Kind.ZERO, forms == form].any() and "3" in table.column(column):
+                more = "If the genotypes are coded 1, 2 and 3, add table.codes=[1,2,3]. "
             _refuse_odd_cell(table, column, odd[cells.kinds], expected, more)
 
     lettered = (forms == Form.ALLELE) & (2 * tally[Kind.BASE] > len(table))
@@ -264,7 +283,7 @@ def _guess_forms(
     present = tally[Kind.ZERO :].sum(axis=0)
     whole = tally[Kind.ZERO : Kind.NEARLY]
     marker = np.array([names.is_marker(name) for name in table.names], bool)
-    worded = np.array([bool(_PLAIN_WORDS.fullmatch(name)) for name in table.names], bool)
+    worded = np.array([names.is_plain_words(name) for name in table.names], bool)
     shapes = np.array([re.sub(r"\d+", "#", name) for name in table.names], object)
     numbered = np.array(["#" in shape for shape in shapes], bool)
     by_cells = letters | (counts & whole.all(axis=0) & (whole.sum(axis=0) == present))
@@ -285,7 +304,7 @@ def _guess_forms(
     unread = free & like_the_others & ~counts & ~letters & (tally[Kind.NUMBER] == 0)
     letters |= unread & (tally[Kind.PAIR] > dosages)
     counts |= unread & ~letters & (only_dosages | (dosages > tally[Kind.BETWEEN]))
-    in_letters = letters.sum() >= max(1, np.count_nonzero(counts & by_cells))
+    in_letters = letters.any() and letters.sum() >= np.count_nonzero(counts & by_cells)
     if in_letters:
         counts &= like_the_others
     else:
@@ -315,8 +334,8 @@ def _listed(table: Table, patterns: list[str]) -> Flags:
     return np.array([name in listed for name in lowered], bool)
 
 
-def column_roles(table: Table, cells: Cells, request: Request, first: int | None) -> Roles:
-    """Decide each column's form, and check its cells. A format may fix the `first` of genotypes."""
+def column_roles(table: Table, cells: Cells, request: Request, fixed: Flags | None) -> Roles:
+    """Decide each column's form, and check its cells. A format may have `fixed` the genotypes'."""
     tally = _tally(table, cells)
     excluded = {names.key(name) for name in request.not_genotypes}
     free = np.array([key not in excluded for key in table.keys], bool)
@@ -325,21 +344,25 @@ def column_roles(table: Table, cells: Cells, request: Request, first: int | None
     sure = np.array([name in request.surely_genotypes for name in table.names], bool)
     if request.table.genotypes:
         sure = free = free & _listed(table, request.table.genotypes)
-    elif first:
-        free &= [at >= first and not name.endswith("_HET") for at, name in enumerate(table.names)]
-        sure = free
+    elif fixed is not None:
+        sure = free = free & fixed
     else:
         unnamed = [at > 1 and not name for at, name in enumerate(table.names)]
         unnamed_allele = (tally[Kind.ABSENT] < len(table)) & unnamed
         free &= sure | unnamed_allele | [not names.is_no_marker(name) for name in table.names]
 
     forms = np.zeros(len(table.names), np.int64)
-    pairs = {} if first else _allele_pairs(table, cells, tally, free)
+    pairs = {} if fixed is not None or cells.codes else _allele_pairs(table, cells, tally, free)
     forms[[*pairs, *(second for _, second in pairs.values())]] = Form.ALLELE
     free = free & (forms == Form.NONE) & [bool(name) for name in table.names]
     counts, letters, passed_over = np.zeros((3, len(free)), bool)
-    if not first:
+    if fixed is None:
         counts, letters, passed_over = _guess_forms(table, tally, free, request.mixed)
+    # A treatment or a block can be written A and B too.
+    if cells.codes and fixed is None:
+        worded = letters & [names.is_plain_words(name) for name in table.names]
+        if 2 * worded.sum() < letters.sum():
+            letters, passed_over = letters & ~worded, passed_over | worded
     if len(pairs) > np.count_nonzero(counts | letters):
         stays = np.array([names.is_marker(name) for name in table.names], bool)
         passed_over |= counts & ~stays

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gpuga.errors import InputError
 from gpuga.genotypes import Samples
+from gpuga.io.cells import CATEGORY, TRAIT
 from gpuga.io.ids import samples_of
 from gpuga.io.layout import SPACES, find_layout, wrong_header
 from gpuga.io.table import Chunk, Table, read_table
@@ -13,6 +14,7 @@ from gpuga.io.text import stem_and_ending
 SAMPLE_FILES = (".sample", ".fam", ".tfam", ".psam")
 _FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _OXFORD_KINDS = {"0", "D", "C", "P", "B"}
+_DECLARED = {"D": CATEGORY, "P": TRAIT, "B": TRAIT}
 
 
 def with_fam_names(table: Table) -> Table:
@@ -34,11 +36,18 @@ def _oxford_table(path: Path) -> Table:
             f"{path}, line {table.lines[0]}: expected each column's kind (0, D, C, P or B), and "
             "below that a line for each person. Restore that line."
         )
+    kinds = {
+        name: _DECLARED[kind]
+        for name, kind in zip(table.names, table.head(1)[0], strict=True)
+        if kind in _DECLARED
+    }
+    table = table.rows(slice(1, len(table)))
     ids = ["FID", "IID"] if table.keys[1:2] == ["id2"] else ["IID"]
     used = [at for at, key in enumerate(table.keys) if key != "missing"]
+    if len(ids) == 2 and len(set(table.column(1))) == 1 < len(table):  # ID_2 is not in use
+        ids, used = ["IID"], [0, *used[2:]]
     headings = ids + [table.names[at] for at in used[len(ids) :]]
-    chunks = [Chunk(table.codes(used)[1:], 0)]
-    return Table(table.label, headings, table.lines[1:], table.vocabulary, chunks)
+    return replace(table, names=headings, chunks=[Chunk(table.codes(used), 0)], kinds=kinds)
 
 
 def sample_table(path: Path) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 from gpuga.arrays import Indices, texts
 from gpuga.errors import InputError
 from gpuga.genotypes import Variants
-from gpuga.io.cells import as_numbers
+from gpuga.io.cells import as_numbers, is_missing
 from gpuga.io.layout import wrong_length
 from gpuga.io.request import Request
 from gpuga.io.text import open_text, whole_lines
@@ -41,21 +41,26 @@ def _columns_of(
 
 
 def whole_positions(path: object, cells: list[str], ids: list[str], before: int) -> Indices:
-    """Read the positions of some variants, which follow so many others."""
+    """Read the positions of some variants, which follow so many others. An unknown one is 0."""
     try:
         positions = np.array(cells, np.float64)
     except ValueError:
         positions = np.where(["," in cell for cell in cells], np.nan, as_numbers(texts(cells)))
+    if np.isnan(positions).any():
+        positions[is_missing(texts(cells))] = 0
     for at in np.flatnonzero(~(abs(positions) < _FARTHEST) | (positions != positions.round()))[:1]:
         raise InputError(
             f"{path}, variant {before + at + 1} ({ids[at]}): expected a whole number as its "
             f"position, but found {cells[at]!r}. Correct that line."
         )
-    return positions.astype(np.int64)
+    return positions.astype(np.int64).clip(0)
 
 
 def read_sites(path: Path, plain_columns: tuple[str, ...], request: Request) -> Iterator[Variants]:
-    """Yield a file's sites in parts. `plain_columns` are those of a file without a header."""
+    """Yield a file's sites in parts. `plain_columns` are those of a file without a header.
+
+    REF is given as the reference allele unless INFO flags it as provisional (PR).
+    """
     with open_text(path) as stream:
         first_line, text = 1, stream.readline()
         while text and (text.startswith("##") or not text.strip()):
@@ -82,6 +87,9 @@ def read_sites(path: Path, plain_columns: tuple[str, ...], request: Request) -> 
             alleles = [np.array(cells.get(name, ""), object) for name in ("ALT", "REF")]
             alleles = [np.where((each == "0") | (each == "."), "", each) for each in alleles]
             positions = whole_positions(path, cells["POS"], cells["ID"], count)
-            yield Variants.of(cells["ID"], cells["CHROM"], positions, *alleles)
+            sites = Variants.of(cells["ID"], cells["CHROM"], positions, *alleles)
+            sites.reference[:] = sites.other
+            sites.reference[["PR" in each.split(";") for each in cells.get("INFO", ())]] = ""
+            yield sites
             line += lines.count("\n")
             count += len(cells["ID"])

@@ -1,6 +1,5 @@
 """Find the status column, and read its labels as cases and controls, or as a trait."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +11,23 @@ from gpuga.arrays import Floats, Texts, texts
 from gpuga.errors import InputError, SettingsError
 from gpuga.genotypes import MISSING, Genotypes, Samples
 from gpuga.io import names
-from gpuga.io.cells import as_labels, as_measurements, as_numbers, find_label, is_missing
+from gpuga.io.amounts import (
+    NO_CODES,
+    as_amounts,
+    as_measurements,
+    check_no_codes,
+    is_word,
+    stray_nines,
+    without_codes,
+)
+from gpuga.io.cells import (
+    CATEGORY,
+    TRAIT,
+    as_labels,
+    as_numbers,
+    declared_kind,
+    find_label,
+)
 from gpuga.io.ids import is_row_numbers
 from gpuga.io.joining import joined_columns
 from gpuga.io.sample_lists import SAMPLE_FILES
@@ -25,7 +40,6 @@ from gpuga.stats.trait import MOST_CATEGORIES
 _CASES = {"case", "cases", "yes", "y", "true", "t", "affected"}
 _CONTROLS = {"control", "controls", "no", "n", "false", "f", "unaffected"}
 _MOST_LABELS = 12
-_MINUS_NINE = re.compile(r"-9([.,]0*)?")
 
 
 class NoStatusError(InputError):
@@ -37,6 +51,9 @@ def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
     if pheno.column is not None:
         return find_column(pheno.column, list(columns), "pheno.column", label)
     found = [name for name in columns if names.heading_key(name) in names.STATUS]
+    if not found:
+        traits = [name for name, cells in columns.items() if declared_kind(cells) == TRAIT]
+        found = traits if pheno.file or len(traits) == 1 else []
     if pheno.file and not found:
         found = [
             name for name in columns if names.heading_key(name) not in names.FAMILY + names.PERSON
@@ -136,45 +153,53 @@ def read_status(
     return status
 
 
-def _is_quantitative(cells: Texts, pheno: Pheno) -> bool:
+def _is_quantitative(cells: Texts, name: str, pheno: Pheno) -> bool:
     labelled = pheno.case is not None or pheno.control is not None
     if pheno.type == "quantitative" and labelled:
         raise SettingsError("pheno.case and pheno.control do not go with pheno.type=quantitative.")
     if pheno.type != "auto" or labelled:
         return pheno.type == "quantitative"
-    numbers = as_measurements("of the trait", cells)
+    if declared_kind(cells) == CATEGORY:
+        return False
+    numbers = as_measurements(name, cells)
     known = numbers[~np.isnan(numbers)]
-    return len(np.unique(known)) > MOST_CATEGORIES and 2 * len(known) > (~is_missing(cells)).sum()
+    return len(np.unique(known)) > MOST_CATEGORIES and len(known) > int(
+        is_word(cells, numbers).sum()
+    )
 
 
-def read_trait(cells: Texts, name: str, where: str, nines: str, notes: Notes) -> Floats:
-    """Return a trait's values, with NaN for the unknown.
+def read_trait(
+    cells: Texts, name: str, where: str, nines: str, codes: list[str], notes: Notes
+) -> Floats:
+    """Return a trait's values, with NaN for the unknown. `codes` is the `pheno.missing` setting.
 
     `nines` says what -9 is: `missing`, as in a .fam file; or a value, unless it lies far below all
     others, where it is `maybe missing` in a table for PLINK, and else `unexpected`.
     """
-    values = as_measurements(name, cells)
-    is_nine = np.array([bool(_MINUS_NINE.fullmatch(cell)) for cell in cells])
-    for at in np.flatnonzero(np.isnan(values) & ~is_missing(cells) & ~is_nine)[:1]:
+    amounts = as_amounts(name, cells)
+    for at in np.flatnonzero(is_word(cells, amounts))[:1]:
         raise InputError(
             f"{where} is read as a quantitative trait, but person {at + 1} has {cells[at]!r}. "
             "Correct it, or list it in pheno.missing."
         )
+    coded = stray_nines(amounts) & (NO_CODES not in codes)
+    coded |= (amounts == -9) & (nines == "missing")
+    values = np.where(coded, np.nan, amounts)
     if np.isnan(values).all():
         raise NoStatusError(f"{where} gives no one a value. Give a table of them with pheno.file=.")
-    low, high = np.nanmin(values), np.nanmax(values)
-    if nines != "missing" and low < 0 and low - (high - low) / 4 <= -9:
-        values[is_nine] = -9
-    elif nines == "unexpected" and is_nine.any():
+    if nines == "unexpected" and -9 in amounts[coded]:
         raise InputError(
-            f"{where} holds -9, far below its other values ({low:g} to {high:g}). If that marks a "
-            "missing value, add pheno.missing=[-9]; if it is a value, shift the trait."
+            f"{where} holds -9, far below its other values ({np.nanmin(values):g} to "
+            f"{np.nanmax(values):g}). If that marks a missing value, add pheno.missing=[-9]; if it "
+            f"is a value, add pheno.missing=[{NO_CODES}]."
         )
+    # One such number is pulled in with the other wild outliers.
+    check_no_codes(values, where, "pheno.missing", codes, least=2)
+    counting = "".join(f", counting {code:.12g}" for code in np.unique(amounts[coded]))
     unknown = np.isnan(values)
     notes.add(
         f"Quantitative trait from {where}: {(~unknown).sum():,} values, with a median of "
-        f"{np.nanmedian(values):.4g}; {unknown.sum():,} unknown"
-        f"{', counting -9' if (is_nine & unknown).any() else ''}."
+        f"{np.nanmedian(values):.4g}; {unknown.sum():,} unknown{counting}."
     )
     return values
 
@@ -200,16 +225,10 @@ def read_phenotypes(genotypes: Genotypes, settings: Sourcing, notes: Notes) -> P
         if path.suffix.lower().startswith(".phe") or "fid" in map(names.key, columns):
             nines = "maybe missing"
     name = status_column(columns, pheno, label)
-    cells, where = columns[name], f"column {name} of {label}"
-    if pheno.missing:
-        codes = texts(code.lower() for code in pheno.missing)
-        coded = np.isin([cell.lower() for cell in cells], codes) | np.isin(
-            as_numbers(cells), as_numbers(codes)
-        )
-        coded |= np.array([bool(_MINUS_NINE.fullmatch(cell)) for cell in cells]) & ("-9" in codes)
-        cells = np.where(coded, "", cells)
-    if quantitative := _is_quantitative(cells, pheno):
-        values = read_trait(cells, name, where, "missing" if from_plink else nines, notes)
+    cells, where = without_codes(columns[name], pheno.missing), f"column {name} of {label}"
+    if quantitative := _is_quantitative(cells, name, pheno):
+        nines = "missing" if from_plink else nines
+        values = read_trait(cells, name, where, nines, pheno.missing, notes)
     else:
         status = read_status(cells, pheno, from_plink, where, notes)
         values = np.where(status == MISSING, np.nan, status).astype(np.float64)

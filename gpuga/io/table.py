@@ -3,7 +3,7 @@
 import io
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +17,8 @@ from gpuga.arrays import Indices, Texts, texts
 from gpuga.errors import InputError
 from gpuga.hardware import require_memory
 from gpuga.io import names
+from gpuga.io.amounts import decimal_marks, mark_in_doubt
+from gpuga.io.cells import declared
 from gpuga.io.layout import BLANKS, SPACES, Layout, find_layout, wrong_header, wrong_length
 from gpuga.io.text import COMPRESSED, open_text, whole_lines
 from gpuga.io.workbooks import file_of
@@ -47,6 +49,8 @@ class Table:
     lines: Indices  # each row's line in the file
     vocabulary: Texts
     chunks: list[Chunk]
+    separator: str = field(default="", kw_only=True)
+    kinds: dict[str, str] = field(default_factory=dict, kw_only=True)  # as the file declares them
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -61,6 +65,35 @@ class Table:
         """Return one column's texts."""
         return np.asarray(self.vocabulary[self.codes([column])[:, 0]])
 
+    def head(self, rows: int, columns: Any = slice(None)) -> Texts:
+        """Return the [row, column] texts of the first rows."""
+        return self.vocabulary[self.rows(slice(0, rows)).codes(columns)]
+
+    def rows(self, kept: slice) -> Table:
+        """Return the table of a stretch of its rows."""
+        chunks, start = [], 0
+        for codes, offset in self.chunks:
+            own = slice(max(0, kept.start - start), max(0, kept.stop - start))
+            chunks.append(Chunk(codes[own], offset))
+            start += len(codes)
+        return replace(self, lines=self.lines[kept], chunks=chunks)
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        return decimal_marks(self.vocabulary)
+
+    def _settled(self, cells: Texts) -> Texts:
+        """Rewrite a column such as 3,350 by the way in which the table writes its fractions."""
+        if not (mark := mark_in_doubt(cells)):
+            return cells
+        # Tables are divided by semicolons where the comma marks decimals.
+        marks = self._decimal_marks or ({mark} if self.separator == ";" else set())
+        if marks and mark not in marks:
+            return texts(cell.replace(mark, "") for cell in cells)
+        if marks == {mark} and not any(map(str.isdecimal, cells)):
+            return texts(cell.replace(mark, ".") for cell in cells)
+        return cells
+
     def heading(self, column: int) -> str:
         """Return a column's name, or its number if it has none."""
         return self.names[column] or f"(column {column + 1})"
@@ -72,8 +105,9 @@ class Table:
         """
         found: dict[str, Texts] = {}
         for at in which:
-            name, cells = self.heading(at), self.column(at)
+            name, cells = self.heading(at), self._settled(self.column(at))
             cells = cells if rows is None else np.where(rows >= 0, cells[rows], "")
+            cells = declared(cells, self.kinds[name]) if name in self.kinds else cells
             found[f"{name} (column {at + 1})" if name in found else name] = cells
         return found
 
@@ -227,8 +261,9 @@ def read_table(
     row_names = header and len(first.cells) == width - 1
     if header and not row_names and len(first.cells) != width:
         raise wrong_header(path, first, width)
+    skipped = max(first.line, layout.last_tag) if header else first.line - 1
     chunks, vocabularies, lines = list[Chunk](), list[Texts](), list[Indices]()
-    for cells, vocabulary, numbers in _chunks(path, layout, first.line - 1 + header, frames):
+    for cells, vocabulary, numbers in _chunks(path, layout, skipped, frames):
         chunks.append(Chunk(cells, sum(map(len, vocabularies))))
         vocabularies.append(vocabulary)
         lines.append(numbers)
@@ -236,6 +271,7 @@ def read_table(
         raise InputError(f"{path} has no rows below its header. Check that it was saved whole.")
     headings = [""] * row_names + first.cells if header else [""] * width
     table = Table(str(path), headings, np.concatenate(lines), np.concatenate(vocabularies), chunks)
+    table = replace(table, separator=layout.separator, kinds=dict(layout.kinds))
     if row_names and not _starts_with_row_names(table):
         raise wrong_header(path, first, width)
     return table

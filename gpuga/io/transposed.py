@@ -7,12 +7,12 @@ import numpy as np
 
 from gpuga.arrays import texts
 from gpuga.errors import InputError
-from gpuga.genotypes import Genotypes, Variants
+from gpuga.genotypes import Genotypes, Samples, Variants
 from gpuga.io.alleles import allele_numbers, from_allele_pairs
 from gpuga.io.cells import as_numbers, is_missing
 from gpuga.io.chromosomes import is_chromosome
 from gpuga.io.dosages import Dosages
-from gpuga.io.request import Parts, Request, collected, with_names
+from gpuga.io.request import Parts, Request, collected, haploid_by_sex, with_names
 from gpuga.io.sample_lists import listed_people, no_sample_file
 from gpuga.io.sites import whole_positions
 from gpuga.io.table import Table, table_parts
@@ -51,8 +51,8 @@ def read_tped(files: list[Path], request: Request) -> Genotypes:
     return replace(collected(files[0], samples, parts, request), from_plink=True)
 
 
-def _gen_parts(files: list[Path], people: int, request: Request) -> Parts:
-    count = 0
+def _gen_parts(files: list[Path], samples: Samples, request: Request) -> Parts:
+    count, people, haploid = 0, len(samples), haploid_by_sex(samples, request)
     for part in table_parts(files[0], request.frames):
         if (leading := len(part.names) - 3 * people) not in (5, 6):
             raise _wrong_width(part, people, files[1], f"{5 + 3 * people:,} or {6 + 3 * people:,}")
@@ -72,7 +72,8 @@ def _gen_parts(files: list[Path], people: int, request: Request) -> Parts:
                 f"{part.place(chosen[row], leading + column)}: expected a probability, but found "
                 f"{part.vocabulary[codes[row, column]]!r}. Correct it."
             )
-        yield sites[chosen], Dosages.of_probabilities(numbers[codes], (len(chosen), people))
+        dosages = Dosages.of_probabilities(numbers[codes], (len(chosen), people))
+        yield sites[chosen], dosages._replace(haploid=haploid(sites[chosen]))
         count += len(part)
 
 
@@ -81,4 +82,4 @@ def read_gen(files: list[Path], request: Request) -> Genotypes:
     if len(files) == 1:
         raise no_sample_file(files[0])
     samples = listed_people(files[1])
-    return collected(files[0], samples, _gen_parts(files, len(samples), request), request)
+    return collected(files[0], samples, _gen_parts(files, samples, request), request)

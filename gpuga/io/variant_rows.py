@@ -17,7 +17,8 @@ from gpuga.arrays import Indices, Texts, texts
 from gpuga.errors import InputError
 from gpuga.genotypes import Variants
 from gpuga.io import names
-from gpuga.io.cells import is_missing
+from gpuga.io.cells import as_numbers, is_missing
+from gpuga.io.crosses import genetic_positions
 from gpuga.io.ids import is_row_numbers
 from gpuga.io.request import Request
 from gpuga.io.roles import Cells, Kind
@@ -25,8 +26,6 @@ from gpuga.io.sites import whole_positions
 from gpuga.io.table import Chunk, Table
 from gpuga.notes import abridged, counted
 
-_CHROMOSOME = ("chr", "chrom", "chromosome", "chromosomename", "chrname")
-_POSITION = ("pos", "position", "bp", "physicalposition", "positionbp", "bpposition", "mapinfo")
 _OTHER_NOTES = (
     *("cm", "alleles", "strand", "assembly", "center", "protlsid", "assaylsid", "panellsid"),
     *("panel", "qccode", "counted", "alt", "ref", "a1", "a2", "allele1", "allele2", "allelea"),
@@ -50,14 +49,14 @@ class Turned(NamedTuple):
 
 @dataclass(frozen=True)
 class _TurnedTable(Table):
-    """Some `rows` of another table as columns, after a column of ids that ends the vocabulary."""
+    """Some rows of another table as columns, after a column of ids that ends the vocabulary."""
 
     source: Table
-    rows: Indices
+    variants: Indices
     people: Indices
 
     def codes(self, columns: Any) -> Indices:
-        rows = np.r_[-1, self.rows][columns]
+        rows = np.r_[-1, self.variants][columns]
         found = np.empty((len(rows), len(self.people)), np.int32)
         found[rows < 0] = len(self.vocabulary) - len(self.people) + np.arange(len(self.people))
         start = 0
@@ -67,8 +66,11 @@ class _TurnedTable(Table):
             start += len(codes)
         return found.T
 
+    def head(self, rows: int, columns: Any = slice(None)) -> Texts:
+        return self.vocabulary[self.codes(columns)[:rows]]
+
     def place(self, row: int, column: int) -> str:
-        return self.source.place(self.rows[column - 1], self.people[row])
+        return self.source.place(self.variants[column - 1], self.people[row])
 
 
 def _shapes(cells: Iterable[str]) -> set[str]:
@@ -77,7 +79,7 @@ def _shapes(cells: Iterable[str]) -> set[str]:
 
 def describes_variants(heading: str) -> bool:
     """Say whether a column's name is one that a list of variants starts with."""
-    return names.key(heading) in (*names.VARIANT, *_CHROMOSOME, "")
+    return names.key(heading) in (*names.VARIANT, *names.CHROMOSOME, "")
 
 
 def _id_column(table: Table) -> int:
@@ -86,7 +88,7 @@ def _id_column(table: Table) -> int:
     named = (at for at, key in enumerate(table.keys) if key in names.VARIANT)
     like_markers = (at for at in leading if _mostly_markers(table.column(at)[:100]))
     plain = (at for at in leading if not is_row_numbers(table.names[at], table.column(at)))
-    others = (at for at in plain if table.keys[at] not in _CHROMOSOME + _POSITION)
+    others = (at for at in plain if table.keys[at] not in names.CHROMOSOME + names.POSITION)
     return next(itertools.chain(named, like_markers, others), 0)
 
 
@@ -110,9 +112,11 @@ def has_variants_in_rows(table: Table, request: Request) -> bool:
     if markers_across != markers_down:
         return markers_down
     if not markers_down:
-        if table.first_of(names.PERSON) is not None and table.first_of(_POSITION) is None:
+        if table.first_of(names.PERSON) is not None and table.first_of(names.POSITION) is None:
             return False
-        if key in names.VARIANT or (table.first_of(_CHROMOSOME) and table.first_of(_POSITION)):
+        if key in names.VARIANT or (
+            table.first_of(names.CHROMOSOME) and table.first_of(names.POSITION)
+        ):
             return len(set(ids)) > 4 or any(map(names.is_marker, ids))
         if len(across) < 3 or _shapes(ids) != _shapes(across):
             return False
@@ -122,15 +126,17 @@ def has_variants_in_rows(table: Table, request: Request) -> bool:
     )
 
 
-def _sites(table: Table, column: int) -> Variants:
+def _sites(table: Table, column: int, request: Request) -> Variants:
     """Return what the table says of each row's variant, whose id is in `column`."""
 
     def cells(known: tuple[str, ...]) -> Any:
         at = table.first_of(known)
         return "" if at is None else table.column(at)
 
-    ids, positions = table.column(column), cells(_POSITION)
-    if not isinstance(positions, str):
+    ids, positions = table.column(column), cells(names.POSITION)
+    if isinstance(positions, str) and table.first_of(("cm",)) is not None:
+        positions = genetic_positions(as_numbers(cells(("cm",))), request)
+    elif not isinstance(positions, str):
         known = [
             _GROUPING.sub("", cell) for cell in np.where(is_missing(positions), "0", positions)
         ]
@@ -140,7 +146,9 @@ def _sites(table: Table, column: int) -> Variants:
         alleles = [
             np.where(np.isin(each, ("0", ".")), "", each) for each in map(table.column, (4, 5))
         ]
-    return Variants.of(ids, cells(_CHROMOSOME), 0 if len(positions) == 0 else positions, *alleles)
+    return Variants.of(
+        ids, cells(names.CHROMOSOME), 0 if len(positions) == 0 else positions, *alleles
+    )
 
 
 def _as_one_column(table: Table) -> Table:
@@ -154,7 +162,7 @@ def _as_one_column(table: Table) -> Table:
 
 def _people_columns(table: Table, ids: int, request: Request) -> Indices:
     """Return the columns that are no notes on the variants, by their names or by their cells."""
-    anywhere = {*_CHROMOSOME, *_POSITION, *names.VARIANT, ""}
+    anywhere = {*names.CHROMOSOME, *names.POSITION, *names.VARIANT, ""}
     # People may be called A1 and A2, like alleles, but then there is an A3.
     leading = anywhere | set(_OTHER_NOTES) - ({"a1", "a2"} if "a3" in table.keys else set())
     later = (at for at, key in enumerate(table.keys) if at != ids and key not in leading)
@@ -162,9 +170,14 @@ def _people_columns(table: Table, ids: int, request: Request) -> Indices:
     named = np.array(
         [at >= first and at != ids and key not in anywhere for at, key in enumerate(table.keys)]
     )
+    named &= [not names.is_summary(name) for name in table.names]
     codes, offset = table.chunks[0]
     used, places = np.unique(codes[:_ROWS_SAMPLED], return_inverse=True)
-    kinds = Cells(table.vocabulary[used + np.int64(offset)], request.table.missing).kinds[places]
+    seen = table.vocabulary[used + np.int64(offset)]
+    kinds = Cells(seen, request.table.missing).kinds
+    # One or two letters can be a cross's code, which is known only once the table is turned.
+    coded = [len(cell) < 3 or cell in request.table.codes for cell in seen]
+    kinds = np.where((kinds == Kind.WORD) & coded, Kind.PAIR, kinds)[places]
     possible = (kinds < Kind.NUMBER) & (kinds > Kind.ABSENT)
     words = named & (kinds == Kind.WORD).any(axis=0) & ~possible.any(axis=0)
     if words.any() and (named & ~words).any() and len(table) >= _LEAST_ROWS:
@@ -182,7 +195,7 @@ def turned(table: Table, request: Request) -> Turned:
     if not len(people := _people_columns(table, column, request)):
         raise InputError(f"{table.label} lists variants but no people. Use the file of genotypes.")
     is_one_persons = len(people) == 1 and table.keys[people[0]] in _ONE_PERSON
-    sites, vocabulary = _sites(table, column), table.vocabulary
+    sites, vocabulary = _sites(table, column, request), table.vocabulary
     rows = np.arange(len(table))
     if is_hapmap:
         signed = np.array([bool({*"+-"} & {*cell}) for cell in table.column(1)])
@@ -194,8 +207,11 @@ def turned(table: Table, request: Request) -> Turned:
         single = _IUPAC | {"N": "NN", "-": "NN", "D": "DD", "I": "II"}
         vocabulary = texts(single.get(cell.upper(), cell) for cell in vocabulary)
     ids = texts(Path(table.label).name if is_one_persons else table.names[at] for at in people)
-    parts = table.label, ["IID", *sites.ids[rows]], people + 1, np.r_[vocabulary, ids], table.chunks
+    lines = 1 + np.arange(len(people))
+    parts = table.label, ["IID", *sites.ids[rows]], lines, np.r_[vocabulary, ids], table.chunks
     sites = Variants.joined([Variants.of(["IID"]), sites[rows]])
     return Turned(
-        _TurnedTable(*parts, table, rows, people), sites, is_hapmap or is_traw or is_one_persons
+        _TurnedTable(*parts, table, rows, people, separator=table.separator),
+        sites,
+        is_hapmap or is_traw or is_one_persons,
     )

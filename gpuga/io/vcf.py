@@ -16,7 +16,7 @@ from gpuga.io.request import Parts, Request, check_size, collected
 from gpuga.io.text import reading
 from gpuga.io.vcf_index import excerpts, index_of
 from gpuga.io.vcf_records import record_parts
-from gpuga.io.vcf_text import checked_records, open_bytes
+from gpuga.io.vcf_text import checked_records, open_bytes, read_on
 
 _BGZF_START = b"\x1f\x8b\x08\x04"
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -70,6 +70,8 @@ def _opened(path: Path, descriptor: int) -> Iterator[Any]:
     try:
         reader = cyvcf2.VCF(descriptor)
     except Exception:  # cyvcf2 raises nothing narrower
+        with path.open("rb") as raw:
+            read_on(open_bytes(path, raw))
         raise InputError(
             f"{path} has no valid VCF header: expected a first line ##fileformat=VCFv4, and a "
             "#CHROM line with distinct sample ids, divided by tabs."
@@ -80,8 +82,7 @@ def _opened(path: Path, descriptor: int) -> Iterator[Any]:
         reader.close()
 
 
-def _all_parts(path: Path, reader: Any, binary: bool, request: Request) -> Parts:
-    samples = len(reader.samples)
+def _all_parts(path: Path, reader: Any, samples: Samples, binary: bool, request: Request) -> Parts:
     if index := index_of(path, request):
         for excerpt in excerpts(path, index, binary, reader.raw_header, request):
             excerpt.seek(0)
@@ -99,7 +100,7 @@ def _all_parts(path: Path, reader: Any, binary: bool, request: Request) -> Parts
 
 
 def read_vcf(files: list[Path], request: Request) -> Genotypes:
-    """Read calls (GT), and any dosages (DS) or probabilities (GP)."""
+    """Read calls (GT), and any dosages (DS, HDS) or probabilities (GP)."""
     (path,) = files
     binary = _is_binary(path)
     with reading(path), _opened(path, os.open(path, os.O_RDONLY)) as reader:
@@ -110,4 +111,4 @@ def read_vcf(files: list[Path], request: Request) -> Genotypes:
             )
         request.read_header(header := reader.raw_header)
         request.chromosomes.update(re.findall(r"^##contig=<ID=([^,>]+)", header, re.M))
-        return collected(path, samples, _all_parts(path, reader, binary, request), request)
+        return collected(path, samples, _all_parts(path, reader, samples, binary, request), request)

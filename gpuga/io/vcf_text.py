@@ -5,6 +5,7 @@ half-parsed record if the record's chromosome is not declared.
 """
 
 import gzip
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import IO, Any, cast
 from gpuga.errors import InputError
 
 _FIXED_FIELDS = 9
+_READ_ON_BYTES = 1 << 26
 _CALL = re.compile(r"(\d{1,4}|\.)([/|](\d{1,4}|\.))*")
 
 
@@ -21,6 +23,15 @@ def open_bytes(path: Path, raw: IO[bytes]) -> IO[bytes]:
     gzipped = raw.read(2) == b"\x1f\x8b"
     raw.seek(0)
     return cast(IO[bytes], gzip.GzipFile(path.name, fileobj=raw)) if gzipped else raw
+
+
+def read_on(lines: Iterable[bytes]) -> None:
+    """Unpack more of a file that htslib refused, to raise any error of its compression.
+
+    htslib reads ahead, and so meets the end of a truncated file before the line that is cut.
+    """
+    sizes = itertools.accumulate(map(len, lines))
+    next((size for size in sizes if size > _READ_ON_BYTES), None)
 
 
 def _site(line: bytes) -> str:
@@ -87,6 +98,7 @@ def checked_records(
                 reader.add_to_header(f"##contig=<ID={chromosome.decode()}>")
             record = next(reader)
         except Exception:  # cyvcf2 raises nothing narrower
+            read_on(lines)
             raise _unparsed(
                 f"{place} ({_site(line)})" if numbered else place, line, samples
             ) from None

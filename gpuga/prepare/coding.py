@@ -7,8 +7,43 @@ import numpy as np
 
 from gpuga.arrays import Floats, Indices, Texts, texts
 from gpuga.errors import InputError
-from gpuga.io.cells import as_labels, as_measurements, as_numbers, check_not_mistyped, find_label
+from gpuga.io.amounts import as_measurements, check_not_mistyped
+from gpuga.io.cells import as_labels, as_numbers, find_label
 from gpuga.notes import SMALLEST_GROUP, abridged
+
+_ENOUGH_PEOPLE = 10
+"""The median and spread of so many people tell of their column, and not only of themselves."""
+_OTHER_UNITS, _FAR, _SHIFTED = 6.0, 4.0, 2.5
+"""In standard deviations of training: a median that no cohort has, a value that one person in
+thousands has, and a median beyond all but one in a hundred."""
+
+
+def _distances(amounts: Floats, usual: float, spread: float) -> Floats:
+    return (amounts[~np.isnan(amounts)] - usual) / spread
+
+
+def check_same_units(name: str, amounts: Floats, usual: float, spread: float) -> None:
+    """Refuse a column in which most of many people lie far from everyone in training."""
+    distances = _distances(amounts, usual, spread)
+    if len(distances) >= _ENOUGH_PEOPLE and abs(np.median(distances)) > _OTHER_UNITS:
+        raise InputError(
+            f"Column {name} lies far outside its range in training: its median is "
+            f"{np.nanmedian(amounts):.4g}, and the model learnt it at about {usual:.4g}, give or "
+            f"take {spread:.2g}. Write it in the same units."
+        )
+
+
+def is_shifted(amounts: Floats, usual: float, spread: float) -> bool:
+    """Say whether a column's median, or one of a few people's values, suggests other units."""
+    if len(distances := _distances(amounts, usual, spread)) < _ENOUGH_PEOPLE:
+        return bool((abs(distances) > _FAR).any())
+    return bool(abs(np.median(distances)) > _SHIFTED)
+
+
+def is_rescaled(amounts: Floats, mean: float, deviation: float) -> bool:
+    """Say whether a column's standard deviation suggests other units, or a missing code."""
+    distances = _distances(amounts, mean, deviation)
+    return len(distances) >= _ENOUGH_PEOPLE and not 1 / _FAR < distances.std() < _FAR
 
 
 @dataclass(frozen=True)
@@ -77,6 +112,7 @@ class Coding:
         if self.labels is None:
             amounts = as_measurements(self.name, cells)
             check_not_mistyped(self.name, cells, amounts, "leave the cell empty")
+            check_same_units(self.name, amounts, self.usual, self.spread)
             return amounts
         level = {label: at for at, label in enumerate(self.labels)}
         known = {

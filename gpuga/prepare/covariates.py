@@ -10,12 +10,19 @@ from gpuga.arrays import Floats, Indices, Texts, texts
 from gpuga.errors import InputError
 from gpuga.genotypes import Variants
 from gpuga.io import names
-from gpuga.io.cells import are_codes, as_labels, as_measurements, check_not_mistyped
+from gpuga.io.amounts import (
+    as_measurements,
+    check_no_codes,
+    check_not_mistyped,
+    is_word,
+    without_codes,
+)
+from gpuga.io.cells import CATEGORY, are_codes, as_labels, as_numbers, declared_kind
 from gpuga.io.ids import is_row_numbers
 from gpuga.io.joining import joined_columns
 from gpuga.io.table import find_column
 from gpuga.io.text import existing
-from gpuga.notes import Notes, abridged, dropped_note, people
+from gpuga.notes import SMALLEST_GROUP, Notes, abridged, dropped_note, people
 from gpuga.prepare.coding import Coding
 from gpuga.prepare.study import Adjusted
 from gpuga.settings import Analysis, Covariates, Replicating
@@ -66,7 +73,9 @@ def _covariate_columns(
     chosen += [
         find_column(name, list(available), "include or exposures", where) for name in modelled
     ]
-    return {name: available[name][present] for name in chosen}, present
+    return {
+        name: without_codes(available[name][present], covariates.missing) for name in chosen
+    }, present
 
 
 def _standardised(numbers: Floats) -> Floats:
@@ -78,12 +87,29 @@ def _standardised(numbers: Floats) -> Floats:
 def _as_amounts(name: str, cells: Texts, labels: Texts, most_levels: float) -> Floats | None:
     """Return a column's numbers, or None if it is one of labels."""
     levels = len(set(labels) - {""})
-    if levels <= 2 or (are_codes(labels) and levels <= most_levels):
+    if (
+        declared_kind(cells) == CATEGORY
+        or levels <= 2
+        or (are_codes(labels) and levels <= most_levels)
+    ):
         return None
     numbers = as_measurements(name, cells)
     check_not_mistyped(name, cells, numbers, "list it in covariates.categorical")
-    known = numbers[labels != ""]
-    return None if np.isnan(known).any() or len(set(known)) <= 2 else numbers
+    few = len(set(numbers[~np.isnan(numbers)])) <= 2
+    return None if few or is_word(cells, numbers).any() else numbers
+
+
+def _check_filled_down(name: str, labels: Texts) -> None:
+    """Refuse a column that gives each label once, as merged cells do when saved as text."""
+    given = labels[labels != ""]
+    numbers = as_numbers(given)
+    are_names = np.isnan(numbers).all() or np.isin(numbers, np.arange(len(given) + 1)).all()
+    if are_names and 1 < len(given) == len(set(given)) <= len(labels) / SMALLEST_GROUP:
+        raise InputError(
+            f"Covariate {name} gives each of its {len(given)} labels to one person, and the other "
+            f"{len(labels) - len(given):,} have none. If its cells were merged, write the label "
+            "in every row; otherwise leave it out."
+        )
 
 
 def _to_confounders(
@@ -95,11 +121,12 @@ def _to_confounders(
     most_levels = min(MOST_LEVELS, max(2, len(families) / 4))
     for name, cells in columns.items():
         labels = as_labels(cells)
-        missing = labels == ""
-        gaps = f", {missing.sum():,} missing" if missing.any() else ""
+        _check_filled_down(name, labels)
         numbers = (
             None if name.lower() in labelled else _as_amounts(name, cells, labels, most_levels)
         )
+        missing = labels == "" if numbers is None else np.isnan(numbers)
+        gaps = f", {missing.sum():,} missing" if missing.any() else ""
         if numbers is None:
             categorical[name] = np.where(missing, "(missing)", labels)
             if (levels := len(set(labels))) > most_levels:
@@ -110,6 +137,7 @@ def _to_confounders(
                 )
             described.append(f"{name} ({levels} levels{gaps})")
         else:
+            check_no_codes(numbers, f"Covariate {name}", "covariates.missing", settings.missing)
             numeric[name] = _standardised(numbers)
             if missing.any():
                 numeric[f"{name} is missing"] = missing.astype(np.float64)

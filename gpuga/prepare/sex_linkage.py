@@ -43,7 +43,9 @@ def _one_sex_lacks(counts: Floats, sizes: Floats, alpha: float) -> Flags:
 
 def sex_linkage(calls: Calls, chromosomes: Texts, sexes: Flags | None) -> SexLinkage:
     """Find the sex-linked variants, given plain chromosome names and who is of each sex."""
-    number, names = numbered(chromosomes), list(dict.fromkeys(chromosomes))
+    number = numbered(chromosomes)
+    # A contig such as X_KI270881v1_alt has positions of its own, but is inherited as X is.
+    names = [name.partition("_")[0] for name in dict.fromkeys(chromosomes)]
     # Among chromosomes in Roman numerals, X is the tenth.
     shared = _SHARED - {"X"} if "IX" in names else _SHARED
     haploid = np.array([name in _HAPLOID for name in names], bool)[number]

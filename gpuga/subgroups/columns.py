@@ -8,12 +8,12 @@ import numpy as np
 
 from gpuga.arrays import Floats, Texts, numbered, texts
 from gpuga.errors import InputError
+from gpuga.io.amounts import as_measurements, check_not_mistyped, is_word
 from gpuga.io.cells import (
     are_codes,
     as_labels,
-    as_measurements,
     canonical,
-    check_not_mistyped,
+    declared_kind,
     find_label,
     is_missing,
 )
@@ -97,12 +97,11 @@ def _label_column(name: str, kind: str, labels: Texts) -> Column:
 
 def _inferred_kind(name: str, cells: Texts) -> str:
     distinct = as_labels(texts(dict.fromkeys(cells)))
-    if len(distinct) <= _MOST_CODES and are_codes(distinct):
+    if declared_kind(cells) == CATEGORY or (len(distinct) <= _MOST_CODES and are_codes(distinct)):
         return CATEGORY
     numbers = as_measurements(name, cells)
     check_not_mistyped(name, cells, numbers, f"set kinds.category=[{name}]")
-    words = cells[np.isnan(numbers)]
-    if not len(words := words[~is_missing(words)][:1000]):
+    if not len(words := cells[is_word(cells, numbers)][:1000]):
         return MEASUREMENT
     paired = sum(_TWO_ALLELES.fullmatch(cell) is not None for cell in words)
     return ALLELES if paired > 0.9 * len(words) else CATEGORY
@@ -117,7 +116,9 @@ def text_column(name: str, cells: Texts, kind: str | None) -> Column:
         labels = texts(map(allele_label, as_labels(texts(dict.fromkeys(cells)))))
         return _label_column(name, kind, labels[numbered(cells)])
     numbers = as_measurements(name, cells)
-    odd = np.flatnonzero(np.isnan(numbers) if kind == MEASUREMENT else ~np.isin(numbers, (0, 1, 2)))
+    odd = np.flatnonzero(
+        is_word(cells, numbers) if kind == MEASUREMENT else ~np.isin(numbers, (0, 1, 2))
+    )
     for sample in odd[~is_missing(cells[odd])][:1]:
         expected = "a number" if kind == MEASUREMENT else "0, 1 or 2"
         raise InputError(

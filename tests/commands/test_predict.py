@@ -255,3 +255,27 @@ def test_a_model_with_an_index_out_of_range_is_refused(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(model))
     with pytest.raises(InputError, match="do not fit together"):
         gpuga.predict(tmp_path, FORMAT_1 / "cohort.csv")
+
+
+def test_a_column_in_other_units_stops_or_cautions():
+    rng = np.random.default_rng(0)
+    frame = Sample.random(300, 3).frame().assign(glucose=rng.normal(100, 25, 300))
+    model = gpuga.evaluate(
+        frame.assign(height=(height := rng.normal(170, 9, 300))),
+        ["rs1"],
+        include=["height", "glucose"],
+    )
+
+    def caution(people=300, **columns):
+        return gpuga.predict(model, frame.assign(**columns)[:people]).caution or ""
+
+    assert "range in training" not in caution(height=height + 5)
+    with pytest.raises(gpuga.InputError, match="height lies far outside its range in training"):
+        caution(height=height / 100)
+    assert "values of height lie far outside" in caution(1, height=height / 100)
+    assert "values of glucose lie far outside" in caution(
+        height=height, glucose=frame["glucose"] / 18
+    )
+    explained = gpuga.explain(frame)
+    assert "range in training" not in gpuga.predict(explained, frame).caution
+    assert "of glucose" in gpuga.predict(explained, frame.assign(glucose=5.5)).caution

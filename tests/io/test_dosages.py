@@ -1,5 +1,6 @@
 """Imputed genotypes: the same calls and quality from every format, and the guards on them."""
 
+import logging
 import shutil
 import subprocess
 
@@ -153,3 +154,37 @@ def test_the_people_of_a_gen_or_bgen_file(tmp_path):
     listed.write_text("\n".join(lines[:2] + lines[:1:-1]))
     with pytest.raises(gpuga.InputError, match="same people in the same order"):
         gpuga.read(bgen, sample_file=listed)
+
+
+@pytest.mark.parametrize("second", ["0", "tube{}"])
+def test_the_order_of_a_sample_file_is_checked_by_its_first_ids_too(tmp_path, second):
+    sample = Sample.random()
+    bgen = sample.write(tmp_path, "bgen")
+    people = zip(sample.people, sample.status, strict=True)
+    rows = [f"{name} {second.format(name)} 0 {status}" for name, status in people]
+    header = ["ID_1 ID_2 missing status", "0 0 0 B"]
+    bgen.with_suffix(".sample").write_text("\n".join(header + rows))
+    assert gpuga.read(bgen).status.tolist() == sample.status.tolist()
+    bgen.with_suffix(".sample").write_text("\n".join(header + rows[::-1]))
+    with pytest.raises(gpuga.InputError, match="same people in the same order"):
+        gpuga.read(bgen)
+
+
+def test_reading_bgen_leaves_the_root_logger_alone(tmp_path, monkeypatch):
+    bgen = Sample.random().write(tmp_path, "bgen")
+    monkeypatch.setattr(logging.root, "handlers", [])
+    gpuga.read(bgen)
+    assert not logging.root.handlers
+
+
+def test_mean_genotypes_are_named_and_read_once_they_have_ids(tmp_path):
+    sample = Sample.random(missing=0)
+    rows = [
+        ", ".join([name, "A", "G", *map(str, calls)])
+        for name, calls in zip(sample.ids, sample.calls.T, strict=True)
+    ]
+    (path := tmp_path / "mean.txt").write_text("\n".join(rows))
+    with pytest.raises(gpuga.InputError, match=r"BIMBAM .* lacks the people's ids.* 60 people"):
+        gpuga.read(path)
+    path.write_text("\n".join([", ".join(["SNP", "A1", "A2", *sample.people]), *rows]))
+    np.testing.assert_array_equal(raw_read(path)[1], sample.calls)

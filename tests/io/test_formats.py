@@ -1,6 +1,8 @@
 """Genotype files: every format, as written by other programs."""
 
 import gzip
+import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -127,7 +129,7 @@ def test_odd_variants_get_unique_names(tmp_path):
             "vcf",
             ".vcf.gz",
             lambda data: data[:-30],
-            r"cohort\.vcf\.gz (cannot be read|has no valid)",
+            r"cohort\.vcf\.gz is truncated",
         ),
         (
             "vcf",
@@ -355,3 +357,59 @@ def test_public_files_hold_their_known_calls(data):
                 for allele in range(1, sites.get_allele_ct(site))
             ]
     np.testing.assert_array_equal(raw_read(prefix)[1].T, expected)
+
+
+@pytest.mark.parametrize("kind", ["bed", "ped", "pgen", "tped", "gen", "traw", "hapmap"])
+def test_an_unknown_position_is_zero(tmp_path, kind):
+    sample = Sample.random(variants=5)
+    sample.positions = [-9, -1, 0, "NA", 7]
+    assert raw_read(sample.write(tmp_path, kind))[0].variants.positions.tolist() == [0, 0, 0, 0, 7]
+
+
+def test_a_gzip_vcf_that_is_cut_among_its_records(tmp_path):
+    path = Sample.random(300, 2000).write(tmp_path, "vcf")
+    whole = path.read_bytes()
+    for share in 0.1, 0.5, 0.9:
+        path.write_bytes(whole[: int(share * len(whole))])
+        with pytest.raises(InputError, match="is truncated"):
+            raw_read(path)
+
+
+@pytest.mark.parametrize("provisional", [[False] * 3, [True] * 3, [False, True, False]], ids=str)
+def test_a_provisional_reference_allele_is_unknown(tmp_path, provisional):
+    sample = Sample.random(variants=3, missing=0)
+    expected = ["" if each else "G" for each in provisional]
+    lines = [
+        f"1 {at} rs{at} G A . . {'PR' if each else '.'}" for at, each in enumerate(provisional)
+    ]
+    vcf = write_vcf(tmp_path, ["a", "b"], *(f"{line} GT 0/1 0/0" for line in lines))
+    flag = '##INFO=<ID=PR,Number=0,Type=Flag,Description="Provisional">'
+    vcf.write_text(vcf.read_text().replace("##contig", f"{flag}\n##contig"))
+    assert raw_read(vcf)[0].variants.reference.tolist() == expected
+    pgen = sample.write(tmp_path, "pgen")
+    header = "#CHROM POS ID REF ALT QUAL FILTER INFO"
+    pgen.with_suffix(".pvar").write_text("\n".join([header, *lines]).replace(" ", "\t"))
+    assert raw_read(pgen)[0].variants.reference.tolist() == expected
+    if shutil.which("plink2"):  # it keeps the flags in the .pgen file's header
+        words = "--vcf", vcf, "--make-pgen", "pvar-cols=-maybeinfo", "--out", tmp_path / "made"
+        subprocess.run(["plink2", *words], check=True, capture_output=True)
+        assert "PR" not in (tmp_path / "made.pvar").read_text()
+        assert raw_read(tmp_path / "made.pgen")[0].variants.reference.tolist() == expected
+
+
+def test_a_pgen_with_an_external_index(tmp_path, monkeypatch):
+    import pgenlib
+
+    monkeypatch.setattr("gpuga.io.formats._CHECKED_BYTES", 0)
+    sample = Sample.random(missing=0)
+    pgen = sample.write(tmp_path, "pgen")
+    with pgenlib.PgenWriter(bytes(pgen), 60, 8, False, dosage_present=True) as writer:
+        writer.append_dosages_batch(np.ascontiguousarray(abs(sample.calls.T - 0.2), np.float32))
+    whole = pgen.read_bytes()
+    start = int.from_bytes(whole[12:20], "little")
+    index = [whole[:2], b"\x30", whole[3:12], (3).to_bytes(8, "little"), whole[20:start]]
+    pgen.write_bytes(whole[:2] + b"\x20" + whole[start:])
+    with pytest.raises(InputError, match=r"cohort\.pgen\.pgi does not exist"):
+        gpuga.read(pgen)
+    Path(f"{pgen}.pgi").write_bytes(b"".join(index))
+    np.testing.assert_array_equal(gpuga.read(pgen).genotypes(), sample.calls)

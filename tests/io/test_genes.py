@@ -32,6 +32,14 @@ TEXTS = {
         for name, _, a, b in GENES
         for start in (b - 9, a)
     ),
+    "a.gene.loc": "".join(f"{own[-4:]}\t1\t{a}\t{b}\t+\t{name}\n" for name, own, a, b in GENES),
+    "names.loc": "".join(f"{name} 1 {a} {b}\n" for name, _, a, b in GENES),
+    "mart.txt": "Gene stable ID,Gene start (bp),Gene end (bp),Chromosome/scaffold name,Gene name\n"
+    + "".join(f"{own},{a},{b},1,{name}\n" for name, own, a, b in GENES),
+    "augustus.gtf": "".join(
+        f"1\tx\tgene\t{a}\t{b}\t1\t+\t.\t{name}\n1\tx\ttranscript\t{a}\t{b}\t1\t+\t.\t{name}.t1\n"
+        for name, _, a, b in GENES
+    ),
     "a.gff3": "##gff-version 3\n"
     + "".join(
         f"NC_000001.11\tx\tgene\t{a}\t{b}\t.\t+\t.\tID=gene:{own};Name={name};biotype=coding\n"
@@ -156,3 +164,28 @@ def test_headers_and_chromosome_ends_that_show_another_build(tmp_path):
     sample.positions[-1] = 5_700_000
     with pytest.raises(InputError, match="variant at 5,700,000, past its end"):
         gpuga.read(sample.write(tmp_path, "bed"), genes={"file": written(tmp_path, "a.bed", dense)})
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [(2001, 2100, "t1"), (3900, 4000, "t1"), (7000, 7100, "t2"), (7900, 8000, "t2")],
+        [(2001, 4000, "t"), (7000, 8000, "u"), (127_000_000, 127_000_900, "t")],
+    ],
+)
+def test_loci_that_share_a_name_stay_apart(bed, tmp_path, parts):
+    text = "".join(
+        f'chr1\tx\texon\t{a}\t{b}\t.\t+\t.\tgene_id "U6"; transcript_id "{own}"; gene_name "U6";\n'
+        for a, b, own in parts
+    )
+    genes = {"file": written(tmp_path, "a.gtf", text), "window": 0}
+    cohort = gpuga.read(bed, genes=genes, select={"genes": "U6"})
+    assert cohort.variants.ids.tolist() == ["rs3", "rs4", "rs7", "rs8"]
+
+
+def test_an_alternate_contig_has_positions_of_its_own(tmp_path):
+    sample = Sample.random(variants=3)
+    sample.chromosomes = ["chrX", "chrX_KI270881v1_alt", "chr1"]
+    path = sample.write(tmp_path, "vcf")
+    assert gpuga.read(path, select={"region": "X:1-5000"}).variants.ids.tolist() == ["rs1"]
+    assert gpuga.read(sample.write(tmp_path, "bed")).variants.ids.tolist() == ["rs3"]

@@ -7,7 +7,8 @@ import pytest
 import gpuga
 from gpuga import InputError
 from gpuga.arrays import texts
-from gpuga.io.cells import as_labels, as_measurements
+from gpuga.io.amounts import as_measurements
+from gpuga.io.cells import as_labels
 from tests.helpers import Sample
 
 SAMPLE = Sample.random(60, 6)
@@ -155,3 +156,8 @@ def test_an_absurd_value_is_named():
     dose = np.r_[np.linspace(0, 1, 59), 1e100]
     with pytest.raises(InputError, match=r"dose: person 60 has 1e\+100"):
         gpuga.explain(SAMPLE.frame().assign(dose=dose))
+
+
+@pytest.mark.parametrize("ours", [{"IID": NAMES}, {"FID": NAMES}, {"FID": NAMES, "IID": 1}])
+def test_ids_under_fid_alone(tmp_path, ours):
+    assert joined(tmp_path, ours, {"FID": NAMES}).status.tolist() == SAMPLE.status.tolist()

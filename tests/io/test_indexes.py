@@ -96,3 +96,13 @@ def test_a_fetched_line_is_checked_like_any_other(sample, tmp_path):
     Path(f"{path}.tbi").write_bytes(b"no index")
     with pytest.raises(gpuga.InputError, match="Index it again"):
         gpuga.read(path, pheno=pheno, select={"region": "1"})
+
+
+def test_variants_that_tie_in_a_bgen_index_keep_their_names(tmp_path):
+    tied = Sample.random(variants=3)
+    tied.ids, tied.positions, tied.alleles = ["rs9", "rs9", "rs1"], [5] * 3, ["TG", "AG", "CG"]
+    path = tied.write(tmp_path, "bgen")
+    cohort = gpuga.read(path, select={"region": "1"})
+    assert "index is used" in " ".join(cohort.notes)
+    assert cohort.variants.ids.tolist() == ["rs9", "rs9#2", "rs1"]
+    np.testing.assert_array_equal(cohort.genotypes(), tied.calls)

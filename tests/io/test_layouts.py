@@ -137,9 +137,10 @@ def test_one_persons_raw_data(tmp_path, text):
     assert score == scores[1, 0, 2]
 
 
-@pytest.mark.parametrize("kind", ["vcf", "bed"])
+@pytest.mark.parametrize("kind", ["vcf", "pgen", "bed", "provisional"])
 def test_one_persons_gvcf(tmp_path, kind):
     model, scores = trained(tmp_path, kind)
+    unknown = kind in ("bed", "provisional")  # these do not say which allele is the genome's own
     lines = vcf_header(["me"])
     lines.insert(2, ['##INFO=<ID=END,Number=1,Type=Integer,Description="End of the block">'])
     lines += [
@@ -148,12 +149,12 @@ def test_one_persons_gvcf(tmp_path, kind):
         "1 3000 . G <NON_REF> . . END=4000 GT:MIN_DP 0/0:25".split(),
     ]
     (path := tmp_path / "me.g.vcf").write_text("".join("\t".join(row) + "\n" for row in lines))
-    if kind == "bed":  # which does not say which allele is the genome's own
+    if unknown:
         with pytest.raises(
             InputError, match="cannot be told which allele the input counts at rs2:"
         ):
             gpuga.predict(model, path)
-    found = gpuga.predict(model, path, ambiguous="as_written" if kind == "bed" else "stop")
+    found = gpuga.predict(model, path, ambiguous="as_written" if unknown else "stop")
     assert found.tables["predictions"]["score"][0] == scores[1, 0, 0]
     path.write_text(path.read_text().replace("0/0:12", "0/0:0"))
     assert gpuga.predict(model, path).tables["predictions"]["markers_missing"][0] == 1
