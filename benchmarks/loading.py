@@ -19,8 +19,8 @@ from bgen import BgenReader
 import gpuga
 from benchmarks.common import command, options, report, timed
 from gpuga.io import workbooks
-from gpuga.io.file_sets import locate_all
-from gpuga.io.formats import read_sets
+from gpuga.io.formats.file_sets import locate_all
+from gpuga.io.formats.reading import read_sets
 from gpuga.io.request import Request
 
 

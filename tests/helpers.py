@@ -8,8 +8,8 @@ import pandas as pd
 
 import gpuga
 from gpuga.cli.main import main
-from gpuga.io import formats
-from gpuga.io.file_sets import locate_all
+from gpuga.io.formats import reading
+from gpuga.io.formats.file_sets import locate_all
 from gpuga.io.request import Request
 
 QUICK = {
@@ -37,7 +37,7 @@ def run(capsys, *words):
 def raw_read(*paths):
     """Return a file's source and (people, variants) calls as it codes them, and the notes."""
     request = Request()
-    source = formats.read_sets(locate_all([str(path) for path in paths]), request)
+    source = reading.read_sets(locate_all([str(path) for path in paths]), request)
     return source, source.genotypes(), " ".join(request.notes)
 
 

@@ -10,7 +10,7 @@ from gpuga.arrays import Floats
 from gpuga.commands.arguments import command, model_of
 from gpuga.errors import SettingsError
 from gpuga.genotypes import Genotypes
-from gpuga.io.file_sets import locate_all
+from gpuga.io.formats.file_sets import locate_all
 from gpuga.io.loading import request_for
 from gpuga.io.request import Request
 from gpuga.notes import Notes

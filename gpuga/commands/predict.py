@@ -10,7 +10,7 @@ from gpuga.arrays import Floats, Indices, Texts
 from gpuga.commands.arguments import command, model_of
 from gpuga.errors import InputError, SettingsError
 from gpuga.genotypes import Genotypes
-from gpuga.io.status import read_phenotypes
+from gpuga.io.tables.status import read_phenotypes
 from gpuga.notes import Notes, abridged, counted, people
 from gpuga.prepare.coding import is_rescaled, is_shifted
 from gpuga.prepare.cohort import declared_families

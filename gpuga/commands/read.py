@@ -5,7 +5,7 @@ from typing import Any
 from gpuga.commands.arguments import command
 from gpuga.genotypes import Genotypes
 from gpuga.io.loading import check_input_fits, request_for
-from gpuga.io.status import NoStatusError
+from gpuga.io.tables.status import NoStatusError
 from gpuga.prepare.cohort import read_cohort, read_for_analysis, to_cohort
 from gpuga.progress import log
 from gpuga.settings import Pheno, Qc, Reading

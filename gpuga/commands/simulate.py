@@ -15,8 +15,8 @@ from gpuga.arrays import numbered
 from gpuga.atomic import refuse_to_overwrite, replacing, user_path, writing_to
 from gpuga.commands.arguments import command
 from gpuga.genotypes import Calls
-from gpuga.io.plink import write_bed
-from gpuga.io.request import room_for
+from gpuga.io.formats.collecting import room_for
+from gpuga.io.formats.plink import write_bed
 from gpuga.notes import Notes, abridged
 from gpuga.prepare.qc import clean_variants
 from gpuga.settings import Pheno, Qc, Simulating

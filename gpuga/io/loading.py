@@ -13,15 +13,15 @@ from gpuga.arrays import Texts
 from gpuga.device import GPU_BACKENDS, import_rapids
 from gpuga.errors import InputError
 from gpuga.genotypes import Genotypes, Samples
-from gpuga.io import formats
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES
-from gpuga.io.file_sets import locate_all
-from gpuga.io.gene_files import read_genes
-from gpuga.io.genotype_table import read_genotype_table
-from gpuga.io.joining import joined_columns
+from gpuga.io.formats import reading
+from gpuga.io.formats.file_sets import locate_all
+from gpuga.io.formats.tabular.genotype_table import read_genotype_table
+from gpuga.io.genes.gene_files import read_genes
 from gpuga.io.request import Request
 from gpuga.io.selection import chosen_regions, chosen_samples, variant_filters
-from gpuga.io.table import table_of_frame
+from gpuga.io.tables.joining import joined_columns
+from gpuga.io.tables.table import table_of_frame
 from gpuga.io.text import existing
 from gpuga.notes import Unlogged
 from gpuga.progress import log
@@ -33,7 +33,7 @@ def _frame_library(settings: Sourcing) -> ModuleType:
     on_gpu = isinstance(settings, Analysis) and settings.backend in GPU_BACKENDS
     if on_gpu and settings.input and find_spec("cudf"):
         sets = locate_all(settings.input, settings.sample_file)
-        if any(formats.is_large_table(each) for each in sets):
+        if any(reading.is_large_table(each) for each in sets):
             return import_rapids("cudf")
     return pd
 
@@ -69,7 +69,7 @@ def check_input_fits(settings: Sourcing) -> None:
     """Refuse an input whose selected part cannot fit, without reading its genotypes."""
     request = request_for(settings)
     request.notes = Unlogged()
-    formats.check_sets_fit(locate_all(settings.input, settings.sample_file), request)
+    reading.check_sets_fit(locate_all(settings.input, settings.sample_file), request)
 
 
 def with_genes[Read: Genotypes](
@@ -98,12 +98,12 @@ def read_genotypes(frame: Any, settings: Sourcing, request: Request) -> Genotype
     """Read a data frame, or else `settings.input`."""
     if frame is not None:
         table = table_of_frame(frame)
-        genotypes = formats.finished(read_genotype_table(table, request), table.label, request)
+        genotypes = reading.finished(read_genotype_table(table, request), table.label, request)
         return replace(genotypes, label="the data frame")
     sets = locate_all(settings.input, settings.sample_file)
     if request.frames is not pd:
         log.info("Large tables are read with cuDF.")
     with progress.stage("Reading"):
-        genotypes = formats.read_sets(sets, request)
+        genotypes = reading.read_sets(sets, request)
     # The file that lists the people is the one that messages about them should name.
     return replace(genotypes, label=str(sets[0].files[0 if sets[0].format == "ped" else -1]))

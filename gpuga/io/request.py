@@ -1,10 +1,8 @@
-"""What every reader is asked for and gives back."""
+"""What every reader is asked for, and where it reports."""
 
-import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from types import ModuleType
 
 import numpy as np
@@ -12,30 +10,16 @@ import pandas as pd
 
 from gpuga import settings
 from gpuga.arrays import Flags, Indices, Texts
-from gpuga.errors import InputError
-from gpuga.genotypes import Calls, CallsBuilder, Genotypes, Samples, Variants
-from gpuga.hardware import require_memory
+from gpuga.genotypes import Samples, Variants
 from gpuga.io.chromosomes import (
     declared_autosomes,
     declared_build,
     infer_autosomes,
     plain_chromosomes,
 )
-from gpuga.io.dosages import Dosages
-from gpuga.io.ploidy import SINGLE_IN_ALL, SINGLE_IN_ONE_SEX, Sexes, sexes_in
-from gpuga.io.regions import Regions
-from gpuga.notes import Notes, counted
-from gpuga.settings import MAX_SAMPLES, MAX_VARIANTS
-
-Parts = Iterator[tuple[Variants, Calls | Dosages]]
-
-MULTIALLELIC = (
-    "{:site has/sites have} more than two alleles. Each further allele is a variant of its own, "
-    "named id:allele, that counts the copies of that allele."
-)
-POLYPLOID = "{:call has/calls have} more than two alleles, which counts as missing."
-_MOST_POLYPLOID, _FEW_CALLS = 0.1, 10
-"""So large a share of calls, and more than so many, is no trisomy or artefact."""
+from gpuga.io.genes.regions import Regions
+from gpuga.io.tables.sexes import Sexes, sexes_in
+from gpuga.notes import Notes
 
 
 @dataclass
@@ -117,124 +101,3 @@ class Request:
         if self.sample_filter is None:
             return np.arange(len(samples))
         return np.flatnonzero(self.sample_filter(samples))
-
-
-def check_size(
-    label: object, samples: int, variants: int, at_least: bool = False, held: bool = False
-) -> None:
-    """Refuse genotypes that are past the limits, or whose analysis would not fit in memory.
-
-    If they are `held`, their calls are in memory already.
-    """
-    if samples > MAX_SAMPLES:
-        raise InputError(
-            f"{label} has {samples:,} people; the limit is {MAX_SAMPLES:,}. Choose some with "
-            "select.keep."
-        )
-    counted = f"{'at least ' * at_least}{variants:,} variants"
-    remedy = "Read fewer variants with select.extract or select.region"
-    if variants > MAX_VARIANTS:
-        raise InputError(f"{label} has {counted}; the limit is {MAX_VARIANTS:,}. {remedy}.")
-    # An analysis holds the calls, a quarter as much again, and a kilobyte for each variant.
-    needed = (1.25 - held) * Calls.size_of(variants, samples) + 1000 * variants
-    job = f"{label}, with {samples:,} people and {counted},"
-    require_memory(needed, job, f"{remedy}, or use a larger machine.")
-
-
-def room_for(label: object, samples: int, variants: int) -> CallsBuilder:
-    """Return room for genotypes, if `check_size` allows."""
-    check_size(label, samples, variants)
-    return CallsBuilder(variants, samples)
-
-
-def concatenated(
-    label: object, samples: Samples, parts: Iterable[tuple[Variants, Calls]]
-) -> Genotypes:
-    """Join blocks of variants, freeing each as it is copied."""
-    people = len(samples)
-    held: list[tuple[Variants, Calls]] = []
-    count = checked = 0
-    for part in parts:
-        held.append(part)
-        count += len(part[0])
-        if count > 1.05 * checked:
-            check_size(label, people, checked := count, at_least=True, held=True)
-    variants = Variants.joined([Variants.of([]), *(part[0] for part in held)])
-    builder = CallsBuilder(count, people)
-    while held:
-        block = held.pop()[1]
-        builder.put(slice(count - len(block), count), block)
-        count -= len(block)
-    return Genotypes(samples, variants, builder.finished())
-
-
-def haploid_by_sex(samples: Samples, request: Request) -> Callable[[Variants], Flags | None]:
-    """Return what flags [variant, person] single copies, for a format that does not record them."""
-    sexes = cache(lambda: request.sexes(samples))
-
-    def flags(variants: Variants) -> Flags | None:
-        plain = request.plain_chromosomes(variants.chromosomes)
-        if {*plain}.isdisjoint(SINGLE_IN_ONE_SEX + SINGLE_IN_ALL):
-            return None
-        return np.array([sexes().with_one(each) for each in plain])
-
-    return flags
-
-
-def polyploid_error(label: object) -> InputError:
-    """Return the error for a file with more than two copies of its chromosomes."""
-    return InputError(
-        f"{label} is polyploid: it gives people more than two alleles at a site, and gpuga counts "
-        "0, 1 or 2. Keep only the diploid, or write each genotype as 0, 1 or 2 first."
-    )
-
-
-def collected(label: object, samples: Samples, parts: Parts, request: Request) -> Genotypes:
-    """Return the genotypes of the chosen people, given blocks of everyone's."""
-    kept = request.chosen_samples(samples)
-    check_size(label, len(kept), 0)
-    everyone, calls, before = len(kept) == len(samples), 0, request.tallies[POLYPLOID]
-
-    def of_kept(variants: Variants, block: Calls | Dosages) -> tuple[Variants, Calls]:
-        nonlocal calls
-        calls += len(variants) * len(samples)
-        if request.tallies[POLYPLOID] - before > max(_FEW_CALLS, _MOST_POLYPLOID * calls):
-            raise polyploid_error(label)
-        if isinstance(block, Dosages):
-            return (block if everyone else block.of_people(kept)).called(variants, request.tallies)
-        return variants, block if everyone else block.with_samples(kept)
-
-    return concatenated(label, samples[kept], itertools.starmap(of_kept, parts))
-
-
-def with_names(variants: Variants) -> Variants:
-    """Name the variants that have no id, and note the reference allele where an id spells it."""
-    ids, reference = variants.ids.copy(), variants.reference.copy()
-    if ":" in "".join(ids):
-        # An id such as 1:1000:AT:A outlasts PLINK's swapping of alleles.
-        for at, name in enumerate(ids.tolist()):
-            alleles = name.split(":")[2:]
-            if len(alleles) == 2 and {*alleles} == {variants.counted[at], variants.other[at]}:
-                reference[at] = alleles[0]
-    for at in np.flatnonzero((ids == ".") | (ids == "")).tolist():
-        alleles = sorted((variants.counted[at], variants.other[at]))
-        ids[at] = ":".join([variants.chromosomes[at], str(variants.positions[at]), *alleles])
-    return replace(variants, ids=ids, reference=reference)
-
-
-def with_unique_names(variants: Variants, notes: Notes) -> Variants:
-    """Add #2, #3 and so on to repeated ids."""
-    taken = set(variants.ids)
-    if len(taken) == len(variants):
-        return variants
-    ids, copies = variants.ids.copy(), Counter[str]()
-    repeated = np.flatnonzero(pd.Index(ids).duplicated())
-    for at in repeated:
-        name = ids[at]
-        while ids[at] in taken:
-            copies[name] += 1
-            ids[at] = f"{name}#{copies[name] + 1}"
-        taken.add(ids[at])
-    repeats = counted(len(repeated), "variant repeats", "variants repeat")
-    notes.add(f"{repeats} an earlier id. Repeats gain #2, #3 and so on.")
-    return replace(variants, ids=ids)

@@ -8,13 +8,13 @@ import numpy as np
 from gpuga.arrays import Flags
 from gpuga.errors import InputError, SettingsError
 from gpuga.genotypes import GeneMap, Samples, Variants
-from gpuga.io import names
 from gpuga.io.chromosomes import HUMAN_AUTOSOMES
-from gpuga.io.gene_files import read_genes
-from gpuga.io.joining import join_by_id, read_side_table
-from gpuga.io.names import is_marker
-from gpuga.io.regions import Regions, read_regions
+from gpuga.io.genes.gene_files import read_genes
+from gpuga.io.genes.regions import Regions, read_regions
 from gpuga.io.request import Request
+from gpuga.io.tables import names
+from gpuga.io.tables.joining import join_by_id, read_side_table
+from gpuga.io.tables.names import is_marker
 from gpuga.io.text import existing, list_file, open_text
 from gpuga.notes import Notes, abridged, people
 from gpuga.settings import Select, Sourcing

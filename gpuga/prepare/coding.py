@@ -7,8 +7,8 @@ import numpy as np
 
 from gpuga.arrays import Floats, Indices, Texts, texts
 from gpuga.errors import InputError
-from gpuga.io.amounts import as_measurements, check_not_mistyped
-from gpuga.io.cells import as_labels, as_numbers, find_label
+from gpuga.io.tables.amounts import as_measurements, check_not_mistyped
+from gpuga.io.tables.cells import as_labels, as_numbers, find_label
 from gpuga.notes import SMALLEST_GROUP, abridged
 
 _ENOUGH_PEOPLE = 10

@@ -9,13 +9,13 @@ import pandas as pd
 from gpuga.arrays import Flags, Indices, Texts, numbered, texts
 from gpuga.errors import InputError
 from gpuga.genotypes import Genotypes, Samples
-from gpuga.io import names
-from gpuga.io.cells import as_labels, is_missing
 from gpuga.io.chromosomes import ALL_NUMBERS, HUMAN_AUTOSOMES, plain_chromosomes
 from gpuga.io.loading import read_genotypes, request_for, with_genes
 from gpuga.io.request import Request
-from gpuga.io.status import read_phenotypes
-from gpuga.io.table import find_column
+from gpuga.io.tables import names
+from gpuga.io.tables.cells import as_labels, is_missing
+from gpuga.io.tables.status import read_phenotypes
+from gpuga.io.tables.table import find_column
 from gpuga.notes import Count, Notes, abridged, counted, dropped_note, people
 from gpuga.prepare.qc import clean_variants
 from gpuga.prepare.sex_linkage import sex_linkage

@@ -9,18 +9,18 @@ import numpy as np
 from gpuga.arrays import Floats, Indices, Texts, texts
 from gpuga.errors import InputError
 from gpuga.genotypes import Variants
-from gpuga.io import names
-from gpuga.io.amounts import (
+from gpuga.io.tables import names
+from gpuga.io.tables.amounts import (
     as_measurements,
     check_no_codes,
     check_not_mistyped,
     is_word,
     without_codes,
 )
-from gpuga.io.cells import CATEGORY, are_codes, as_labels, as_numbers, declared_kind
-from gpuga.io.ids import is_row_numbers
-from gpuga.io.joining import joined_columns
-from gpuga.io.table import find_column
+from gpuga.io.tables.cells import CATEGORY, are_codes, as_labels, as_numbers, declared_kind
+from gpuga.io.tables.ids import is_row_numbers
+from gpuga.io.tables.joining import joined_columns
+from gpuga.io.tables.table import find_column
 from gpuga.io.text import existing
 from gpuga.notes import SMALLEST_GROUP, Notes, abridged, dropped_note, people
 from gpuga.prepare.coding import Coding

@@ -8,8 +8,8 @@ import numpy as np
 from gpuga.arrays import Flags, Floats
 from gpuga.errors import InputError
 from gpuga.genotypes import Calls, Genotypes, Variants
+from gpuga.io.genes.regions import Regions
 from gpuga.io.loading import read_genotypes, request_for
-from gpuga.io.regions import Regions
 from gpuga.io.request import Request
 from gpuga.notes import Notes, Unlogged, abridged
 from gpuga.prepare.matching import Match, match_variants, other_strand

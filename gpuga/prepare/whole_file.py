@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuga.genotypes import Genotypes
 from gpuga.io.chromosomes import ALL_NUMBERS, plain_chromosomes
-from gpuga.io.file_sets import locate_all
+from gpuga.io.formats.file_sets import locate_all
 from gpuga.io.loading import read_genotypes, request_for
 from gpuga.io.request import Request
 from gpuga.io.selection import dropped_by

@@ -7,8 +7,8 @@ import numpy as np
 from gpuga.arrays import Floats, Indices, Texts
 from gpuga.errors import InputError
 from gpuga.genotypes import Calls, Features, Genotypes, impute
-from gpuga.io.cells import is_missing
-from gpuga.io.table import find_column
+from gpuga.io.tables.cells import is_missing
+from gpuga.io.tables.table import find_column
 from gpuga.notes import Notes, counted
 from gpuga.prepare.harmonisation import harmonise
 from gpuga.results.model import StoredModel

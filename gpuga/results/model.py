@@ -11,7 +11,7 @@ import numpy as np
 from gpuga.atomic import user_path
 from gpuga.genotypes import Calls, Genotypes, ImputationRules, Variants
 from gpuga.ifga.svm.model import FittedSvm
-from gpuga.io.request import with_names
+from gpuga.io.formats.variant_names import with_names
 from gpuga.io.text import existing
 from gpuga.prepare.coding import Coding
 from gpuga.prepare.harmonisation import Panel, strand_witnesses

@@ -19,7 +19,7 @@ from gpuga import __version__
 from gpuga.atomic import cache_folder, replacing
 from gpuga.errors import InputError, OutputError, ResourceError
 from gpuga.genotypes import Genotypes
-from gpuga.io.file_sets import locate_all
+from gpuga.io.formats.file_sets import locate_all
 from gpuga.io.text import existing, list_file, stem_and_ending
 from gpuga.io.workbooks import file_of
 from gpuga.prepare.arrays import on_host

@@ -13,7 +13,7 @@ from gpuga.atomic import user_path
 from gpuga.device import GPU_BACKENDS
 from gpuga.errors import printable
 from gpuga.hardware import thread_limit, versions
-from gpuga.io.file_sets import locate_all
+from gpuga.io.formats.file_sets import locate_all
 from gpuga.io.loading import check_input_fits
 from gpuga.progress import log
 from gpuga.results.records import Provenance

@@ -8,8 +8,8 @@ import numpy as np
 
 from gpuga.arrays import Floats, Texts, numbered, texts
 from gpuga.errors import InputError
-from gpuga.io.amounts import as_measurements, check_not_mistyped, is_word
-from gpuga.io.cells import (
+from gpuga.io.tables.amounts import as_measurements, check_not_mistyped, is_word
+from gpuga.io.tables.cells import (
     are_codes,
     as_labels,
     canonical,

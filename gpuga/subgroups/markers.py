@@ -7,10 +7,10 @@ import numpy as np
 from gpuga.arrays import Floats, Texts
 from gpuga.errors import InputError, SettingsError
 from gpuga.genotypes import Calls, Genotypes, Samples, Variants
-from gpuga.io import names
-from gpuga.io.ids import is_row_numbers
-from gpuga.io.joining import joined_columns
-from gpuga.io.table import find_column
+from gpuga.io.tables import names
+from gpuga.io.tables.ids import is_row_numbers
+from gpuga.io.tables.joining import joined_columns
+from gpuga.io.tables.table import find_column
 from gpuga.io.text import existing
 from gpuga.notes import SMALLEST_GROUP, Notes, abridged
 from gpuga.prepare.call_quality import differential_missingness

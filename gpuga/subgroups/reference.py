@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuga.arrays import Floats
 from gpuga.errors import InputError
-from gpuga.io.cells import find_label
+from gpuga.io.tables.cells import find_label
 from gpuga.notes import abridged
 from gpuga.subgroups.columns import ALLELES, CATEGORY, MEASUREMENT, SNP, Column
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from gpuga.arrays import texts
 from gpuga.errors import InputError
-from gpuga.io.cells import as_numbers, canonical
-from gpuga.io.table import find_column, read_table
+from gpuga.io.tables.cells import as_numbers, canonical
+from gpuga.io.tables.table import find_column, read_table
 from gpuga.io.text import existing
 from gpuga.notes import Notes
 from gpuga.prepare.harmonisation import Panel, read_panel

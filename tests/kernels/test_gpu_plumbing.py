@@ -16,8 +16,8 @@ from gpuga.genotypes import Features, Resident
 from gpuga.ifga.svm.backends import check_on_cpu, make_svm
 from gpuga.ifga.svm.fused import FusedSvm
 from gpuga.ifga.svm.model import Batch
-from gpuga.io import formats
-from gpuga.io.table import read_table
+from gpuga.io.formats import reading
+from gpuga.io.tables.table import read_table
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import NOUNS
 from gpuga.settings import Svm
@@ -147,7 +147,7 @@ def rapids_run(device, monkeypatch, tmp_path):
     """Search and explain a table with cuML and cuDF; return the results and their calls."""
     by_cuml = stand_ins.install_cuml(monkeypatch, device.cupy)
     by_cudf = stand_ins.install_cudf(monkeypatch)
-    monkeypatch.setattr(formats, "LARGE_TABLE_BYTES", 100)
+    monkeypatch.setattr(reading, "LARGE_TABLE_BYTES", 100)
     table_with_gaps()[0].to_csv(tmp_path / "cohort.csv", index=False)
     results = {
         backend: (

@@ -1,0 +1,1 @@
+"""Genotypes in tables, whose layout has to be found out."""

@@ -1,0 +1,1 @@
+"""Genes and regions, and the files that list them."""

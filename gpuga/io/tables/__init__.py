@@ -1,0 +1,1 @@
+"""Tables of people: their cells, ids, status and sex, and how they are joined."""
