@@ -69,7 +69,7 @@ class Ga:
         "balanced_accuracy", "what fitness measures", choices=("balanced_accuracy", "accuracy")
     )
     size_cost: float = setting(1.0, "multiplier of the charge for larger sets", (0, 10))
-    seeds: bool = setting(True, "start from the best single variants and pairs")
+    seeds: bool = setting(True, "start from the best variants and sets; false skips the scans")
     racing: bool = setting(True, "drop a set that is far behind the best after a few folds")
 
 
@@ -341,6 +341,19 @@ class Searching(Distributed, Modelling):
                 f"ga.min_size={self.ga.min_size} is above ga.max_size={self.ga.max_size}. "
                 "Lower the first or raise the second."
             )
+
+    @property
+    def orders(self) -> list[int]:
+        """Which of pairs and triples the search has room for."""
+        most = self.ga.max_size + len(self.exposures)
+        if self.predictor == "terms":
+            most = min(most, self.terms.max_order)
+        return [order for order in (2, 3) if order <= most]
+
+    @property
+    def scanned_orders(self) -> list[int]:
+        """Those of `orders` that are scanned. Without seeds, the scans are skipped."""
+        return self.orders if self.ga.seeds else []
 
 
 @dataclass

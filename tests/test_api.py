@@ -19,7 +19,8 @@ from sklearn.utils.estimator_checks import check_estimator
 import gpuga
 from gpuga import BoostModeSVC, InputError, MarkerSelector, SubgroupSVC, estimators
 from gpuga.cli.verbs import VERBS
-from gpuga.settings import Reading
+from gpuga.schema import build
+from gpuga.settings import Reading, Searching
 from tests.helpers import QUICK, Sample, findings
 
 SAMPLE = Sample.random(100, 5, missing=0)
@@ -139,6 +140,27 @@ def test_settings_are_checked():
     ]:
         with pytest.raises(gpuga.SettingsError, match=message):
             gpuga.search(cohort, **settings)
+
+
+@pytest.mark.parametrize(
+    ("given", "predictor", "max_markers", "scanned"),
+    [
+        ({}, "terms", 100, [2, 3]),
+        ({"svm.C": 1}, "svm", 100, [2, 3]),
+        ({"svm.C": 1, "predictor": "terms"}, "terms", 100, [2, 3]),
+        ({"ga.max_size": 2}, "terms", 2, [2]),
+        ({"ga.max_size": 1, "exposures": ["smoker"]}, "terms", 1, [2]),
+        ({"ga.max_size": 5, "terms.max_markers": 9, "terms.max_order": 2}, "terms", 9, [2]),
+        ({"ga.seeds": False}, "terms", 100, []),
+        ({"preset": "paper_crohn"}, "svm", 100, []),
+    ],
+)
+def test_what_follows_from_a_setting_is_resolved_as_it_is_read(
+    given, predictor, max_markers, scanned
+):
+    settings = build(Searching, given)
+    assert (settings.predictor, settings.terms.max_markers) == (predictor, max_markers)
+    assert settings.scanned_orders == scanned
 
 
 def test_estimators_in_a_pipeline_with_frames_gaps_and_words():

@@ -22,13 +22,13 @@ from gpuga.results.files import by_sample
 from gpuga.results.model import StoredModel, load_model, svm_model
 from gpuga.results.records import Data
 from gpuga.results.result import Result
-from gpuga.results.term_model import BINARY, RANK_NORMAL
 from gpuga.run.run import open_run
 from gpuga.settings import Pheno, Predicting
 from gpuga.stats.added import calibrated_figures, evaluator_of
 from gpuga.stats.case_control import CaseControl, calls_case
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
+from gpuga.stats.descriptive import BINARY, RANK_NORMAL
 from gpuga.stats.null_fit import fit_null
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.trait import Trait, rank_normal

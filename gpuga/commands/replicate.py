@@ -23,13 +23,14 @@ from gpuga.results.applying import Inputs, model_inputs, table_scores
 from gpuga.results.model import StoredModel, load_model, model_path
 from gpuga.results.result import Result
 from gpuga.results.tables import ancestry_tables
-from gpuga.results.term_model import BINARY, RANK_NORMAL, TermModel
+from gpuga.results.term_model import TermModel
 from gpuga.run.loading import load
 from gpuga.run.run import open_run
 from gpuga.settings import Replicating
 from gpuga.stats.added import calibrated_figures, evaluator_of
 from gpuga.stats.association import ALPHA
 from gpuga.stats.cohort import Cohort
+from gpuga.stats.descriptive import BINARY, RANK_NORMAL
 from gpuga.stats.effects import estimates, labelled
 from gpuga.stats.figures import Z
 from gpuga.stats.null_fit import noted_null

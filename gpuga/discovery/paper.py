@@ -21,8 +21,8 @@ def discover_by_svm(
     # 1. Unless the paper's preset turns seeds off, scan for the first generation's sets.
     started = []
     for training, screening in screenings(study, genotypes, trainings, settings, runner):
-        null, ga = screening.tests.null, settings.ga
-        for order in (each for each in (2, 3) if ga.seeds and each <= ga.max_size):
+        null = screening.tests.null
+        for order in settings.scanned_orders:
             screening.scan(order, null)
         task = null, training.members, training.key, settings, screening.loci.leads
         started.append((screening, screening.problem(*task)))

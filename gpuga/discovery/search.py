@@ -29,7 +29,7 @@ def discover_terms(
     started, ga, terms = [], settings.ga, settings.terms
     for training, screening in screenings(study, genotypes, trainings, settings, runner):
         # 2. Admit main effects, and the interactions that scans of what they leave propose.
-        growth = _grown(screening, terms, ga.max_size + len(study.exposures), ga.seeds)
+        growth = _grown(screening, terms, settings.orders, settings.scanned_orders)
         task = growth.fitted, training.members, training.key, settings, np.zeros(0, np.int64)
         started.append((screening, growth, screening.problem(*task)))
         growth.tester.forget()
@@ -56,11 +56,12 @@ PIPELINES = {"terms": discover_terms, "svm": discover_by_svm}
 """The search for each `predictor`."""
 
 
-def _grown(screening: Screening, settings: Terms, most: int, scans: bool = True) -> Growth:
+def _grown(screening: Screening, settings: Terms, orders: list[int], scanned: list[int]) -> Growth:
     growth = Growth(screening.study, screening.tests, settings)
     growth.add_main_effects()
-    for order in (each for each in (2, 3) if each <= min(most, settings.max_order)):
-        growth.add_interactions(screening.scan(order, growth.fitted).tolist() if scans else [])
+    for order in orders:
+        proposed = screening.scan(order, growth.fitted).tolist() if order in scanned else []
+        growth.add_interactions(proposed)
     return growth
 
 
@@ -75,6 +76,7 @@ def fit_given(study: Study, plain: NullModel, folds: Indices, settings: Evaluati
         study, study.with_background(plain), np.ones(len(study.features), bool), "minimum"
     )
     screening = Screening(study, Resident(study.members), tests, 0, Runner())
-    growth = _grown(screening, settings.terms, len(study.members))
+    orders = [each for each in (2, 3) if each <= min(len(study.members), settings.terms.max_order)]
+    growth = _grown(screening, settings.terms, orders, orders)
     growth.add_interactions([range(len(study.members))])
     return growth.finish(folds, 0, set(range(len(study.features))) - set(study.included))

@@ -16,10 +16,10 @@ from gpuga.prepare.ancestry import DENOISED
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.results.coverage import not_covered
-from gpuga.results.tables import reported_effects
 from gpuga.stats.association import SingleTests
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
+from gpuga.stats.descriptive import class_sizes, read_with, reported_effects
 from gpuga.stats.effects import estimates
 from gpuga.stats.loci import Loci
 from gpuga.stats.null_fit import fit_null
@@ -34,9 +34,7 @@ _PROXY_R2, _MOST_PROXIES = 0.8, 10
 
 def _read_with(cohort: Cohort) -> dict[str, Any]:
     """Return the settings that shaped a cohort, which an earlier call may have read."""
-    settings = dict(cohort.filters)
-    if cohort.trait is not None:
-        settings["pheno.transform"] = cohort.trait.transform
+    settings = cohort.filters | read_with(cohort.response)
     if cohort.genes is not None:
         settings |= {
             "genes.file": Path(cohort.genes.label).name,
@@ -47,20 +45,12 @@ def _read_with(cohort: Cohort) -> dict[str, Any]:
 
 def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
     """Return the counts of a cohort as it is analysed."""
-    outcome, confounders, binary = (
-        study.cohort.outcome,
-        study.confounders,
-        study.cohort.response.binary,
-    )
-    effective = outcome.effective_sizes(null.weights) if binary else [None, None]
+    outcome, confounders = study.cohort.response, study.confounders
     return records.Data(
         samples=len(outcome),
-        cases=outcome.cases if binary else None,
-        controls=outcome.controls if binary else None,
+        **class_sizes(outcome, null.weights)._asdict(),
         variants=variants,
         families=int(np.count_nonzero(np.bincount(confounders.families) > 1)),
-        effective_cases=effective[1],
-        effective_controls=effective[0],
         covariates=[name for name in confounders.names if not name.endswith(DENOISED)],
         ancestry_adjusted=study.components is not None,
         ancestry_measured=study.ancestry_measured if len(study.features) else None,
@@ -72,9 +62,8 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
 
 
 def _effect(study: Study, label: str, beta: Any, se: Any) -> records.Effect:
-    binary = study.cohort.trait is None
-    ratio, *ci = reported_effects(beta, se, binary).tolist()
-    return records.Effect(label, beta, ratio if binary else None, ci)
+    ratio, *ci = reported_effects(study.cohort.response, beta, se).tolist()
+    return records.Effect(label, beta, None if math.isnan(ratio) else ratio, ci)
 
 
 def sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:

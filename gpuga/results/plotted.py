@@ -10,7 +10,7 @@ from gpuga.notes import SMALLEST_GROUP
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.stats.association import SingleTests
-from gpuga.stats.figures import Z
+from gpuga.stats.descriptive import interval_of_mean, trait_mean
 from gpuga.stats.null_model import NullModel
 
 _MOST_GRIDS, _MOST_REGIONS = 4, 2
@@ -42,11 +42,11 @@ def _levels(study: Study, member: int) -> list[str]:
 
 def _grid(study: Study, members: Sequence[int]) -> records.RiskGrid:
     cell_of = study.members.cells(np.array([members], np.int64))[0].astype(np.int64)
-    trait, cells = study.cohort.trait, []
+    cells = []
     tallies = study.cohort.outcome.tally(cell_of).astype(int).tolist()
     for number, (controls, cases) in enumerate(tallies):
         if cases + controls >= SMALLEST_GROUP:
-            mean = None if trait is None else float(trait.values[cell_of == number].mean())
+            mean = trait_mean(study.cohort.response, cell_of == number)
             genotypes = [int(each) for each in np.unravel_index(number, [3] * len(members))]
             cells.append(records.RiskCell(genotypes, cases, controls, mean))
     levels = [_levels(study, member) for member in members]
@@ -88,13 +88,9 @@ def risk_groups(null: NullModel, scores: Floats, calibrated: bool) -> list[recor
     for members in (group_of == number for number in np.unique(group_of)):
         if (count := int(members.sum())) < SMALLEST_GROUP:
             continue
-        centre = mean = float(observed[members].mean())
-        half = Z * float(observed[members].std(ddof=1)) / count**0.5
-        if own.outcome.binary:  # Wilson's interval
-            centre = (mean * count + Z**2 / 2) / (count + Z**2)
-            half = Z * (count * mean * (1 - mean) + Z**2 / 4) ** 0.5 / (count + Z**2)
+        mean = float(observed[members].mean())
         by_model = float(predicted[members].mean()) if calibrated else None
-        interval = [centre - half, centre + half]
+        interval = [own.unit * end for end in interval_of_mean(own.outcome[scored][members])]
         groups.append(
             records.RiskGroup(count, mean, interval, float(expected[members].mean()), by_model)
         )

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gpuga.arrays import Floats
 from gpuga.discovery.listing import Listing
 from gpuga.discovery.rivals import CLOSE_BASES
 from gpuga.prepare.call_quality import exclusions
@@ -16,7 +15,7 @@ from gpuga.prepare.study import Study
 from gpuga.results.files import by_sample
 from gpuga.settings import Covariates
 from gpuga.stats.association import SingleTests
-from gpuga.stats.figures import Z
+from gpuga.stats.descriptive import class_frequencies, reported_effects, unselected_counts
 
 _CORRELATED_R2 = 0.05
 """Two variants this correlated may both tag a third that was not typed."""
@@ -32,18 +31,12 @@ def ancestry_tables(study: Study) -> dict[str, pd.DataFrame]:
     return {"ancestry": by_sample(study.cohort.samples, dict(scores))}
 
 
-def reported_effects(beta: Floats, se: Floats, binary: bool) -> Floats:
-    """Return odds ratios or a trait's effects, and then the ends of their 95% intervals."""
-    effects = np.array([beta, beta - Z * se, beta + Z * se])
-    return np.asarray(np.exp(effects.clip(-700, 700)) if binary else effects)
-
-
 def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.DataFrame:
     """Return `variants.tsv`."""
-    cohort, variants, binary = study.cohort, study.cohort.variants, study.cohort.trait is None
-    ratio, low, high = reported_effects(tests.figures.beta, tests.figures.se, binary)
+    cohort, variants, outcome = study.cohort, study.cohort.variants, study.cohort.response
+    ratio, low, high = reported_effects(outcome, tests.figures.beta, tests.figures.se)
     figures = {
-        "odds_ratio": ratio if binary else np.nan,
+        "odds_ratio": ratio,
         "statistic": tests.statistic,
         "p_trend": tests.p_of("trend"),
         "p_genotypic": tests.p_of("genotypic"),
@@ -55,8 +48,7 @@ def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.
     }
     classes = cohort.outcome.classes & tests.null.inside
     counts = cohort.calls.counts(classes)
-    called = counts.sum(axis=2)
-    frequencies = counts @ [0, 0.5, 1] / np.where((called > 0) & binary, called, np.nan)
+    frequencies = class_frequencies(outcome, counts)
     table = pd.DataFrame({"variant": variants.ids, "chromosome": variants.chromosomes})
     table = table.assign(position=variants.positions, minor=variants.counted, major=variants.other)
     imputed = not np.isnan(variants.info).all()
@@ -64,10 +56,10 @@ def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.
     return table.assign(
         frequency=study.features.means / 2,
         **{name: np.where(tests.usable, values, np.nan) for name, values in figures.items()},
-        n=called.sum(axis=1).astype(np.int64),
+        n=counts.sum(axis=(1, 2)).astype(np.int64),
         frequency_cases=frequencies[:, 1],
         frequency_controls=frequencies[:, 0],
-        p_hwe=hardy_weinberg_p(counts[:, 0] if binary else counts.sum(axis=1)),
+        p_hwe=hardy_weinberg_p(unselected_counts(outcome, counts)),
         fit=np.where(tests.usable, np.where(tests.exact, "exact", "score"), "").astype(object),
         excluded=exclusions(study, tests.null, settings) if (~tests.usable).any() else "",
         **{name: values for name, values in optional.items() if values is not None},

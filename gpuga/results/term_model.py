@@ -4,16 +4,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from gpuga.arrays import Floats, Indices
 from gpuga.predictors.learners import TermLearner
 from gpuga.prepare.coding import Coding
 from gpuga.prepare.study import Study
 from gpuga.results.records import TermRecord
+from gpuga.stats.descriptive import BINARY, QUANTITATIVE, RANK_NORMAL, log_odds, scale_of
 from gpuga.stats.terms import SHARES
-
-BINARY, QUANTITATIVE, RANK_NORMAL = "binary", "quantitative", "rank_normal"
 
 
 @dataclass(frozen=True)
@@ -117,14 +115,10 @@ def term_model(study: Study, learner: TermLearner, terms: list[TermRecord]) -> T
     for row, slope in zip(study.included, slopes, strict=True):
         tables[row,] = tables.get((row,), 0) + slope * np.arange(3)
 
-    null, trait, ids = learner.null, study.cohort.trait, study.sites.ids
-    base, kind = None, QUANTITATIVE
-    if trait is None:
-        base, kind = float(special.logit(null.outcome.values[null.inside].mean())), BINARY
-    elif trait.transform == RANK_NORMAL:
-        kind = RANK_NORMAL
+    null, ids = learner.null, study.sites.ids
+    base = log_odds(null.outcome[null.inside])
     return TermModel(
-        kind,
+        scale_of(study.cohort.response),
         float(intercept - (base or 0)),
         base,
         [

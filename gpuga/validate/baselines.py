@@ -11,6 +11,7 @@ from gpuga.genotypes import Features
 from gpuga.hardware import thread_limit, thread_pool
 from gpuga.ifga.svm.model import BoostModeSvm
 from gpuga.predictors.learners import SvmLearner, TermLearner
+from gpuga.stats.descriptive import classifier_split
 from gpuga.stats.simple_models import additive, lasso, left_to_predict, trees
 from gpuga.stats.split import Split, Stream, generator
 
@@ -40,14 +41,13 @@ def _one_fold(features: Features, found: Discovery) -> dict[str, Floats]:
 
 
 def _svm_decisions(
-    features: Features, svm: BoostModeSvm, found: Discovery, learner: TermLearner
+    features: Features, svm: BoostModeSvm, split: Split, learner: TermLearner
 ) -> Floats:
     """Fit BoostMode-SVM on the markers of the strongest terms."""
     by_strength = [
         each for tested in learner.terms for each in tested.term.members if each < len(features)
     ]
     markers = sorted(list(dict.fromkeys(by_strength))[:_SVM_MARKERS]) or [0]
-    split = Split.unfolded(found.null.labels, found.null.weights, found.split.key)
     return SvmLearner(svm, features, split, markers).decisions()
 
 
@@ -63,8 +63,8 @@ def baseline_decisions(
             update(done, len(folds))
             if isinstance(found.learner, TermLearner):
                 own[ADDITIVE] = found.learner.additive_decisions()
-                if found.learner.null.outcome.binary:
-                    own["svm"] = _svm_decisions(features, svm, found, found.learner)
+                if split := classifier_split(found.null, found.split.key):
+                    own["svm"] = _svm_decisions(features, svm, split, found.learner)
             for name, values in own.items():
                 decisions[name][~found.split.training] = values[~found.split.training]
     return decisions
