@@ -91,16 +91,21 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads)
 
 
-def _call_all(kernel: Function, calls: list[tuple[Any, ...]], at_once: bool = False) -> None:
+def on_threads(function: Function, calls: list[tuple[Any, ...]], at_once: bool = False) -> None:
     """Make the calls on the threads or, `at_once`, make one that is too short to hand over."""
-    function = compile_for_cpu(kernel)
-    if not function.signatures:
-        with progress.compiling("CPU"):
-            function.compile(tuple(map(numba.typeof, calls[0])))
     if at_once:
         function(*calls[0])
     else:
         list(_pool(thread_count(), os.getpid()).map(lambda call: function(*call), calls))
+
+
+def _compiled(kernel: Function, example: tuple[Any, ...]) -> Any:
+    """Return a kernel that is ready for such arguments, and say so if that takes a while."""
+    function = compile_for_cpu(kernel)
+    if not function.signatures:
+        with progress.compiling("CPU"):
+            function.compile(tuple(map(numba.typeof, example)))
+    return function
 
 
 class Cpu(Processor):
@@ -136,7 +141,7 @@ class Cpu(Processor):
             for _ in range(max(1, min(thread_count(), jobs)))
         ]
         try:
-            _call_all(kernel, calls)
+            on_threads(_compiled(kernel, calls[0]), calls)
         finally:
             counter[0] = jobs  # after Ctrl-C, each team stops at its next job
 
@@ -154,13 +159,8 @@ def run_on_rows(
     """
     step = max(least, -(-rows // (32 * thread_count())))
     calls = [
-        (
-            start,
-            min(start + step, rows),
-            *arguments,
-            *([Cpu().empty(work, np.float64)] if work else []),
-        )
+        (start, min(start + step, rows), *arguments, *([np.empty(work)] if work else []))
         for start in range(0, rows, step)
     ]
     if calls:
-        _call_all(kernel, calls, at_once=len(calls) == 1)
+        on_threads(_compiled(kernel, calls[0]), calls, at_once=len(calls) == 1)

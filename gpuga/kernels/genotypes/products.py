@@ -1,132 +1,146 @@
-"""CPU kernels that multiply bit planes by a few columns of numbers, without unpacking them.
+"""CPU kernels that multiply bit planes by columns of numbers, without unpacking them.
 
-This is the method of the four Russians (Arlazarov et al. 1970). A table holds the 256 sums of the
-subsets of eight rows of numbers, so that a byte of a plane costs one look-up for all the columns.
-Each total takes its terms 64 at a time and in order, so it does not depend on the spans, on the
-size of the tiles or on the columns beside it.
+A product has *terms*, which are people or variants, and a *total* for each of the other kind. A
+block of the planes is first laid out as `codes[pack, plane, word, lane]`, with 32 terms' bits in
+each word, and one total in each lane of a pack. Both products then go on alike, by the method of
+the four Russians (Arlazarov et al. 1970): a table holds the sums of all subsets of a few terms'
+values, and the bits pick one of them.
 
-`columns` is a tuple with an item for each column, since Numba compiles for a tuple's length.
-`values` is flat, and has 64 rows for each word of bits. The planes' totals are kept apart.
+Both ways of picking add the same numbers in the same order: as a binary tree over 64 terms, and
+those one after another. So a total does not depend on the blocks, the threads or the other columns.
+
+`values[term, column]` and `sums[pack, plane, lane, column]` are flat. `columns` is a tuple with an
+item for each column, since Numba compiles for a tuple's length.
 """
 
 import numpy as np
 
 from gpuga.kernels.genotypes.transpose import LINE, transpose_bits
 from gpuga.kernels.simd import load_row, prefetch
-from gpuga.kernels.team import Array, Pack, load, store
+from gpuga.kernels.team import Array, Pack, load, lookup, store
 
 Columns = tuple[int, ...]
 
-TABLE_ROWS = 8 * 256
-"""The rows of the tables of one 64-bit word."""
 GROUP = 32 * LINE
 """The people whose bits fill a pack."""
-_AHEAD = 8
+TABLED_WORDS = 4
+"""The tables of bytes are made for so many words at a time, which stay in the cache."""
+_AHEAD = 16
 
 
-def _tabulate(values: Array, first: int, words: int, tables: Array, columns: Columns) -> None:
-    """Fill the tables of some words. Each bit doubles the rows that are filled."""
+def codes_of_variants(planes: Array, rows: Array, first: int, codes: Array) -> None:
+    """Lay out the planes' words from `first` on, with each of `rows` in a lane."""
+    words = codes.shape[2]
+    for at in range(len(rows)):
+        coming = np.uint64(rows[min(at + _AHEAD, len(rows) - 1)])
+        for plane in range(2):
+            for word in range(0, words + LINE, LINE):
+                prefetch(planes[coming, plane], first + word)
+            source, target = planes[np.uint64(rows[at]), plane], codes[at >> 4, plane]
+            for word in range(words):
+                target[word, at & 15] = source[np.uint64(first + word)]
+
+
+def codes_of_people(planes: Array, rows: Array, first: int, codes: Array, packs: Array) -> None:
+    """Lay out the first of `rows`, from the planes' word `first` on, with each person in a lane.
+
+    Within a `GROUP`, person 32 l + k is in lane l of pack k. Those past the planes get any bits.
+    """
+    for word in range(codes.shape[2]):
+        for plane in range(2):
+            for group in range(len(codes) >> 5):
+                start = first + LINE * group
+                for slot in range(32):
+                    source = planes[np.uint64(rows[32 * word + slot]), plane]
+                    coming = np.uint64(rows[min(32 * (word + 1) + slot, len(rows) - 1)])
+                    prefetch(planes[coming, plane], start + LINE - 1)
+                    if start + LINE <= len(source):
+                        store(packs, LINE * slot, load(source, start))
+                    else:
+                        for lane in range(len(source) - start):
+                            packs[LINE * slot + lane] = source[start + lane]
+                transpose_bits(packs, 0, 32)
+                for slot in range(32):
+                    store(codes[32 * group + slot, plane, word], 0, load(packs, LINE * slot))
+
+
+def _tabulate(
+    values: Array, term: int, tables: Array, at: int, step: int, columns: Columns
+) -> None:
+    """Write the 16 sums of four terms to every `step`th row of `tables`, from row `at`."""
     width = len(columns)
-    for octet in range(8 * words):
-        table = 256 * width * octet
-        for column in range(width):
-            tables[table + column] = 0
-        for bit in range(8):
-            value = load_row(values, width * (64 * first + 8 * octet + bit), columns)
-            for at in range(table, table + (width << bit), width):
-                store(tables, at + (width << bit), load_row(tables, at, columns) + value)
+    for column in range(width):
+        tables[width * at + column] = 0
+    for bit in range(4):
+        value = load_row(values, width * (term + bit), columns)
+        for row in range(at, at + (step << bit), step):
+            without = load_row(tables, width * row, columns)
+            store(tables, width * (row + (step << bit)), without + value)
 
 
-def _four(octets: Array, at: int, tables: Array, table: int, columns: Columns) -> Pack:
-    """Return the sum that four bytes select from their tables."""
-    width, first = len(columns), np.uint64(at)
-    a = load_row(tables, width * (table + octets[first]), columns)
-    b = load_row(tables, width * (table + 256 + octets[first + np.uint64(1)]), columns)
-    c = load_row(tables, width * (table + 512 + octets[first + np.uint64(2)]), columns)
-    d = load_row(tables, width * (table + 768 + octets[first + np.uint64(3)]), columns)
+def _from_registers(codes: Pack, tables: Array, at: int) -> Pack:
+    """Return what the lowest byte of each lane picks, from two tables of 16."""
+    return lookup(load(tables, at), codes & 15) + lookup(load(tables, at + 16), (codes >> 4) & 15)
+
+
+def _word_from_registers(codes: Array, word: int, tables: Array) -> Pack:
+    pack, at = load(codes[word], 0), 128 * word
+    a, b = _from_registers(pack, tables, at), _from_registers(pack >> 8, tables, at + 32)
+    c = _from_registers(pack >> 16, tables, at + 64)
+    return (a + b) + (c + _from_registers(pack >> 24, tables, at + 96))
+
+
+def add_by_lanes(codes: Array, values: Array, sums: Array, tables: Array) -> None:
+    """Add one column of float32 to a pack of totals at a time, by permuting tables in registers."""
+    for term in range(0, 32 * codes.shape[2], 4):
+        _tabulate(values, term, tables, 4 * term, 1, (0,))
+    for at in range(2 * len(codes)):
+        own, total = codes[at >> 1, at & 1], load(sums, LINE * at)
+        for word in range(0, len(own), 2):
+            low = _word_from_registers(own, word, tables)
+            total += low + _word_from_registers(own, word + 1, tables)
+        store(sums, LINE * at, total)
+
+
+def _tabulate_byte(values: Array, term: int, tables: Array, at: int, columns: Columns) -> None:
+    """Write the 256 sums of eight terms, each as one of the first four's and one of the rest's."""
+    width = len(columns)
+    for half in range(2):
+        _tabulate(values, term + 4 * half, tables, at, 1 << (4 * half), columns)
+    for row in range(at + 16, at + 256, 16):
+        high = load_row(tables, width * row, columns)
+        for low in range(1, 16):
+            store(tables, width * (row + low), load_row(tables, width * (at + low), columns) + high)
+
+
+def _word_from_rows(octets: Array, at: int, tables: Array, table: int, columns: Columns) -> Pack:
+    """Return what four bytes pick, each from its table of 256 rows."""
+    width = len(columns)
+    a = load_row(tables, width * (table + octets[np.uint64(at)]), columns)
+    b = load_row(tables, width * (table + 256 + octets[np.uint64(at + 1)]), columns)
+    c = load_row(tables, width * (table + 512 + octets[np.uint64(at + 2)]), columns)
+    d = load_row(tables, width * (table + 768 + octets[np.uint64(at + 3)]), columns)
     return (a + b) + (c + d)
 
 
-def _add_selected(
-    total: Pack, octets: Array, at: int, step: int, words: int, tables: Array, columns: Columns
-) -> Pack:
-    """Add the sums that some words select. Their halves lie `step` bytes apart."""
-    for word in range(words):
-        low = _four(octets, at + 2 * word * step, tables, TABLE_ROWS * word, columns)
-        high = _four(octets, at + (2 * word + 1) * step, tables, TABLE_ROWS * word + 1024, columns)
-        total += low + high
-    return total
+def add_by_rows(octets: Array, values: Array, sums: Array, tables: Array, columns: Columns) -> None:
+    """Add several columns to one total at a time, from tables in memory.
 
-
-def sum_over_people(
-    start: int,
-    stop: int,
-    octets: Array,
-    rows: Array,
-    values: Array,
-    sums: Array,
-    columns: Columns,
-    tile: int,
-    work: Array,
-) -> None:
-    """Add people's values to the flat `sums[row, plane, column]`, `tile` words at a time.
-
-    `octets` holds the planes as flat bytes.
+    `octets` is the codes, as [pack and plane, byte].
     """
-    width, tables = len(columns), work[0].view(values.dtype)
-    words = len(values) // (64 * width)
-    for first in range(0, words, tile):
-        count = min(tile, words - first)
-        _tabulate(values, first, count, tables, columns)
-        for row in range(start, stop):
-            coming = rows[np.uint64(min(row + _AHEAD, stop - 1))]
-            for plane in range(2):
-                prefetch(octets, 8 * ((2 * coming + plane) * words + first + count - 1))
-                at = 8 * ((2 * rows[np.uint64(row)] + plane) * words + first)
-                place = width * (2 * row + plane)
+    width, words = len(columns), octets.shape[1] // (4 * LINE)
+    for first in range(0, words, TABLED_WORDS):
+        count = min(TABLED_WORDS, words - first)
+        for octet in range(4 * count):
+            _tabulate_byte(values, 32 * first + 8 * octet, tables, 256 * octet, columns)
+        for part in range(len(octets)):
+            own = octets[part]
+            for lane in range(LINE):
+                place = width * (LINE * part + lane)
                 total = load_row(sums, place, columns)
-                store(sums, place, _add_selected(total, octets, at, 4, count, tables, columns))
-
-
-def _turn(planes: Array, plane: int, rows: Array, group: int, packs: Array) -> None:
-    """Give each of a group of people a word of their bits at each 32 of `rows`."""
-    words = min(LINE, planes.shape[2] - LINE * group)
-    for slot in range(len(rows)):
-        source = planes[np.uint64(rows[slot]), plane]
-        prefetch(source, LINE * (group + 2))
-        if words == LINE:
-            store(packs, LINE * slot, load(source, LINE * group))
-        else:
-            for word in range(words):
-                packs[LINE * slot + word] = source[LINE * group + word]
-    for first in range(0, LINE * len(rows), GROUP):
-        transpose_bits(packs, first, 32)
-
-
-def sum_over_variants(
-    start: int,
-    stop: int,
-    planes: Array,
-    rows: Array,
-    values: Array,
-    sums: Array,
-    columns: Columns,
-    tile: int,
-    work: Array,
-) -> None:
-    """Add variants' values to the flat `sums[group, plane, bit, word, column]`, over groups.
-
-    `rows` is padded as `values` is, and `tile` words of them are taken at a time.
-    """
-    width, tables = len(columns), work[0].view(values.dtype)
-    packs, octets = work[1].view(np.int32), work[1].view(np.uint8)
-    for first in range(0, len(rows) // 64, tile):
-        count = min(tile, len(rows) // 64 - first)
-        _tabulate(values, first, count, tables, columns)
-        for part in range(2 * start, 2 * stop):
-            _turn(planes, part & 1, rows[64 * first : 64 * (first + count)], part >> 1, packs)
-            for person in range(GROUP):
-                place = width * (GROUP * part + person)
-                total = load_row(sums, place, columns)
-                total = _add_selected(total, octets, 4 * person, 4 * GROUP, count, tables, columns)
+                for word in range(0, count, 2):
+                    at = 4 * (LINE * (first + word) + lane)
+                    low = _word_from_rows(own, at, tables, 1024 * word, columns)
+                    high = _word_from_rows(own, at + 4 * LINE, tables, 1024 * word + 1024, columns)
+                    total += low + high
                 store(sums, place, total)
