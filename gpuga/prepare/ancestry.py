@@ -1,36 +1,31 @@
-"""Unlinked common variants, and their principal components."""
-
-from functools import partial
-from typing import NamedTuple
+"""Unlinked common variants, and which of their principal components are ancestry."""
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import special
 
-from gpuga.arrays import Flags, Floats, Indices
-from gpuga.genotypes import Features, Genotypes, Variants
-from gpuga.hardware import thread_pool
-from gpuga.stats.case_control import effective_size
+from gpuga.data.arrays import Flags, Floats, Indices
+from gpuga.data.features import Features
+from gpuga.data.genotypes import Genotypes, Variants
+from gpuga.data.planes import genotype_totals
+from gpuga.prepare.components import STANDS_OUT, Components, denoised, principal_components
 
 GENOME_WIDE = 1000
-"""With so many unlinked variants, no component can absorb one of them, and all are used."""
+"""So many unlinked variants are more than a region holds, and measure ancestry without noise."""
 LEAST_TO_MEASURE = 30
 """Fewer unlinked variants can miss the difference between continents."""
 _LEAST_FOR_COMPONENTS = 20
 """Among fewer, a component is too much the tested variant itself."""
-_BEYOND_NOISE = 1.07
-"""On a panel, a component's eigenvalue must be this many times the largest of noise."""
-STANDS_OUT = 1.3
-"""A component is structure if its eigenvalue is this many times the largest of noise."""
 USUAL_COMPONENTS, _MOST_COMPONENTS, _BEYOND_THE_LAST = 10, 50, 1.5
-_STRETCH_BASES, _LEAST_STRETCHES = 5_000_000, 7
-"""LD cannot tie together so many stretches of this length."""
+MOST_CANDIDATES, _MOST_KEPT = 40_000, 10_240
+_LD_BASES = 5_000_000
+"""In a population, LD does not reach so far."""
+_BEYOND_CHANCE = 1.5
+"""The standard errors by which the halves' agreement must exceed the best that noise gives."""
+_LEAST_AGREED = 0.2
+"""So much of a component must lie in what the halves agree on."""
+_BEYOND_NOISE = 1.07
+"""Wahlund's effect counts if the eigenvalue is this many times the largest of noise."""
 _LEAST_WAHLUND_Z, _LEAST_WAHLUND_SHARE = 2.0, 0.35
 """An excess of homozygotes must be this far beyond chance, and this share of what is due."""
-MOST_CANDIDATES, _MOST_KEPT = 40_000, 10_240
-_ITERATIONS, _AT_ONCE = 6, 128
-DENOISED = " denoised"
-_CLUSTERS, _CLUSTERING_STEPS = 16, 60
 _NEGLIGIBLE_NOISE = 0.02
 """A component with less than this share of noise is taken as it is."""
 
@@ -39,146 +34,123 @@ def _thinned(variants: Indices, most: int) -> Indices:
     return variants[np.linspace(0, len(variants) - 1, min(most, len(variants))).astype(int)]
 
 
+def _chromosome_ranks(variants: Variants) -> Indices:
+    """Number the chromosomes by name, with 2 before 10, whatever the order of the file."""
+    names = sorted(set(variants.chromosomes), key=lambda name: (len(name), name))
+    rank = {name: at for at, name in enumerate(names)}
+    return np.array([rank[name] for name in variants.chromosomes], int)
+
+
 def unlinked_variants(features: Features, variants: Variants, autosomal: Flags) -> Indices:
     """Return autosomal variants at a frequency of 5% or more, pruned for LD and spread evenly."""
-    order = variants.genome_order()
+    order = np.lexsort((variants.positions, _chromosome_ranks(variants)))
     order = order[autosomal[order]]
     common = order[np.minimum(features.means, 2 - features.means)[order] >= 0.1]
     return _thinned(features.prune(_thinned(common, MOST_CANDIDATES)), _MOST_KEPT)
 
 
-class Components(NamedTuple):
-    """Principal components."""
-
-    scores: Floats  # [person, component], each with variance 1
-    strengths: Floats  # each eigenvalue over the largest that noise would give
-    denoised: Floats | None = None  # [person, component], where the variants are few
-
-    @property
-    def names(self) -> list[str]:
-        """What they are called among the covariates."""
-        return [f"ancestry PC{number + 1}" for number in range(len(self.strengths))]
-
-    @property
-    def covariates(self) -> dict[str, Floats]:
-        """All that is adjusted for, by name."""
-        denoised = () if self.denoised is None else zip(self.names, self.denoised.T, strict=True)
-        named = dict(zip(self.names, self.scores.T, strict=True))
-        return named | {name + DENOISED: each for name, each in denoised}
+def _halves(variants: Variants) -> tuple[Flags, Flags] | None:
+    """Split variants, in the genome's order, into two parts that no linkage joins, if one can."""
+    chromosomes, size = _chromosome_ranks(variants), len(variants)
+    odd, first = chromosomes % 2 == 0, np.arange(size) < size // 2
+    beside_the_cut = (chromosomes == chromosomes[size // 2]) & (
+        abs(variants.positions - variants.positions[size // 2]) < _LD_BASES / 2
+    )
+    for halves in (odd, ~odd), (first & ~beside_the_cut, ~first & ~beside_the_cut):
+        if min(map(np.count_nonzero, halves)) >= size / 4:
+            return halves
+    return (first, ~first) if size >= GENOME_WIDE else None
 
 
-def principal_components(features: Features, variants: Indices, count: int) -> Components:
-    """Find the leading components by subspace iteration (Halko et al. 2011), a block at a time."""
-    samples = features.samples
-    width = min(count + 10, samples - 1)
-    basis = np.random.default_rng(0).standard_normal((samples, width))
+def _agreed(first: Floats, second: Floats) -> Floats:
+    """Return the orthonormal [person, direction] scores that two halves' components share.
 
-    def product_over(share: Indices, single: NDArray[np.float32]) -> NDArray[np.float32]:
-        product = np.zeros_like(single)
-        for rows in np.array_split(share, len(share) // _AT_ONCE + 1):
-            calls = features.calls(rows).T.astype(np.float32)
-            precision = (1 / features.variances[rows, None].clip(1e-3)).astype(np.float32)
-            product += calls.T @ (calls @ single * precision)
-        return product
-
-    shares = np.array_split(variants, len(variants) // (8 * _AT_ONCE) + 1)
-    for _ in range(_ITERATIONS):
-        basis = np.linalg.qr(basis - basis.mean(axis=0))[0]
-        with thread_pool() as pool:
-            parts = pool.map(partial(product_over, single=basis.astype(np.float32)), shares)
-            product = sum(parts, np.zeros_like(basis))
-        # The basis is centred, so centring the product is the same as centring the calls.
-        previous = basis
-        basis = (product - product.mean(axis=0)) / len(variants)
-    values, vectors = np.linalg.eigh(previous.T @ basis)
-    scores = basis @ vectors[:, ::-1][:, :count]
-    noise = (1 + np.sqrt(samples / len(variants))) ** 2
-    return Components(scores / scores.std(axis=0).clip(1e-12), values[::-1][:count] / noise)
-
-
-def _stretches(variants: Variants, shares: Floats) -> float:
-    """Return the number of equal stretches of the genome that are as concentrated as `shares`."""
-    places = np.c_[variants.chromosome_numbers(), variants.positions // _STRETCH_BASES]
-    stretch_of = np.unique(places, axis=0, return_inverse=True)[1]
-    return effective_size(np.bincount(stretch_of, shares).astype(np.float64))
-
-
-def _are_ancestry(genotypes: Genotypes, explained: Floats) -> Flags:
-    """Tell components of ancestry from those of LD, given their [component, variant] r2.
-
-    Ancestry spreads along the genome. Where positions cannot show that, it also makes a person's
-    two alleles alike (Wahlund's effect), which LD does not.
+    They are the canonical variates whose correlation is beyond noise. Every further component
+    adds noise, so faint ancestry is looked for among the first 1, 2, 4 and so on.
     """
-    counts = genotypes.calls.totals()
+    samples, most = len(first), min(first.shape[1], second.shape[1])
+    bases = [np.linalg.qr(each[:, :most])[0] for each in (first, second)]
+    shared, found = bases[0].T @ bases[1], []
+    for count in np.unique(np.minimum(2 ** np.arange(most.bit_length() + 1), most)):
+        left, correlations, right = np.linalg.svd(shared[:count, :count])
+        # A square of k x k standard normal numbers has singular values of up to 2 sqrt(k).
+        by_chance = 2 * np.sqrt(count - np.arange(count)) + _BEYOND_CHANCE
+        beyond = np.logical_and.accumulate(correlations * np.sqrt(samples) > by_chance)
+        found.append(bases[0][:, :count] @ left[:, beyond] + bases[1][:, :count] @ right[beyond].T)
+    variates = max(found, key=lambda each: each.shape[1])
+    return np.asarray(variates / np.linalg.norm(variates, axis=0))
+
+
+def _with_wahlunds_effect(
+    genotypes: Genotypes, features: Features, unlinked: Indices, scores: Floats, confined: bool
+) -> Flags:
+    """Flag the components whose variants have the excess of homozygotes that a mixture brings.
+
+    Ancestry makes a person's two alleles alike, and LD does not. Ancestry that is `confined` to a
+    few variants must show there beyond the inbreeding that all variants show.
+    """
+    counts = genotype_totals(genotypes.with_variants(unlinked).planes, features.samples)
     called = counts.sum(axis=1).clip(1)
     frequencies = counts @ [0, 0.5, 1] / called
     inbreeding = 1 - counts[:, 1] / (2 * called * frequencies * (1 - frequencies)).clip(1e-9)
-    accepted = np.zeros(len(explained), bool)
-    for at, shares in enumerate(explained):
+    least_z = _LEAST_WAHLUND_Z
+    if confined:
+        inbreeding, least_z = inbreeding - np.median(inbreeding), 2 * least_z
+    covariances = features.transposed_times(scores, unlinked).T / features.samples
+    accepted = np.zeros(len(covariances), bool)
+    for at, shares in enumerate(covariances**2 / features.variances[unlinked]):
         # Of a component's eigenvalue, 1 is noise; and a variant's r2 with ancestry is about 2 F.
         due = shares * max(0, 1 - 1 / shares.sum()) / 2
-        least_by_chance = _LEAST_WAHLUND_Z * np.sqrt(shares**2 @ (1 / called))
-        wahlund = shares @ inbreeding > max(least_by_chance, _LEAST_WAHLUND_SHARE * shares @ due)
-        if wahlund or _stretches(genotypes.variants, shares) >= _LEAST_STRETCHES:
+        by_chance = least_z * np.sqrt(shares**2 @ (1 / called))
+        if shares @ inbreeding > max(by_chance, _LEAST_WAHLUND_SHARE * shares @ due):
             accepted[at], inbreeding = True, inbreeding - due
     return accepted
 
 
-def denoised(scores: Floats, noise: Floats) -> Floats:
-    """Return each person's expected scores without their `noise` variance (Zhong et al. 2022).
+def _candidates(features: Features, unlinked: Indices, most: int, related: bool) -> Components:
+    """Return `most` components, or more if there are more populations than they can tell apart.
 
-    Where people form populations, risk is a step along a noisy component, and no straight line.
-    True scores are taken to lie at a few points, which are fitted by maximum likelihood.
+    If most people are `related`, further components are families, and are left to the mixed model.
     """
-    points, count = scores / np.sqrt(noise), _CLUSTERS + 4 * scores.shape[1]
-    by_first = np.argsort(points[:, 0], kind="stable")
-    centres = points[by_first[np.linspace(0, len(points) - 1, count + 2).astype(int)[1:-1]]]
-    sizes = np.ones(count)
-    for _ in range(_CLUSTERING_STEPS):
-        logs = points @ centres.T - (centres**2).sum(axis=1) / 2 + np.log(sizes)
-        shares = special.softmax(logs, axis=1)
-        sizes = shares.sum(axis=0) + 1e-9
-        centres = shares.T @ points / sizes[:, None]
-    return np.asarray(shares @ centres * np.sqrt(noise))
-
-
-def _with_further(first: Components, features: Features, unlinked: Indices) -> Components:
-    """Return more components if there are more populations than the `first` can tell apart.
-
-    LD lifts every eigenvalue above the theory of noise, so the last of many stands for noise.
-    """
-    count, most = len(first.strengths), min(_MOST_COMPONENTS, features.samples // 20, len(unlinked))
-    if not USUAL_COMPONENTS <= count < most or first.strengths[-1] < STANDS_OUT:
-        return first
-    scores, strengths, _ = principal_components(features, unlinked, most)
-    needed = np.count_nonzero(strengths > max(_BEYOND_NOISE, _BEYOND_THE_LAST * strengths[-1]))
-    return Components(scores[:, :needed], strengths[:needed]) if needed > count else first
+    widest = most if related or most < USUAL_COMPONENTS else _MOST_COMPONENTS
+    # With few people, ten components would tell the classes apart by chance.
+    widest = min(widest, max(1, features.samples // 20))
+    scores, strengths, _ = principal_components(features, unlinked, widest)
+    if len(strengths) > most and strengths[most - 1] >= STANDS_OUT:
+        # LD lifts every eigenvalue above the theory of noise, so the last of many stands for noise.
+        needed = strengths > max(_BEYOND_NOISE, _BEYOND_THE_LAST * strengths[-1])
+        most = max(most, int(needed.sum()))
+    return Components(scores[:, :most], strengths[:most])
 
 
 def ancestry_components(
     genotypes: Genotypes, features: Features, unlinked: Indices, most: int, related: bool
 ) -> Components | None:
-    """Return the components to adjust for: all on a genome, and on a panel those that stand out.
+    """Return the components to adjust for: those that ancestry made, and not linkage or noise.
 
-    If most people are `related`, further components are families, and are left to the mixed model.
+    Ancestry is what both halves of the genome agree on. Where there are no halves, or it is
+    confined to one of them, it is known by Wahlund's effect.
     """
-    # With few people, ten components would tell the classes apart by chance.
-    count = min(most, max(1, features.samples // 20), len(unlinked))
-    if not count or len(unlinked) < _LEAST_FOR_COMPONENTS:
+    if not most or len(unlinked) < _LEAST_FOR_COMPONENTS:
         return None
-    first = principal_components(features, unlinked, count)
-    scores, strengths, _ = first if related else _with_further(first, features, unlinked)
-    if len(unlinked) >= GENOME_WIDE:
-        return Components(scores, strengths)
-    kept = np.flatnonzero(strengths > _BEYOND_NOISE)
-    if len(kept):
-        sums = features.genotype_sums(scores[:, kept], unlinked)
-        covariances = (sums[:, 0] + 2 * sums[:, 1]).T / features.samples
-        explained = covariances**2 / features.variances[unlinked]
-        kept = kept[_are_ancestry(genotypes.with_variants(unlinked), explained)]
-    if not len(kept):
+    scores, strengths, _ = _candidates(features, unlinked, most, related)
+    if strengths[0] < 1:
         return None
+    halves, kept = _halves(genotypes.variants[unlinked]), np.zeros(len(strengths), bool)
+    if halves:
+        count = 2 * len(strengths)
+        agreed = _agreed(
+            *(principal_components(features, unlinked[half], count).scores for half in halves)
+        )
+        kept = ((scores.T @ agreed) ** 2).sum(axis=1) > _LEAST_AGREED * features.samples
+    if (left := ~kept & (strengths > _BEYOND_NOISE)).any():
+        kept[left] = _with_wahlunds_effect(
+            genotypes, features, unlinked, scores[:, left], confined=halves is not None
+        )
+    if not kept.any():
+        return None
+    scores, strengths = scores[:, kept], strengths[kept]
     # Of an eigenvalue of the variants' correlations, 1 is noise.
-    noise = 1 / (strengths[kept] * (1 + np.sqrt(len(unlinked) / features.samples)) ** 2)
-    cleaner = denoised(scores[:, kept], noise) if noise.max() > _NEGLIGIBLE_NOISE else None
-    return Components(scores[:, kept], strengths[kept], cleaner)
+    noise = 1 / (strengths * (1 + np.sqrt(len(unlinked) / features.samples)) ** 2)
+    rough = len(unlinked) < GENOME_WIDE and noise.max() > _NEGLIGIBLE_NOISE
+    return Components(scores, strengths, denoised(scores, noise) if rough else None)

@@ -9,6 +9,7 @@ from gpuga.arrays import Flags, Indices
 from gpuga.genotypes import Features, Genotypes
 from gpuga.notes import Notes, Unlogged, counted
 from gpuga.prepare import ancestry
+from gpuga.prepare.components import Components
 from gpuga.prepare.duplicates import duplicate_pairs
 from gpuga.prepare.kinship import joined_families, with_relatives
 from gpuga.settings import Covariates
@@ -22,7 +23,7 @@ class Structure(NamedTuple):
     unlinked: Indices
     families: Indices
     individuals: Indices | None
-    components: ancestry.Components | None
+    components: Components | None
     notes: list[str]
 
     def state(self) -> State:
@@ -34,8 +35,8 @@ class Structure(NamedTuple):
     @classmethod
     def restored(cls, state: State) -> "Structure":
         """Undo `state`."""
-        parts = [state[name] for name in ancestry.Components._fields if name in state]
-        components = ancestry.Components(*parts) if parts else None
+        parts = [state[name] for name in Components._fields if name in state]
+        components = Components(*parts) if parts else None
         people = state["families"], state.get("individuals")
         return cls(state["unlinked"], *people, components, state["notes"].tolist())
 
@@ -75,7 +76,7 @@ def _with_relatives(
     return replace(confounders, families=families)
 
 
-def _ancestry_note(components: ancestry.Components | None, unlinked: int, asked: int) -> str:
+def _ancestry_note(components: Components | None, unlinked: int, asked: int) -> str:
     variants = f"{unlinked:,} unlinked common variants"
     if not asked:
         return "Ancestry is not adjusted for (covariates.pcs=0)."

@@ -12,7 +12,7 @@ from gpuga.discovery.listing import Listing
 from gpuga.genotypes import SAME_LOCUS_R2
 from gpuga.notes import Notes, abridged, counted
 from gpuga.predictors.learners import TermLearner
-from gpuga.prepare.ancestry import DENOISED
+from gpuga.prepare.components import DENOISED
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.results.coverage import not_covered
