@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from gpuga.data.arrays import Flags, Floats, Indices
-from gpuga.data.features import Features
-from gpuga.data.genotypes import Genotypes, Variants
-from gpuga.data.planes import genotype_totals
+from gpuga.arrays import Flags, Floats, Indices
+from gpuga.genotypes import Features, Genotypes, Variants
 from gpuga.prepare.components import STANDS_OUT, Components, denoised, principal_components
 
 GENOME_WIDE = 1000
@@ -82,14 +80,14 @@ def _agreed(first: Floats, second: Floats) -> Floats:
 
 
 def _with_wahlunds_effect(
-    genotypes: Genotypes, features: Features, unlinked: Indices, scores: Floats, confined: bool
+    counts: Floats, features: Features, unlinked: Indices, scores: Floats, confined: bool
 ) -> Flags:
     """Flag the components whose variants have the excess of homozygotes that a mixture brings.
 
-    Ancestry makes a person's two alleles alike, and LD does not. Ancestry that is `confined` to a
-    few variants must show there beyond the inbreeding that all variants show.
+    Ancestry makes a person's two alleles alike, and LD does not. The [variant, genotype] `counts`
+    leave out imputed calls. Ancestry that is `confined` to a few variants must show there plainly,
+    and beyond the inbreeding that all variants show.
     """
-    counts = genotype_totals(genotypes.with_variants(unlinked).planes, features.samples)
     called = counts.sum(axis=1).clip(1)
     frequencies = counts @ [0, 0.5, 1] / called
     inbreeding = 1 - counts[:, 1] / (2 * called * frequencies * (1 - frequencies)).clip(1e-9)
@@ -131,7 +129,13 @@ def ancestry_components(
     Ancestry is what both halves of the genome agree on. Where there are no halves, or it is
     confined to one of them, it is known by Wahlund's effect.
     """
-    if not most or len(unlinked) < _LEAST_FOR_COMPONENTS:
+    if not most or not len(unlinked):
+        return None
+    # Variants that only some were typed at would agree on who those are.
+    counts = genotypes.calls[unlinked].totals()
+    typed = counts.sum(axis=1) >= counts.sum(axis=1).max() / 2
+    counts, unlinked = counts[typed], unlinked[typed]
+    if len(unlinked) < _LEAST_FOR_COMPONENTS:
         return None
     scores, strengths, _ = _candidates(features, unlinked, most, related)
     if strengths[0] < 1:
@@ -145,7 +149,7 @@ def ancestry_components(
         kept = ((scores.T @ agreed) ** 2).sum(axis=1) > _LEAST_AGREED * features.samples
     if (left := ~kept & (strengths > _BEYOND_NOISE)).any():
         kept[left] = _with_wahlunds_effect(
-            genotypes, features, unlinked, scores[:, left], confined=halves is not None
+            counts, features, unlinked, scores[:, left], confined=halves is not None
         )
     if not kept.any():
         return None

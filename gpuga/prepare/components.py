@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from gpuga.data.arrays import Floats, Indices
-from gpuga.data.features import Features
+from gpuga.arrays import Floats, Indices
+from gpuga.genotypes import Features
 
 STANDS_OUT = 1.3
 """A component is structure if its eigenvalue is this many times the largest of noise."""

@@ -11,6 +11,7 @@ from gpuga.arrays import Flags, Floats, Texts
 from gpuga.genotypes import NEAR_DUPLICATE_R2, Features, Variants, as_called
 from gpuga.notes import Notes
 from gpuga.prepare import ancestry
+from gpuga.prepare.components import STANDS_OUT, Components
 from gpuga.prepare.imputation import Imputation
 from gpuga.prepare.structure import find_structure
 from gpuga.settings import Covariates
@@ -43,7 +44,7 @@ class Study:
     features: Features  # the variants, with no call missing
     confounders: Confounders
     unlinked: tuple[Features, Variants]  # common variants of all the input, pruned for LD
-    components: ancestry.Components | None = None
+    components: Components | None = None
     ancestry_measured: bool = False  # whether structure, if there is any, is adjusted for
     columns: dict["Coding", Floats] = field(default_factory=dict)  # included, or exposures
     included: list[int] = field(default_factory=list)  # variants that the model must hold
@@ -98,12 +99,12 @@ class Study:
         return self.for_members(np.isin(np.arange(len(self.features)), kept))
 
 
-def _with_components(confounders: Confounders, components: ancestry.Components) -> Confounders:
+def _with_components(confounders: Confounders, components: Components) -> Confounders:
     names = components.names
     return replace(
         confounders,
         numeric=confounders.numeric | components.covariates,
-        faint=frozenset(np.array(names)[components.strengths < ancestry.STANDS_OUT].tolist()),
+        faint=frozenset(np.array(names)[components.strengths < STANDS_OUT].tolist()),
     )
 
 

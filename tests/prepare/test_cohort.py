@@ -11,7 +11,8 @@ from scipy import stats
 import gpuga
 from gpuga.arrays import texts
 from gpuga.genotypes import Calls, Features, Variants, impute
-from gpuga.prepare.ancestry import principal_components, unlinked_variants
+from gpuga.prepare.ancestry import unlinked_variants
+from gpuga.prepare.components import principal_components
 from gpuga.prepare.imputation import Imputation
 from gpuga.prepare.kinship import with_relatives
 from gpuga.prepare.qc import hardy_weinberg_p
