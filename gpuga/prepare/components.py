@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from numpy.typing import NDArray
+from scipy import linalg, special
 
 from gpuga.arrays import Floats, Indices
 from gpuga.genotypes import Features
@@ -44,31 +45,33 @@ def principal_components(features: Features, variants: Indices, count: int) -> C
     The search goes on while it finds components that stand out. Those after them are rough.
     """
     samples, size = features.samples, len(variants)
-    scales = 1 / np.sqrt(features.variances[variants, None].clip(1e-3))
+    scales = (1 / np.sqrt(features.variances[variants, None].clip(1e-3))).astype(np.float32)
     noise = (1 + np.sqrt(size / samples)) ** 2
 
-    def scores_of(loadings: Floats) -> Floats:
-        scores = features.times((scales * loadings).astype(np.float32), variants)
-        return np.asarray(scores - scores.mean(axis=0, dtype=np.float64))
+    def scores_of(loadings: NDArray[np.float32]) -> NDArray[np.float32]:
+        scores = features.times(scales * loadings, variants)
+        return np.asarray(scores - scores.mean(axis=0, dtype=np.float64), np.float32)
 
-    basis, images = np.empty((2, size, 0))
-    block = np.random.default_rng(0).standard_normal((size, _BLOCK))
-    while True:
-        block = block[:, : size - basis.shape[1]]
-        for _ in range(2):  # rounding leaves some of the basis in the block the first time
-            block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
+    room = min(size, _LEAST_DIRECTIONS + _DIRECTIONS_EACH * count + _BLOCK)
+    basis, images = np.empty((2, room, size), np.float32)
+    block = np.random.default_rng(0).standard_normal((size, _BLOCK), np.float32)
+    done, needed = 0, min(size, _LEAST_DIRECTIONS)
+    while done < needed:
+        block, earlier = block[:, : size - done], basis[:done]
+        for _ in range(2):  # rounding leaves some of the earlier directions in at first
+            block = linalg.qr(block - earlier.T @ (earlier @ block), mode="economic")[0]
+        new, done = slice(done, done + block.shape[1]), done + block.shape[1]
+        basis[new] = block.T
         # The scores are centred, which does the same as centring the calls.
-        sums = features.transposed_times(scores_of(block).astype(np.float32), variants)
-        basis, block = np.c_[basis, block], scales * sums / samples
-        images = np.c_[images, block]
-        if basis.shape[1] < min(size, _LEAST_DIRECTIONS):
-            continue
-        values, vectors = np.linalg.eigh(basis.T @ images)
-        strengths, vectors = values[::-1][:count] / noise, vectors[:, ::-1][:, :count]
-        needed = _LEAST_DIRECTIONS + _DIRECTIONS_EACH * np.count_nonzero(strengths > STANDS_OUT)
-        if basis.shape[1] >= min(size, needed):
-            scores = scores_of(images @ vectors)
-            return Components(scores / scores.std(axis=0).clip(1e-12), strengths)
+        block = scales * features.transposed_times(scores_of(block), variants) / samples
+        images[new] = block.T
+        if done >= needed:
+            values, vectors = np.linalg.eigh(basis[:done] @ images[:done].T)
+            strengths = values[::-1][:count] / noise
+            standing_out = int((strengths > STANDS_OUT).sum())
+            needed = min(size, _LEAST_DIRECTIONS + _DIRECTIONS_EACH * standing_out)
+    scores = scores_of(images[:done].T @ vectors[:, ::-1][:, :count]).astype(np.float64)
+    return Components(scores / scores.std(axis=0).clip(1e-12), strengths)
 
 
 def denoised(scores: Floats, noise: Floats) -> Floats:
