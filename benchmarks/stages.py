@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuga.discovery.search import PIPELINES
-from gpuga.discovery.training import Training
+from gpuga.discovery.training import Searcher, Training
 from gpuga.genotypes import Features, Resident
 from gpuga.genotypes.planes import pack
 from gpuga.notes import Notes
@@ -23,7 +23,9 @@ def searched(cohort, settings):
     folds = np.arange(len(cohort.status)) % 5
     trainings = [Training(cohort.response, folds != fold, (0, fold)) for fold in range(6)]
     genotypes = Resident(study.features, settings.backend)
-    return PIPELINES[settings.predictor](study, genotypes, trainings, settings, Runner())
+    return PIPELINES[settings.predictor](
+        Searcher.of(study, genotypes, settings, Runner()), trainings
+    )
 
 
 def random_features(people, variants):

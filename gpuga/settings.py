@@ -173,6 +173,11 @@ class Covariates:
     pcs: int = setting(
         10, "principal components; fewer on a panel, and more if ten are too few", (0, 50)
     )
+    polygenic: str = setting(
+        "auto",
+        "test with the rest of the genome as a background; auto does where tests are inflated",
+        choices=("auto", "true", "false"),
+    )
     find_relatives: bool = setting(True, "group close relatives that the genotypes reveal")
     missingness_p: float = setting(
         1e-3, "set aside variants whose calls' quality differs by status at this p-value", (0, 1)
@@ -302,9 +307,12 @@ class Modelling(Exposed):
 
 
 @dataclass
-class Distributed(Analysis):
-    """An analysis that can be spread over a cluster."""
+class Surveying(Analysis):
+    """An analysis of every variant, which can be spread over a cluster."""
 
+    prevalence: float | None = setting(
+        None, "share of cases in the population, for heritability of liability", (1e-9, 1 - 1e-9)
+    )
     cluster: str | None = setting(
         None, "'local', 'local:<workers>' or a Dask scheduler's address", shapes_result=False
     )
@@ -319,14 +327,14 @@ class Evaluating(Modelling):
 
 
 @dataclass
-class Scanning(Distributed, Exposed):
+class Scanning(Surveying, Exposed):
     """What `scan` takes."""
 
     scan: ListedScans = field(default_factory=ListedScans)
 
 
 @dataclass
-class Searching(Distributed, Modelling):
+class Searching(Surveying, Modelling):
     """What `search` takes."""
 
     preset: str = setting("default", "named settings: paper_crohn or paper_thalassemia")

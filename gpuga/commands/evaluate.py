@@ -10,7 +10,7 @@ from gpuga.arrays import Floats
 from gpuga.commands.arguments import command
 from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
 from gpuga.discovery.search import fit_given
-from gpuga.discovery.variants import fitted_variants, ranked_variants
+from gpuga.discovery.variants import Backgrounds, fitted_variants, ranked_variants
 from gpuga.errors import InputError, SettingsError
 from gpuga.genotypes import Resident
 from gpuga.ifga.svm.backends import check_on_cpu, make_svm
@@ -74,7 +74,10 @@ def evaluate(settings: Evaluating, data: Any = None) -> EvaluateReport:
         evaluator = evaluator_of(null, families, split.fold)
         held_out = held_out_figures(null, evaluator, decisions, learner)
 
-        ranked = ranked_variants(study, study.with_background(null), usable, "additive")
+        (adjusted,) = Backgrounds(study, settings.covariates, settings.backend).added_to(
+            {null: usable}
+        )
+        ranked = ranked_variants(study, adjusted, usable, "additive")
         tests = fitted_variants(study, ranked, chosen, table=False)
         by_marker = evidence.marker_evidence(study, tests, chosen, costs, [])
         records, model = described_model(study, learnt_on, learner, [], held_out)
@@ -125,12 +128,17 @@ def _by_terms(
 ) -> _Assessed:
     rows = sorted({*markers, *study.included})
     few, by_fold = study.narrowed(rows), list[Floats]()
+    trained = [
+        fit_null(study.confounders, study.cohort.response, split.fold != fold)
+        for fold in range(split.folds)
+    ]
+    backgrounds = Backgrounds(few, settings.covariates, settings.backend)
+    *nulls, whole = backgrounds.added_to(dict.fromkeys([*trained, null], np.ones(len(rows), bool)))
     with progress.stage("Cross-validating") as update:
-        for fold in range(split.folds):
+        for fold, each in enumerate(nulls):
             update(fold, split.folds)
-            trained = fit_null(study.confounders, study.cohort.response, split.fold != fold)
-            by_fold.append(fit_given(few, trained, split.fold, settings).decisions())
-    learner = fit_given(few, null, split.fold, settings)
+            by_fold.append(fit_given(few, each, split.fold, settings).decisions())
+    learner = fit_given(few, whole, split.fold, settings)
     costs = dict(zip(learner.markers, learner.costs_of_dropping(), strict=True))
     own = np.array([costs.get(rows.index(each), 0.0) for each in markers])
     return _Assessed(few, learner, by_fold_of(split.fold, by_fold), own)

@@ -1,9 +1,12 @@
 """The steps that `search` and `evaluate` share, for either predictor."""
 
+from dataclasses import asdict
+
 import numpy as np
 
 from gpuga.arrays import Floats, Indices
 from gpuga.notes import Notes
+from gpuga.predictors.genome import GenomePredictor
 from gpuga.predictors.learners import Learner, SvmLearner, TermLearner
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import Adjusted, Study
@@ -12,9 +15,10 @@ from gpuga.results.model import StoredModel, store_svm, store_terms
 from gpuga.results.records import TermRecord
 from gpuga.results.term_model import term_model
 from gpuga.settings import Modelling
-from gpuga.stats.added import TraitEvaluator, calibrated_figures
+from gpuga.stats.added import TraitEvaluator, calibrated_figures, pooled_figures
 from gpuga.stats.cohort import Cohort
-from gpuga.stats.figures import Evaluator, Figures
+from gpuga.stats.figures import Evaluator, Figures, GenomeFigures
+from gpuga.stats.null_fit import own_scale
 from gpuga.stats.null_model import NullModel
 
 
@@ -37,6 +41,24 @@ def held_out_figures(
     if isinstance(learner, TermLearner):
         return calibrated_figures(null, evaluator, decisions)
     return evaluator.figures(decisions)
+
+
+def genome_figures(
+    study: Study,
+    null: NullModel,
+    evaluator: Evaluator | TraitEvaluator,
+    genomes: list[GenomePredictor],
+) -> GenomeFigures | None:
+    """Return the held-out figures of the outer folds' genome predictors, if there are any."""
+    if not genomes:
+        return None
+    folds = evaluator.folds
+    figures = calibrated_figures(
+        null, evaluator, by_fold_of(folds, [each.decisions() for each in genomes])
+    )
+    unadjusted = own_scale(study.without_ancestry, study.cohort.response, null.inside)
+    added = by_fold_of(folds, [each.with_ancestry() for each in genomes])
+    return GenomeFigures(**asdict(figures), with_ancestry=pooled_figures(unadjusted, added).value)
 
 
 def described_model(

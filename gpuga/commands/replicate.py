@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpuga.arrays import Floats
 from gpuga.commands.arguments import command, model_of
+from gpuga.discovery.variants import Backgrounds
 from gpuga.errors import InputError, SettingsError
 from gpuga.genotypes import Calls
 from gpuga.io.loading import request_for
@@ -34,7 +35,6 @@ from gpuga.stats.descriptive import BINARY, RANK_NORMAL
 from gpuga.stats.effects import estimates, labelled
 from gpuga.stats.figures import Z
 from gpuga.stats.null_fit import noted_null
-from gpuga.stats.solver import levelled
 from gpuga.stats.terms import GENOTYPIC, TABLE, Term
 from gpuga.stats.tester import Tester
 from gpuga.stats.trait import Trait
@@ -70,9 +70,10 @@ def replicate(
         study, inputs = _study_of(stored, terms, cohort, settings, notes)
         null = noted_null(study.confounders, study.cohort.response, notes)
         usable = usable_variants(study, null, settings.covariates)
+        everything = {null: np.ones_like(usable)}
+        (adjusted,) = Backgrounds(study, settings.covariates, "cpu").added_to(everything)
         own, families = null.scales[-1], study.confounders.families
-        added = _beyond_included(table_scores(stored, inputs.levels), study) / own.unit
-        added = own.unit * levelled(added, own.outcome, own.taking_part, own.predictor)
+        added = own.levelled(_beyond_included(table_scores(stored, inputs.levels), study))
         evaluator = evaluator_of(null, families, np.zeros_like(families), widening=1)
         held_out = calibrated_figures(null, evaluator, added)
 
@@ -83,11 +84,7 @@ def replicate(
             )
         if inputs.unchecked:
             cautions.append(f"the coding of {', '.join(inputs.unchecked)} could not be checked")
-        tables = {
-            "replication": _table(
-                terms, study, Tester(study.members, study.with_background(null)), inputs
-            )
-        }
+        tables = {"replication": _table(terms, study, Tester(study.members, adjusted), inputs)}
         result = ReplicateReport(
             markers=stored.markers,
             signal=held_out.signal,

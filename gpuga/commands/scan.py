@@ -7,9 +7,10 @@ import numpy as np
 
 from gpuga.arrays import Indices
 from gpuga.commands.arguments import command
+from gpuga.commands.associations import associations
 from gpuga.discovery.budget import LEADING_PAIRS
 from gpuga.discovery.listing import list_sets
-from gpuga.discovery.variants import fitted_variants, ranked_variants
+from gpuga.discovery.variants import Backgrounds, ranked_variants
 from gpuga.genotypes import Resident
 from gpuga.io.selection import listed_variants
 from gpuga.notes import Notes
@@ -19,7 +20,8 @@ from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import prepare_study
 from gpuga.report.scan import ScanReport
 from gpuga.results import evidence, plotted
-from gpuga.results.tables import ancestry_tables, set_table, variant_table
+from gpuga.results.findings import findings, findings_table
+from gpuga.results.tables import set_table
 from gpuga.run.run import open_run
 from gpuga.scans.plan import NOUNS, Scope
 from gpuga.settings import Scanning
@@ -55,14 +57,14 @@ def scan(settings: Scanning, data: Any = None) -> ScanReport:
         evidence.note_imputation(study, notes)
 
         usable = usable_variants(study, null, settings.covariates)
-        ranked = ranked_variants(study, study.with_background(null), usable, settings.scan.test)
-        tests = fitted_variants(study, ranked)
-        selected = find_loci(Tester(study.members, tests.null), tests)
-        single_scan = evidence.describe_single_scan(study, tests, selected, notes)
-        loci = evidence.sites(study, tests, selected.leads)
-        best = evidence.best_variants(study, tests)
-        tables = {"variants": variant_table(study, tests, settings.covariates)}
-        tables |= ancestry_tables(study)
+        backgrounds = Backgrounds(study, settings.covariates, settings.backend)
+        (adjusted_null,) = backgrounds.added_to({null: usable})
+        ranked = ranked_variants(study, adjusted_null, usable, settings.scan.test)
+        tester = Tester(study.members, adjusted_null)
+        loci = find_loci(tester, ranked)
+        (variances,) = backgrounds.own.variances({null.scales[-1]: usable})
+        tests, fields, tables = associations(study, ranked, loci, variances, [], settings, notes)
+        significant = list(loci.terms)
         scans, grids = {}, []
 
         genotypes = Resident(study.members, settings.backend)
@@ -71,26 +73,23 @@ def scan(settings: Scanning, data: Any = None) -> ScanReport:
         for order in range(2, settings.scan.order + 1) if settings.scan.top else ():
             asked = Scope.between(order, first & usable, second & usable)
             found = list_sets(
-                study, genotypes, tests, selected, asked, leaders, settings.scan, run.runner
+                study, genotypes, tests, loci, asked, leaders, settings.scan, run.runner
             )
             scans[order] = evidence.describe_scan(found)
             tables[f"{NOUNS[order]}s"] = set_table(study, found)
             grids += plotted.interaction_grids(study, found.members[leads(found.clumps)].tolist())
+            significant += found.confirmed
             leaders = found.members[:LEADING_PAIRS]
         evidence.note_coverage(scans.get(2), scans.get(3), notes)
 
+        described = findings(study, tester, significant)
         result = ScanReport(
-            single_scan=single_scan,
-            loci=[site.id for site in loci],
-            locus_details=loci,
-            best_variants=best,
-            regions=plotted.regions(study, tests, loci or best[:1]),
+            **fields,
+            findings=described,
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),
             interaction_grids=grids,
-            tables=tables,
-            data=evidence.describe_data(study, null, int(tests.usable.sum())),
-            ancestry_map=plotted.ancestry_map(study),
+            tables=tables | {"findings": findings_table(described)},
             backend=settings.backend,
             notes=notes,
             provenance=run.provenance(),

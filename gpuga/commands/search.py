@@ -7,20 +7,28 @@ import numpy as np
 
 from gpuga.arrays import Indices
 from gpuga.commands.arguments import command
-from gpuga.commands.modelling import by_fold_of, described_model, held_out_figures, modelled_cohort
-from gpuga.discovery.search import PIPELINES
-from gpuga.discovery.training import Training
-from gpuga.discovery.variants import fitted_variants, ranked_variants
+from gpuga.commands.associations import associations
+from gpuga.commands.modelling import (
+    by_fold_of,
+    described_model,
+    genome_figures,
+    held_out_figures,
+    modelled_cohort,
+)
+from gpuga.discovery.search import PIPELINES, with_genomes
+from gpuga.discovery.training import Searcher, Training
+from gpuga.discovery.variants import ranked_variants
 from gpuga.errors import SettingsError
 from gpuga.genotypes import Resident
 from gpuga.ifga.svm.backends import make_svm
 from gpuga.notes import Notes
+from gpuga.predictors.learners import TermLearner
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.study import prepare_study
 from gpuga.report.search import SearchReport
 from gpuga.results import evidence, plotted
+from gpuga.results.findings import findings, findings_table
 from gpuga.results.records import Fold, SetScan
-from gpuga.results.tables import ancestry_tables, variant_table
 from gpuga.run.run import open_run
 from gpuga.settings import Searching
 from gpuga.stats.added import evaluator_of
@@ -83,9 +91,10 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
 
         # 4. Search each training set: its null model, scans, terms and genetic algorithm.
         genotypes = Resident(study.members, settings.backend)
-        *outer, final = PIPELINES[settings.predictor](
-            study, genotypes, trainings, settings, run.runner
-        )
+        searcher = Searcher.of(study, genotypes, settings, run.runner)
+        completed = with_genomes(searcher, PIPELINES[settings.predictor](searcher, trainings))
+        *outer, final = (found for found, _ in completed)
+        *genomes, genome = (predictor for _, predictor in completed)
         learner, learners = final.learner, [each.learner for each in outer]
         scans = {
             order: SetScan.of("joint", each) for order, each in final.screening.coverage.items()
@@ -93,11 +102,12 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
         evidence.note_coverage(scans.get(2), scans.get(3), notes)
 
         # 5. Validate: each outer fold's model predicts the people whom its search never saw.
-        held_out = roc = risk_groups = by_fold = baselines = gain = None
+        held_out = roc = risk_groups = by_fold = baselines = gain = by_genome = None
         if outer:
             evaluator = evaluator_of(null, study.confounders.families, folds, SHARED_SEARCH)
             decisions = by_fold_of(folds, [each.decisions() for each in learners])
             held_out = held_out_figures(null, evaluator, decisions, learner)
+            by_genome = genome_figures(study, null, evaluator, list(filter(None, genomes)))
             roc = evaluator.roc(decisions)
             risk_groups = plotted.risk_groups(null, decisions, settings.predictor == "terms")
             by_fold = [
@@ -125,14 +135,21 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
                 study, genotypes, null, final.statistic, settings, run.runner
             )
 
-        # 8. Test each variant under the null model, for the association table and the loci.
-        markers, usable = learner.markers, final.screening.tests.usable
-        ranked = ranked_variants(study, final.null, usable, settings.scan.test)
-        tests = fitted_variants(study, ranked, markers)
-        found = find_loci(Tester(study.members, tests.null), tests)
-        single_scan = evidence.describe_single_scan(study, tests, found, notes)
-        loci = evidence.sites(study, tests, found.leads)
-        best = evidence.best_variants(study, tests)
+        # 8. Report each variant, and the loci.
+        markers, ranked, loci = learner.markers, final.screening.tests, final.screening.loci
+        if settings.scan.test in ("additive", "genotypic", "minimum"):
+            ranked = replace(ranked, test=settings.scan.test)
+        else:
+            ranked = ranked_variants(study, final.null, ranked.usable, settings.scan.test)
+        tester = Tester(study.members, final.null)
+        if settings.scan.test != "additive":
+            loci = find_loci(tester, ranked)
+        (variances,) = searcher.backgrounds.own.variances({final.plain.scales[-1]: ranked.usable})
+        tests, fields, tables = associations(
+            study, ranked, loci, variances, markers, settings, notes
+        )
+        tested = learner.terms if isinstance(learner, TermLearner) else loci.terms
+        described = findings(study, tester, [each for each in tested if each.significant])
 
         # 9. Describe the model of everyone, and save the result.
         terms, model = described_model(study, study, learner, learners, held_out)
@@ -157,18 +174,14 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             baselines=baselines,
             gain_over_additive=gain,
             permutations=permutations,
-            single_scan=single_scan,
-            loci=[site.id for site in loci],
-            locus_details=loci,
-            best_variants=best,
-            regions=plotted.regions(study, tests, loci or best[:1]),
-            tables={"variants": variant_table(study, tests, settings.covariates)}
-            | ancestry_tables(study),
+            signal_genome=by_genome.signal if by_genome else None,
+            held_out_genome=by_genome,
+            **fields,
+            findings=described,
+            tables=tables | {"findings": findings_table(described)},
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),
             planted=planted,
-            data=evidence.describe_data(study, null, int(tests.usable.sum())),
-            ancestry_map=plotted.ancestry_map(study),
             backend=settings.backend,
             notes=notes,
             provenance=run.provenance(),

@@ -1,6 +1,7 @@
 """Grow one training set's terms: admit the most significant, and drop what later ones explain."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -13,9 +14,19 @@ from gpuga.prepare.study import Study
 from gpuga.settings import Terms
 from gpuga.stats.association import SingleTests
 from gpuga.stats.clumping import lead_variants
+from gpuga.stats.loci import Loci
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.rough_tests import Ranked, rank_interactions, rank_main_effects
-from gpuga.stats.terms import ADDITIVE, MAIN_FORMS, RULE, SHARES, Term, Tested, log_threshold
+from gpuga.stats.terms import (
+    ADDITIVE,
+    GENOTYPIC,
+    MAIN_FORMS,
+    RULE,
+    SHARES,
+    Term,
+    Tested,
+    log_threshold,
+)
 from gpuga.stats.tester import Tester
 
 _POOL, _POOL_CALLS = 1000, 50_000_000
@@ -32,12 +43,12 @@ _RELATED_R2 = 0.02
 class Growth:
     """The significant terms so far, and the sets that have been proposed."""
 
-    def __init__(self, study: Study, tests: SingleTests, settings: Terms) -> None:
+    def __init__(self, study: Study, tests: SingleTests, loci: Loci, settings: Terms) -> None:
         self.members, self.tests, self.settings = study.members, tests, settings
         self.variants = len(study.features)
         self.tester = Tester(self.members, tests.null)
         self.candidates = int(study.for_members(tests.usable).sum())
-        self.terms: list[Term] = []
+        self.terms = [each.term for each in loci.terms[: settings.max_markers]]
         size = max(_LEAST_POOL, min(_POOL, _POOL_CALLS // self.members.samples))
         self._rule_pool = np.r_[tests.best(size), self.variants : len(self.members)]
         significant = min(tests.significant, _MOST_SIGNIFICANT)
@@ -70,6 +81,8 @@ class Growth:
 
     def _tested(self, term: Term, beside: list[Term]) -> Tested:
         needed = log_threshold(term.order, term.form, self.candidates)
+        if term.form == ADDITIVE:
+            needed = math.log(self.tests.threshold)
         return Tested(term, *self.tester.test(term, beside), needed)
 
     def _propose(self, sets: Iterable[tuple[int, ...]], form: str | None = None) -> None:
@@ -103,7 +116,7 @@ class Growth:
         others = [Term(proposed.members, form) for form in MAIN_FORMS if form != ADDITIVE]
         best = min((self._tested(each, beside) for each in others), key=lambda each: each.log_ratio)
         clearly = best.statistic - additive.statistic > _CLEARLY_BETTER + 2 * best.freedom
-        return best if clearly or (best.significant and not additive.significant) else additive
+        return best if best.significant and (clearly or not additive.significant) else additive
 
     def _test(self, term: Term, beside: list[Term]) -> Tested:
         return self._best_form(term, beside) if term.order == 1 else self._tested(term, beside)
@@ -159,6 +172,15 @@ class Growth:
                 return True
         return False
 
+    def choose_forms(self) -> None:
+        """Give each locus a dominant, recessive or genotypic form, if that is clearly better."""
+        for at, term in enumerate(self.terms):
+            others = [each for each in self.terms if each != term]
+            model = self.tester.around(self.tests.null, term.members, others)
+            figures = model.scores(self.members, np.array(term.members)).tested()
+            if figures.genotypic[0] - figures.trend[0] > _CLEARLY_BETTER:
+                self.terms[at] = self._best_form(term._replace(form=GENOTYPIC), others).term
+
     def add_main_effects(self) -> None:
         """Admit main effects until none is significant."""
         while self._admit_main_effects():
@@ -191,5 +213,4 @@ class Growth:
             found.append(min(tested, key=lambda each: each.log_ratio))
         self.tester.forget()
         markers = self.markers(each.term for each in found)
-        support = self.pool if self.settings.support else self.pool[:0]
-        return TermLearner(self.tester, found, markers, self.variants, support, folds)
+        return TermLearner(self.tester, found, markers, self.variants, folds)

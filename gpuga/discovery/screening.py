@@ -1,5 +1,7 @@
 """Screening: the scans of pairs and triples that propose terms, and seed the genetic algorithm."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpuga.arrays import Flags, Indices
@@ -37,10 +39,10 @@ class Screening:
     ) -> None:
         self.study, self.genotypes, self.tests = study, genotypes, tests
         self._max_work, self._runner = max_work, runner
-        self.loci = find_loci(Tester(study.members, tests.null), tests)
+        self.loci = find_loci(Tester(study.members, tests.null), replace(tests, test="additive"))
         self._allowed = study.for_members(tests.usable)
         # A significant locus is paired through its lead alone, or its proxies would fill the list.
-        self._allowed[self.loci.followers] = False
+        self._allowed[self.loci.others(tests, study.features)[0]] = False
         self.best: dict[int, Indices] = {order: np.zeros((0, order), np.int64) for order in (2, 3)}
         self.coverage: dict[int, Coverage] = {}
 

@@ -1,55 +1,84 @@
 """The default search: scans and IFGA propose terms, and likelihood tests admit them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpuga.arrays import Indices
 from gpuga.discovery.growth import Growth
 from gpuga.discovery.paper import discover_by_svm
 from gpuga.discovery.screening import Screening
-from gpuga.discovery.training import Discovery, Training, screenings
+from gpuga.discovery.training import Discovery, Searcher, Training
 from gpuga.discovery.variants import ranked_variants
 from gpuga.genotypes import Resident
 from gpuga.ifga.evolution import evolve
+from gpuga.predictors.ancestry_axes import AncestryAxes
+from gpuga.predictors.genome import GenomePredictor
 from gpuga.predictors.learners import TermLearner
+from gpuga.predictors.shrinkage import supporting_shares
 from gpuga.prepare.study import Study
-from gpuga.settings import Evaluating, Searching, Terms
+from gpuga.settings import Evaluating, Terms
+from gpuga.stats.null_fit import own_scale
 from gpuga.stats.null_model import NullModel
 from gpuga.work import Runner
 
 
-def discover_terms(
-    study: Study,
-    genotypes: Resident,
-    trainings: list[Training],
-    settings: Searching,
-    runner: Runner,
-) -> list[Discovery]:
+def discover_terms(searcher: Searcher, trainings: list[Training]) -> list[Discovery]:
     """Search each training set. Their genetic algorithms advance together, and share batches."""
-    # 1. Fit each training set's null model, and test each variant alone.
+    genotypes, settings = searcher.genotypes, searcher.settings
+    # 1. Fit each training set's null model with the whole genome, and select its loci.
     started, ga, terms = [], settings.ga, settings.terms
-    for training, screening in screenings(study, genotypes, trainings, settings, runner):
-        # 2. Admit main effects, and the interactions that scans of what they leave propose.
+    for training, plain, screening in searcher.screenings(trainings):
+        # 2. Admit other main effects, and the interactions that scans of what is left propose.
         growth = _grown(screening, terms, settings.orders, settings.scanned_orders)
         task = growth.fitted, training.members, training.key, settings, np.zeros(0, np.int64)
-        started.append((screening, growth, screening.problem(*task)))
+        started.append((plain, screening, growth, screening.problem(*task)))
         growth.tester.forget()
 
     # 3. Let IFGA propose larger sets, from what the terms so far leave.
     searches = {}
     if terms.ifga and terms.max_order > 1:
-        searches = evolve(genotypes, [problem for *_, problem in started], settings, runner)
+        searches = evolve(
+            genotypes, [problem for *_, problem in started], settings, searcher.runner
+        )
 
     # 4. Admit those too, test every term given the others, and fit the predictor.
     found = []
-    for screening, growth, problem in started:
+    for plain, screening, growth, problem in started:
         history = np.zeros(0)
         if search := searches.get(problem.split):
             growth.add_interactions(_with_subsets(search.champions()))
             history = search.history
         learner = growth.finish(problem.split.fold, ga.min_size)
         strongest = -min((each.log_ratio for each in learner.terms), default=0) / np.log(10)
-        found.append(Discovery(learner, problem.split, screening, history, round(strongest, 9)))
+        found.append(
+            Discovery(learner, problem.split, screening, history, round(strongest, 9), plain)
+        )
     return found
+
+
+def with_genomes(
+    searcher: Searcher, found: list[Discovery]
+) -> list[tuple[Discovery, GenomePredictor | None]]:
+    """Give each search for terms its supporting variants, and the genome's predictor."""
+    if searcher.settings.predictor != "terms":
+        return [(each, None) for each in found]
+    study, fits = searcher.study, searcher.backgrounds.own
+    nulls = {each.plain.scales[-1]: each.screening.tests.usable for each in found}
+    components = (
+        study.components.scores if study.components else np.zeros((study.features.samples, 0))
+    )
+    axes, completed = AncestryAxes.of(fits.genome, components), []
+    for each, posterior in zip(found, fits.posteriors(nulls), strict=True):
+        learner = each.learner
+        assert isinstance(learner, TermLearner)
+        if searcher.settings.terms.support:
+            shares = supporting_shares(fits.genome.rows, posterior.shares, learner.markers)
+            learner = replace(learner, support=shares)
+        unadjusted = own_scale(study.without_ancestry, study.cohort.response, each.plain.inside)
+        genome = GenomePredictor.fit(fits.genome, posterior, learner, axes, unadjusted)
+        completed.append((each._replace(learner=learner), genome))
+    return list(completed)
 
 
 PIPELINES = {"terms": discover_terms, "svm": discover_by_svm}
@@ -57,7 +86,8 @@ PIPELINES = {"terms": discover_terms, "svm": discover_by_svm}
 
 
 def _grown(screening: Screening, settings: Terms, orders: list[int], scanned: list[int]) -> Growth:
-    growth = Growth(screening.study, screening.tests, settings)
+    growth = Growth(screening.study, screening.tests, screening.loci, settings)
+    growth.choose_forms()
     growth.add_main_effects()
     for order in orders:
         proposed = screening.scan(order, growth.fitted).tolist() if order in scanned else []
@@ -70,11 +100,9 @@ def _with_subsets(sets: list[list[int]]) -> list[list[int]]:
     return sets + [each[:at] + each[at + 1 :] for each in sets for at in range(len(each))]
 
 
-def fit_given(study: Study, plain: NullModel, folds: Indices, settings: Evaluating) -> TermLearner:
+def fit_given(study: Study, null: NullModel, folds: Indices, settings: Evaluating) -> TermLearner:
     """Grow terms among a study's few variants, all of which stay in the model."""
-    tests = ranked_variants(
-        study, study.with_background(plain), np.ones(len(study.features), bool), "minimum"
-    )
+    tests = ranked_variants(study, null, np.ones(len(study.features), bool), "minimum")
     screening = Screening(study, Resident(study.members), tests, 0, Runner())
     orders = [each for each in (2, 3) if each <= min(len(study.members), settings.terms.max_order)]
     growth = _grown(screening, settings.terms, orders, orders)

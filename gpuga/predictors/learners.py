@@ -1,7 +1,7 @@
 """What a training set yields: markers, and one of the two predictors of them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -83,16 +83,16 @@ class TermLearner(Learner):
         terms: the significant ones first.
         markers: the variants among their members.
         variants: the number of members that are no exposures.
-        support: the variants that may lend support.
         folds: those of the search score.
+        support: the variants that lend support, each with the share of its effect that it keeps.
     """
 
     tester: Tester
     terms: list[Tested]
     markers: list[int]
     variants: int
-    support: Indices
     folds: Indices
+    support: dict[int, float] = field(default_factory=dict)
 
     @property
     def null(self) -> NullModel:

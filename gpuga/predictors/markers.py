@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,14 @@ from gpuga.stats.terms import GENOTYPIC, Term
 from gpuga.stats.tester import Tester
 
 
+class Portable(NamedTuple):
+    """A predictor in the outcome's own units, for people whose covariates are unknown."""
+
+    tables: dict[tuple[int, ...], Floats]  # each set's effects, by genotype cell
+    coefficients: Floats  # of a constant and the forced columns
+    scale: float  # what the known part is multiplied by
+
+
 @dataclass(frozen=True, eq=False)
 class Predictor:
     """Terms with their penalties, fitted beside the covariates of a null model."""
@@ -20,30 +29,34 @@ class Predictor:
     tester: Tester
     null: NullModel
     penalties: dict[Term, Floats]
+    known: Floats | float = 0.0  # a part of the prediction that is fitted elsewhere
 
     @cached_property
     def _ridge(self) -> Floats:
         return np.concatenate([[], *self.penalties.values()])
 
     @cached_property
-    def _fitted(self) -> NullModel:
-        return self.null.extended(self.tester.columns(self.penalties), self._ridge)
+    def fitted(self) -> NullModel:
+        """The null model with the terms."""
+        return replace(self.null, offset=self.known).extended(
+            self.tester.columns(self.penalties), self._ridge
+        )
 
     @property
     def _own(self) -> slice:
         return slice(self.null.design.shape[1], None)
 
-    def _levelled(self, values: Floats, offset: Floats | float) -> Floats:
-        return levelled(values, self.null.outcome, self.null.taking_part, offset)
+    @property
+    def _values(self) -> Floats:
+        return self.known + self.fitted.design[:, self._own] @ self.fitted.coefficients[self._own]
 
     def added(self) -> Floats:
-        """Return what the terms add to each person's null log odds, or to their expected value."""
-        values = self._fitted.design[:, self._own] @ self._fitted.coefficients[self._own]
-        return self.null.unit * self._levelled(values, self.null.predictor)
+        """Return what it adds to each person's null log odds, or to their expected value."""
+        return self.null.levelled(self.null.unit * self._values)
 
     def cross_validated(self, folds: Indices) -> Floats:
         """Return `added`, with the coefficients a Newton step away from each person's own fold."""
-        fitted, added = self._fitted, self.added()
+        fitted, added = self.fitted, self.added()
         ridge = np.r_[np.zeros(self.null.design.shape[1]), self._ridge] + NEGLIGIBLE_RIDGE
         design, variances = fitted.design, fitted.deviations**2
         whole = information(design, variances, ridge)
@@ -69,25 +82,25 @@ class Predictor:
         alone = {each: np.ones(self.tester.cell_design(each).shape[1]) for each in mains}
         return replace(self, penalties=kept | alone)
 
-    def for_new_people(self, forced: Floats) -> tuple[dict[tuple[int, ...], Floats], Floats]:
-        """Return each set's table of effects, and the coefficients of a constant and `forced`.
+    def for_new_people(self, forced: Floats) -> Portable:
+        """Return the predictor without covariates, but with some `forced` [sample, column] values.
 
-        Those [sample, column] values take over what they can of the covariates' part.
+        Those take over what they can of the covariates' part.
         """
-        fitted, null = self._fitted, self.null
+        fitted, null = self.fitted, self.null
         coefficients = fitted.coefficients[self._own]
-        by_terms = fitted.design[:, self._own] @ coefficients
+        by_terms = self._values
         design, by_covariates = np.c_[np.ones(len(forced)), forced], fitted.predictor - by_terms
         slopes = np.linalg.lstsq(design[null.inside], by_covariates[null.inside])[0]
         left_out = (by_covariates - design @ slopes)[null.inside].var()
         scale = null.outcome.flattening(left_out)
         unlevelled = scale * (by_terms + design @ slopes)
         slopes = scale * slopes
-        slopes[0] += (self._levelled(unlevelled, 0.0) - unlevelled)[0]
+        slopes[0] += (levelled(unlevelled, null.outcome, null.taking_part) - unlevelled)[0]
 
         tables: dict[tuple[int, ...], Floats] = {}
         ends = np.cumsum([len(each) for each in self.penalties.values()], dtype=int)
         for term, own in zip(self.penalties, np.split(coefficients, ends), strict=False):
             table = null.unit * scale * self.tester.cell_design(term) @ own
             tables[term.members] = tables.get(term.members, 0) + table
-        return tables, null.unit * slopes
+        return Portable(tables, null.unit * slopes, null.unit * scale)

@@ -8,63 +8,21 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
 
-from gpuga.arrays import Flags, Floats, Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.stats.terms import ADDITIVE, GENOTYPIC, SHARES, TABLE, Term, Tested
 from gpuga.stats.tester import Tester
 
-_ROUNDS = 30
-_LEAST_SLAB = 4.0
-"""True effects are taken to have a mean chi-square at least this far above that of noise."""
 _LEAST_SHARE, _MOST_SUPPORT = 0.05, 100
 _DUE_FINDINGS = 0.1
 """A candidate is as likely true as false where chance would give so many as good."""
 
 
-def spike_and_slab(z: Floats, correlations: Floats, sure: Flags, variants: int) -> Floats:
-    """Return each variant's share, by variational Bayes with a prior that the data choose.
-
-    Few variants have an effect, and those effects are normal (Carbonetto and Stephens 2012).
-    `z` are the scores of the best of so many `variants`; the `sure` ones are known to have one.
-    """
-    chances, effects, left = 1.0 * sure, np.zeros(len(z)), z.copy()
-    rate, slab = min(0.5, (1 + sure.sum()) / variants), 15.0
-    for _ in range(_ROUNDS):
-        shrink = slab / (1 + slab)
-        prior = math.log(rate / (1 - rate)) - math.log1p(slab) / 2
-        # Those far from any chance of an effect are settled together.
-        chances[~sure] = special.expit(prior + shrink * (left + effects)[~sure] ** 2 / 2)
-        for at in np.flatnonzero((chances > 0.01) | (effects != 0)).tolist():
-            own = left[at] + effects[at]
-            chances[at] = 1 if sure[at] else special.expit(prior + shrink * own**2 / 2)
-            change = chances[at] * shrink * own - effects[at]
-            effects[at] += change
-            left -= change * correlations[at]
-        rate = float(np.clip(chances.sum() / variants, 1e-9, 0.5))
-        squares = (shrink * (left + effects)) ** 2 + shrink
-        slab = max(_LEAST_SLAB, float(chances @ squares / max(chances.sum(), 1e-9)))
-    return np.asarray(chances * slab / (1 + slab))
-
-
-def _additive_shares(
-    tester: Tester, found: list[Tested], support: Indices, dispersion: float, candidates: int
-) -> dict[Term, float]:
-    own = {each.term.members[0]: each.significant for each in found if each.term.form == ADDITIVE}
-    rows = list(dict.fromkeys([*own, *support.tolist()]))
-    if not rows:
-        return {}
-    others = [each.term for each in found if each.term.form != ADDITIVE]
-    given = tester.fit(tester.null.scales[-1], others)
-    adjusted = given.adjusted(tester.members.calls(rows).T.astype(np.float32))
-    adjusted /= np.linalg.norm(adjusted, axis=1, keepdims=True).clip(1e-2)
-    z = adjusted @ given.standardised / math.sqrt(dispersion)
-    sure = np.array([own.get(row, False) for row in rows])
-    shares = spike_and_slab(z, adjusted @ adjusted.T, sure, candidates)
-    shares[: len(own)] = shares[: len(own)].clip(_LEAST_SHARE)
-    best = np.argsort(-shares, kind="stable")[: len(own) + _MOST_SUPPORT]
-    kept = np.union1d(np.arange(len(own)), best[shares[best] >= _LEAST_SHARE]).astype(int)
-    return {Term((rows[at],), ADDITIVE): float(shares[at]) for at in kept}
+def supporting_shares(rows: Indices, shares: Floats, markers: list[int]) -> dict[int, float]:
+    """Return the variants short of significance that keep most of their effect in a posterior."""
+    best = np.argsort(-shares, kind="stable")
+    best = best[(shares[best] >= _LEAST_SHARE) & ~np.isin(rows[best], markers)][:_MOST_SUPPORT]
+    return dict(zip(rows[best].tolist(), shares[best].clip(max=0.99).tolist(), strict=True))
 
 
 def _share_of(tested: Tested) -> float:
@@ -83,7 +41,7 @@ def _within(term: Term) -> Iterator[Term]:
 
 
 def penalties(
-    tester: Tester, found: list[Tested], support: Indices, variants: int
+    tester: Tester, found: list[Tested], support: dict[int, float], variants: int
 ) -> dict[Term, Floats]:
     """Return the predictor's terms, each with the ridge penalties of its columns.
 
@@ -91,10 +49,8 @@ def penalties(
     """
     null = tester.null.scales[-1]
     fitted = tester.fit(null, [each.term for each in found])
-    dispersion = float((fitted.residuals**2).sum() / (null.residuals**2).sum())
-    dispersion = max(dispersion, 0.05) * null.correction
-    shares = _additive_shares(tester, found, support, dispersion, variants)
-    shares |= {each.term: _share_of(each) for each in found if each.term.form != ADDITIVE}
+    shares = {each.term: _share_of(each) for each in found}
+    shares |= {Term((row,), ADDITIVE): share for row, share in support.items()}
     measured_by = dict.fromkeys(shares, null)
     for term in dict.fromkeys(term for each in found for term in _within(each.term)):
         columns = tester.columns([term])

@@ -15,10 +15,10 @@ from gpuga.prepare.components import STANDS_OUT, Components
 from gpuga.prepare.imputation import Imputation
 from gpuga.prepare.structure import find_structure
 from gpuga.settings import Covariates
-from gpuga.stats.background import Genome, with_background
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
-from gpuga.stats.null_model import NullModel
+from gpuga.stats.effective_tests import independent_share
+from gpuga.stats.genome import Genome
 from gpuga.work import Checkpoints
 
 if TYPE_CHECKING:
@@ -43,7 +43,8 @@ class Study:
     imputation: Imputation
     features: Features  # the variants, with no call missing
     confounders: Confounders
-    unlinked: tuple[Features, Variants]  # common variants of all the input, pruned for LD
+    whole: tuple[Features, Variants]  # of all the input, or a sample of it, whatever was selected
+    unlinked: int = 0  # the common ones among those, pruned for LD
     components: Components | None = None
     ancestry_measured: bool = False  # whether structure, if there is any, is adjusted for
     columns: dict["Coding", Floats] = field(default_factory=dict)  # included, or exposures
@@ -52,12 +53,34 @@ class Study:
     @property
     def genome_wide(self) -> bool:
         """Whether the variants that are analysed can show inflation."""
-        return self.cohort.whole_file is None and len(self.unlinked[1]) >= ancestry.GENOME_WIDE
+        return self.cohort.whole_file is None and self.unlinked >= ancestry.GENOME_WIDE
 
-    def with_background(self, plain: NullModel) -> NullModel:
-        """Return a null model that also allows for relatives and the rest of the genome."""
-        genome = Genome(*self.unlinked, self.features, self.cohort.variants)
-        return with_background(plain, self.confounders, genome)
+    @cached_property
+    def whole_genome(self) -> Genome:
+        """The variants that a polygenic background is made of."""
+        return Genome.of(*self.whole)
+
+    @cached_property
+    def genome(self) -> Genome:
+        """The variants that heritability and the genome's predictor rest on."""
+        if self.whole[0] is self.features:
+            return self.whole_genome
+        return Genome.of(self.features, self.cohort.variants)
+
+    @cached_property
+    def independent_share(self) -> float:
+        """The effective number of tests, as a share of the variants."""
+        order = self.cohort.variants.genome_order()
+        return independent_share(self.features, order, self.confounders)
+
+    @property
+    def without_ancestry(self) -> Confounders:
+        """The confounders, less the principal components."""
+        components = self.components.covariates if self.components else {}
+        numeric = self.confounders.numeric
+        return replace(
+            self.confounders, numeric={n: numeric[n] for n in numeric if n not in components}
+        )
 
     @property
     def exposures(self) -> list["Coding"]:
@@ -121,9 +144,9 @@ def prepare_study(
     genome, features = cohort.whole_file or cohort, imputation.features
     dosages = zip(cohort.variants.ids[included], 1.0 * features.calls(included).T, strict=True)
     confounders = replace(confounders, included=dict(dosages))
-    unlinked = features, genome.variants
+    whole = features, genome.variants
     study = Study(
-        cohort, imputation, features, confounders, unlinked, columns=columns, included=included
+        cohort, imputation, features, confounders, whole, columns=columns, included=included
     )
     if not len(genome.variants):
         return study
@@ -146,7 +169,8 @@ def prepare_study(
     return replace(
         study,
         confounders=confounders,
-        unlinked=(features[rows], genome.variants[rows]),
+        whole=(features, genome.variants),
+        unlinked=len(rows),
         components=components,
         ancestry_measured=settings.pcs > 0 and len(rows) >= ancestry.LEAST_TO_MEASURE,
     )

@@ -29,8 +29,8 @@ class EvaluateReport(Report, EvaluateResult):
             lines | sentences.privacy_lines(self.model) | {"Data": sentences.data_line(self.data)}
         )
 
-    def findings(self) -> list[str]:
-        """See `Report.findings`."""
+    def statements(self) -> list[str]:
+        """See `Report.statements`."""
         sites = (each.site for each in self.marker_evidence)
         said = [] if self.terms is None else findings.of_terms(self.terms, sites, self.data)
         return said + findings.of_prediction(self.held_out)

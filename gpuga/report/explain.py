@@ -44,8 +44,8 @@ class ExplainReport(Report, ExplainResult):
             )
         return lines | {"Data": sentences.data_line(self.data, "marker")}
 
-    def findings(self) -> list[str]:
-        """See `Report.findings`."""
+    def statements(self) -> list[str]:
+        """See `Report.statements`."""
         strongest = abridged([each.marker for each in self.contributions[:5]])
         said = [f"The largest contributions are those of {strongest}."] * self.signal
         return said + findings.of_prediction(self.held_out)

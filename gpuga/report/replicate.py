@@ -39,8 +39,8 @@ class ReplicateReport(Report, ReplicateResult):
             lines[f"  {rank}."] = f"{row['term']}: p = {row['p']:.1e}, in {direction} direction"
         return lines | {"Data": sentences.data_line(self.data)}
 
-    def findings(self) -> list[str]:
-        """See `Report.findings`."""
+    def statements(self) -> list[str]:
+        """See `Report.statements`."""
         said = [
             f"{row['term']} {'replicated' if row['replicated'] else 'did not replicate'}: its "
             f"effect has the {'same' if row['same_direction'] else 'opposite'} direction here "

@@ -30,7 +30,7 @@ class Report(Result, ABC):
     def summary(self) -> dict[str, str]:
         """Return the lines that follow the verdict, by heading."""
 
-    def findings(self) -> list[str]:
+    def statements(self) -> list[str]:
         """Return the sentences that say what was found, in plain words."""
         return []
 
@@ -54,6 +54,8 @@ class Report(Result, ABC):
         if self.sections:
             with progress.stage("Writing the report"):
                 plots = page.write_plots(self, self.plots, folder / "plots")
-                words = page.Words(self.verdict(), self.findings(), self.summary(), self.methods())
+                words = page.Words(
+                    self.verdict(), self.statements(), self.summary(), self.methods()
+                )
                 page.write_page(self, words, self.sections, plots, folder / "report.html")
         return super().write(folder)

@@ -82,8 +82,8 @@ class ScanReport(Report, ScanResult):
         lines |= not_covered(self.pair_scan, self.triple_scan)
         return lines | {"Data": sentences.data_line(self.data)}
 
-    def findings(self) -> list[str]:
-        """See `Report.findings`."""
+    def statements(self) -> list[str]:
+        """See `Report.statements`."""
         said = findings.of_loci(self.locus_details, self.single_scan.test, self.data)
         for order, scan in self.scans.items():
             rows = self.significant_sets(order, findings.MOST)

@@ -72,8 +72,8 @@ class SearchReport(Report, SearchResult):
             )
         return lines
 
-    def findings(self) -> list[str]:
-        """See `Report.findings`."""
+    def statements(self) -> list[str]:
+        """See `Report.statements`."""
         if self.terms is not None:
             sites = (each.site for each in self.marker_evidence)
             said = findings.of_terms(self.terms, sites, self.data)

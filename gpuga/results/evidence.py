@@ -17,6 +17,7 @@ from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.results.coverage import not_covered
 from gpuga.stats.association import SingleTests
+from gpuga.stats.clumping import lead_variants
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.descriptive import class_sizes, read_with, reported_effects
@@ -61,7 +62,8 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
     )
 
 
-def _effect(study: Study, label: str, beta: Any, se: Any) -> records.Effect:
+def effect_record(study: Study, label: str, beta: Any, se: Any) -> records.Effect:
+    """Describe an effect with its interval."""
     ratio, *ci = reported_effects(study.cohort.response, beta, se).tolist()
     return records.Effect(label, beta, None if math.isnan(ratio) else ratio, ci)
 
@@ -79,7 +81,7 @@ def sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
     )
     found = []
     for *site, beta, se, p in zip(*(column.tolist() for column in columns), strict=True):
-        effect = _effect(study, "", beta, se)
+        effect = effect_record(study, "", beta, se)
         figures = (None, p) if np.isnan(beta) else (effect.odds_ratio, p, effect.ci, beta)
         found.append(records.Site(*[*site, *figures]))
     if (genes := study.cohort.genes_near(each)) is None:
@@ -133,10 +135,10 @@ def describe_single_scan(
         )
         after = tests.inflation
         notes.append(f"Genomic inflation is {before:.2f} before adjustment and {after:.2f} after.")
-    if len(loci.explained):
+    if len(left_off := lead_variants(study.features, loci.others(tests, study.features)[1])):
         notes.add(
             "Significant alone, but not beside the stronger loci, and so no locus: "
-            f"{abridged(study.cohort.variants.ids[loci.explained])}."
+            f"{abridged(study.cohort.variants.ids[left_off])}."
         )
     polygenic = tests.null.background.size if tests.null.background else None
     correction = tests.null.around([0]).correction
@@ -178,7 +180,7 @@ def term_records(
             p=max(1e-300, math.exp(tested.log_p)),
             threshold=math.exp(tested.log_threshold),
             significant=tested.significant,
-            effects=[_effect(study, *each) for each in found],
+            effects=[effect_record(study, *each) for each in found],
             folds_chosen=chosen if folds else None,
             genes=None if genes is None else genes.tolist(),
         )

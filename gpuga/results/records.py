@@ -137,6 +137,23 @@ class TermRecord:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """A significant locus or interaction, with its test and effect given the other findings."""
+
+    kind: str  # locus or interaction
+    members: list[str]
+    form: str
+    p: float
+    threshold: float
+    contrast: str | None  # what the effect compares; of a table's many, the clearest
+    effect: float | None  # an odds ratio, or a difference in a trait
+    ci_low: float | None
+    ci_high: float | None
+    variance_share: float  # of what the covariates leave
+    gene: str | None
+
+
+@dataclass(frozen=True)
 class MarkerEvidence:
     """What to believe about a marker."""
 

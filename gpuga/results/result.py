@@ -11,7 +11,8 @@ from gpuga import progress
 from gpuga.atomic import refuse_to_overwrite, user_path
 from gpuga.results import files, records
 from gpuga.results.model import StoredModel
-from gpuga.stats.figures import Figures
+from gpuga.stats.figures import Figures, GenomeFigures
+from gpuga.stats.heritability import Heritability
 from gpuga.subgroups.description import Contribution, Subgroup
 from gpuga.validate.permutation import Permutations
 
@@ -42,6 +43,8 @@ class Result:
     backend: str
 
     # What is associated
+    findings: list[records.Finding] | None = None
+    heritability: Heritability | None = None
     markers: list[str] | None = None
     terms: list[records.TermRecord] | None = None
     marker_evidence: list[records.MarkerEvidence] | None = None
@@ -57,6 +60,8 @@ class Result:
     signal: bool | None = None
     caution: str | None = None
     held_out: Figures | None = None
+    signal_genome: bool | None = None
+    held_out_genome: GenomeFigures | None = None
     model_held_out: Figures | None = None
     search_score: Figures | None = None
     folds: list[records.Fold] | None = None

@@ -109,7 +109,7 @@ def term_model(study: Study, learner: TermLearner, terms: list[TermRecord]) -> T
     """Return the stored form of a learner."""
     designs = [coding.design(values) for coding, values in study.columns.items()]
     forced = np.hstack([study.features.calls(study.included), *designs])
-    tables, coefficients = learner.predictor.for_new_people(forced)
+    tables, coefficients, _ = learner.predictor.for_new_people(forced)
     widths = np.cumsum([1, len(study.included), *(each.shape[1] for each in designs)])
     (intercept,), slopes, *by_column = np.split(coefficients, widths[:-1])
     for row, slope in zip(study.included, slopes, strict=True):

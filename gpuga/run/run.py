@@ -23,7 +23,7 @@ from gpuga.run.folder import claimed, holds_run
 from gpuga.run.identity import command_line, identify
 from gpuga.run.loading import load
 from gpuga.schema import flatten
-from gpuga.settings import Distributed, Reading
+from gpuga.settings import Reading, Surveying
 from gpuga.work import Checkpoints, Runner
 
 NAME = "{name}"
@@ -104,7 +104,7 @@ def open_run(verb: str, settings: Any, **given: Any) -> Iterator[Run]:
         stack.enter_context(thread_limit(settings.threads))
         # One BLAS thread keeps sums in one order, so that no result depends on `threads`.
         stack.enter_context(threadpool_limits(1, "blas"))
-        if isinstance(settings, Distributed) and not run.earlier_result:
+        if isinstance(settings, Surveying) and not run.earlier_result:
             on_gpu = settings.backend in GPU_BACKENDS
             workers = open_runner(settings.cluster, on_gpu, settings.threads, checkpoints)
             run.runner = stack.enter_context(workers)

@@ -1,119 +1,47 @@
-"""A polygenic background: the mixed model, as ridge regression on unlinked variants.
+"""The polygenic background of a test: the covariance that the rest of the genome gives people.
 
-It works on the null model's standardised residuals, and builds no people x people matrix. Families
-also share what no variant explains, so the leading axes of kinship may have further variance.
+Each variant adds to it by its prior variance in the whole-genome regression. A variant is tested
+with its own chromosome left out. Without a map nothing can be left out, since a locus's proxies
+could lie anywhere, so then all variants weigh alike and none can absorb a locus.
 """
 
-import itertools
-import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpuga import progress
-from gpuga.arrays import Floats, Indices, blocks
-from gpuga.genotypes import Features, Variants
+from gpuga.arrays import Floats, Indices
+from gpuga.genotypes import Variants
 from gpuga.stats.confounders import Confounders
+from gpuga.stats.genome import Genome, System, solve
 from gpuga.stats.mixed_model import Covariance, MixedModel
 from gpuga.stats.null_model import NullModel
-from gpuga.stats.score_tests import inflation
+from gpuga.stats.weighing import Rows
+from gpuga.stats.whole_genome import Posterior
 
-NEGLIGIBLE_INFLATION = 1.05
-LEAST_VARIANTS = 200
-"""Fewer unlinked variants measure kinship too poorly."""
-_MOST_VARIANTS, _MOST_CALLS = 2000, 200_000_000
-_RATIOS = np.r_[1e-4, np.geomspace(0.02, 10, 30)]
-"""The ratios of polygenic to residual variance among which the likelihood chooses."""
-_SHARED_AXES = np.unique(np.geomspace(1, 256, 17).astype(int))
-_SHARED_RATIOS = 2.0 ** np.arange(-1, 10)
-"""Likewise, how many leading axes of kinship have further variance, and how much."""
-_LEAST_LIKELIHOOD_RATIO = 6.0
-"""A background is kept if it fits better at about p < 0.05."""
-_LEAST_CHROMOSOMES, _STRETCHES, _MOST_SEGMENTS = 4, 8, 32
+_LEAST_CHROMOSOMES, _MOST_CHROMOSOMES = 4, 64
+"""Fewer leave too little when one is left out, and more are scaffolds, which LD runs across."""
+_UNPLACED = ("", "0")
+_TOLERANCE = 1e-3
+_PROBES = 24
+"""So many variants say what share of their variance the background leaves."""
+_MOST_EXACT_CALLS = 1e8
+"""In a larger cohort that share hardly varies, and stands in for each variant's own."""
+_LOCUS_CHI_SQUARE = 20
 
 
-def _segments(ridge: Variants, tested: Variants) -> tuple[Indices, Indices]:
-    """Number both lists by what is left out together: a chromosome or, among few, a stretch."""
-    both = Variants.joined([ridge, tested])
-    numbers = both.chromosome_numbers()
-    if len(set(ridge.chromosomes)) < _LEAST_CHROMOSOMES:
-        edges = np.quantile(ridge.positions, np.arange(1, _STRETCHES) / _STRETCHES)
-        drawn = np.array([zlib.crc32(ascii(name).encode()) for name in both.ids]) % _STRETCHES
-        stretches = np.where(both.positions > 0, np.searchsorted(edges, both.positions), drawn)
-        numbers = _STRETCHES * numbers + stretches
-    return numbers[: len(ridge)] % _MOST_SEGMENTS, numbers[len(ridge) :] % _MOST_SEGMENTS
-
-
-def _best_variances(
-    values: Floats, shares: Floats, freedom: int
-) -> tuple[float, float, float, int]:
-    """Return the highest restricted likelihood ratio, and its two variances and number of axes.
-
-    `values` are kinship's eigenvalues, largest first, and `shares` the residuals' along each axis.
-    """
-    found = []
-    for shared, axes in [(0.0, 0), *itertools.product(_SHARED_RATIOS, _SHARED_AXES)]:
-        variances = _RATIOS[:, None] * values + shared * (np.arange(len(values)) < axes)
-        left = (1 - variances / (1 + variances) @ shares).clip(1e-9)
-        gains = -freedom * np.log(left) - np.log1p(variances).sum(axis=1)
-        found.append((gains.max(), _RATIOS[gains.argmax()], shared, axes))
-    return max(found)
-
-
-@dataclass(frozen=True, eq=False)
-class Genome:
-    """The variants that a background is made of, and the members that are tested beside it."""
-
-    features: Features
-    variants: Variants
-    members: Features
-    tested: Variants
-
-
-@dataclass(frozen=True, eq=False)
-class Ridge:
-    """The polygenic background of a null model."""
-
-    null: NullModel
-    confounders: Confounders
-    members: Features
-    own_segments: Indices
-    segment_of: Indices
-    calls: NDArray[np.float32]  # the variants and then any axes, scaled to their variances
-    inverse: Floats
-    _models: dict[frozenset[int], MixedModel] = field(default_factory=dict)
-
-    @property
-    def size(self) -> int:
-        """The number of its variants."""
-        return len(self.own_segments)
-
-    def _solve(self, segments: frozenset[int], columns: Floats) -> Floats:
-        left_out = np.flatnonzero(np.isin(self.own_segments, list(segments)))
-        own, basis = self.inverse[left_out], self.null.basis
-        shared = self.calls @ columns.astype(np.float32)
-        effects = self.inverse @ shared - own.T @ np.linalg.solve(own[:, left_out], own @ shared)
-        return columns - basis @ (basis.T @ columns) - self.calls.T @ effects.astype(np.float32)
-
-    def without(self, segments: frozenset[int]) -> MixedModel:
-        """Return the mixed model that leaves out some parts of the genome."""
-        if segments not in self._models:
-            rows = np.flatnonzero(np.isin(self.segment_of, list(segments)))
-            probes = self.null.adjusted(1.0 * self.members.calls(rows[:: len(rows) // 16 + 1]).T).T
-            solved = self._solve(segments, np.c_[self.null.standardised, probes])
-            share = (probes * solved[:, 1:]).sum() / max((probes**2).sum(), 1e-9)
-            covariance = Covariance(lambda each: self._solve(segments, each), solved[:, 0], share)
-            left = self.confounders.design_effect(self.whole.residuals)
-            self._models[segments] = MixedModel.of(self.null, covariance, left)
-        return self._models[segments]
-
-    @cached_property
-    def whole(self) -> NullModel:
-        """The null model, with the whole background as its offset."""
-        null = self.null
-        return with_offset(null, self._solve(frozenset(), null.standardised), self.confounders)
+def segment_numbers(genome: Genome, tested: Variants) -> tuple[Indices, Indices]:
+    """Number the genome's variants and the tested ones by chromosome, or all 0 without a map."""
+    own = genome.variants.chromosomes[genome.rows]
+    names = [name for name in dict.fromkeys(own) if name not in _UNPLACED]
+    if not _LEAST_CHROMOSOMES <= len(names) <= _MOST_CHROMOSOMES:
+        names = []
+    number = {name: at for at, name in enumerate(names, 1)}
+    first, second = (
+        np.array([number.get(name, 0) for name in each]) for each in (own, tested.chromosomes)
+    )
+    return first, second
 
 
 def with_offset(null: NullModel, left: Floats, confounders: Confounders) -> NullModel:
@@ -133,45 +61,82 @@ def with_offset(null: NullModel, left: Floats, confounders: Confounders) -> Null
     return replace(whole, correction=correction, unit=null.unit / kept)
 
 
-def _fit(null: NullModel, confounders: Confounders, genome: Genome) -> Ridge | None:
-    """Fit by restricted maximum likelihood, or return None if a background gains nothing."""
-    samples = len(null.inside)
-    count = min(len(genome.variants), _MOST_VARIANTS, _MOST_CALLS // samples)
-    rows = np.linspace(0, len(genome.variants) - 1, count).astype(int)
-    calls = np.empty((count, samples), np.float32)
-    for block in blocks(count, samples):
-        calls[block] = null.adjusted(genome.features.calls(rows[block]).T.astype(np.float32))
-    lengths = np.sqrt(np.einsum("vs,vs->v", calls, calls))
-    calls *= (np.sqrt(null.freedom / count) / lengths.clip(1e-3))[:, None]
+@dataclass(frozen=True, eq=False)
+class GenomeBackground:
+    """The background of one null model. `own_segments` are those of the genome's variants."""
 
-    standardised = null.standardised
-    values, vectors = np.linalg.eigh((calls @ calls.T).astype(np.float64))
-    real = np.flatnonzero(values > 1e-4)[::-1]
-    values, vectors = values[real], vectors[:, real] / np.sqrt(values[real])
-    along = (vectors.T @ (calls @ standardised.astype(np.float32))) ** 2
-    gain, ratio, shared, axes = _best_variances(
-        values, along / (standardised @ standardised), null.freedom
-    )
-    if gain < _LEAST_LIKELIHOOD_RATIO:
-        return None
-    leading = (np.sqrt(shared) * vectors[:, :axes].T).astype(np.float32) @ calls
-    calls *= np.float32(np.sqrt(ratio))
-    calls = np.vstack([calls, leading])
-    inverse = np.linalg.inv(calls @ calls.T + np.eye(len(calls)))
-    segments = _segments(genome.variants[rows], genome.tested)
-    return Ridge(null, confounders, genome.members, *segments, calls, inverse)
+    genome: Genome
+    posterior: Posterior
+    confounders: Confounders
+    own_segments: Indices
+    segment_of: Indices
+    _models: dict[frozenset[int], MixedModel] = field(default_factory=dict)
 
+    @property
+    def size(self) -> int:
+        """The number of its variants."""
+        return len(self.genome)
 
-def with_background(null: NullModel, confounders: Confounders, genome: Genome) -> NullModel:
-    """Allow for relatives, and add a background if they or inflation call for one."""
-    own = null.on_own_scale and with_background(null.on_own_scale, confounders, genome)
-    related = replace(null, correction=confounders.design_effect(null.residuals), on_own_scale=own)
-    if (count := len(genome.variants)) < LEAST_VARIANTS or confounders.individuals is not None:
-        return related
-    measured = inflation(null.scores(genome.features, np.arange(count)).tested().trend)
-    # The median of m statistics has a standard error of 2.33 / sqrt(m) of itself.
-    by_chance = max(NEGLIGIBLE_INFLATION, 1 + 2 * 2.33 / np.sqrt(count))
-    if related.correction <= NEGLIGIBLE_INFLATION and measured <= by_chance:
-        return related
-    with progress.stage("Fitting a polygenic background"):
-        return replace(related, background=_fit(null, confounders, genome))
+    @property
+    def _null(self) -> NullModel:
+        return self.posterior.weighing.null
+
+    def _variances(self, left_out: frozenset[int]) -> Rows:
+        """Return the variants' prior variances, scaled up for those that are `left_out`."""
+        variances, scales = self.posterior.variances, self.genome.scales(self.posterior.weighing)
+        if not self.own_segments.any():
+            explained = (variances / scales).clip(max=_LOCUS_CHI_SQUARE / self._null.freedom)
+            return np.asarray(explained.mean() * scales)
+        if not left_out:
+            return variances
+        kept = ~np.isin(self.own_segments, [0, *left_out])
+        return np.asarray(variances * kept * np.float32(len(kept) / max(1, int(kept.sum()))))
+
+    def _solved(self, left_out: Sequence[frozenset[int]], rows: Rows) -> Floats:
+        """Return P times each row, with segments left out for all of them or for each."""
+        weighing, variances = (
+            self.posterior.weighing,
+            np.array(list(map(self._variances, left_out))),
+        )
+        sides = weighing.projected(weighing.whitened(rows.astype(np.float32)))
+        (solution,) = solve(self.genome, [System(weighing, variances, sides)], _TOLERANCE)
+        return weighing.whitened(weighing.projected(solution.rows)).astype(np.float64)
+
+    @cached_property
+    def _first_solutions(self) -> tuple[dict[frozenset[int], Floats], float]:
+        """P times the residuals, without nothing and without each segment; the probes' share."""
+        null, genome = self._null, self.genome
+        left_out = [
+            frozenset[int](),
+            *(frozenset([each]) for each in set(self.segment_of.tolist())),
+        ]
+        places = np.linspace(0, len(genome) - 1, _PROBES).astype(int)
+        probes = null.adjusted(genome.features.calls(genome.rows[places]).T.astype(np.float64))
+        probes /= np.linalg.norm(probes, axis=1, keepdims=True).clip(1e-6)
+        own = [frozenset([each]) for each in self.own_segments[places].tolist()]
+        rows = np.vstack([np.tile(null.standardised, (len(left_out), 1)), probes])
+        solved = self._solved(left_out + own, rows)
+        share = (probes * solved[len(left_out) :]).sum() / max((probes**2).sum(), 1e-9)
+        return dict(zip(left_out, solved, strict=False)), float(share)
+
+    def _solve(self, left_out: frozenset[int], columns: Floats) -> Floats:
+        if len(self.genome) * len(columns) <= _MOST_EXACT_CALLS:
+            return self._solved([left_out], columns.T).T
+        basis = self._null.basis
+        return np.asarray(self._first_solutions[1] * (columns - basis @ (basis.T @ columns)))
+
+    def without(self, segments: frozenset[int]) -> MixedModel:
+        """Return the mixed model that leaves out some parts of the genome."""
+        if segments not in self._models:
+            residuals, share = self._first_solutions
+            if segments not in residuals:
+                residuals[segments] = self._solved([segments], self._null.standardised[None])[0]
+            covariance = Covariance(partial(self._solve, segments), residuals[segments], share)
+            self._models[segments] = MixedModel.of(self._null, covariance, 1.0)
+        return self._models[segments]
+
+    @cached_property
+    def whole(self) -> NullModel:
+        """The null model, with the whole background as its offset."""
+        left = self._first_solutions[0][frozenset()] * (1 - self.posterior.weighing.correlation)
+        return with_offset(self._null, left, self.confounders)

@@ -102,6 +102,11 @@ class CaseControl(Outcome):
         return 1.0
 
     @staticmethod
+    def steepening(explained: float) -> float:
+        """See `Outcome.steepening`. This makes log odds of a linear discriminant."""
+        return 1 / (1 - min(explained, 0.9))
+
+    @staticmethod
     def flattening(left_out: float) -> float:
         """See `Outcome.flattening`, and Zeger et al. (1988)."""
         return float((1 + left_out / _LOGISTIC_VARIANCE) ** -0.5)

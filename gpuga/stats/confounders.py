@@ -8,6 +8,7 @@ import numpy as np
 from gpuga.arrays import Flags, Floats, Indices, Texts, numbered
 from gpuga.stats.case_control import CaseControl
 
+NEGLIGIBLE_INFLATION = 1.05
 _STRATA = 4
 """Status is shuffled within strata, which are few so that families can be exchanged."""
 _LEFT_OVER = 0.05

@@ -72,3 +72,17 @@ def estimates(tester: Tester, term: Term, others: Sequence[Term]) -> list[Estima
     if term.form == GENOTYPIC and not tester.members.shares[term.members[0], 1]:
         labels = labels[1:]
     return labelled(tester.beyond(own, term, others), labels, tester.columns([term]))
+
+
+def share_of_variance(tester: Tester, term: Term, others: Sequence[Term]) -> float:
+    """Return the share of what the covariates leave that a term explains.
+
+    An interaction's share is beyond its members' main effects. For a status it is on the scale of 0
+    and 1.
+    """
+    own, columns = tester.null.scales[-1], tester.columns([term])
+    values = columns @ tester.beyond(own, term, others).estimates(columns).betas / own.unit
+    mains = own.adjusted(tester.columns(term.main_effects()).T).T
+    adjusted = own.adjusted(values)
+    adjusted -= mains @ np.linalg.lstsq(mains, adjusted)[0]
+    return float(min(1, adjusted @ adjusted / (own.standardised @ own.standardised)))

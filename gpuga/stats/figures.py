@@ -83,6 +83,13 @@ class Figures:
         return self.ci is not None and self.ci[0] > self.chance
 
 
+@dataclass(frozen=True)
+class GenomeFigures(Figures):
+    """The genome's figures. `with_ancestry` is its `value` when ancestry is added to the score."""
+
+    with_ancestry: float | None = None
+
+
 def variance_of_sum(parts: Floats, families: Indices, inside: Flags) -> float:
     """Return that of people's centred parts: the larger, with people or families as the units."""
     count = np.count_nonzero(np.bincount(families, inside))

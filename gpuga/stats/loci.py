@@ -4,33 +4,43 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from gpuga.arrays import Indices
+from gpuga.arrays import Floats, Indices
 from gpuga.genotypes import PRUNED_R2, Features
 from gpuga.stats.association import SingleTests
 from gpuga.stats.clumping import MOST_CLUMPS, lead_variants
+from gpuga.stats.credible_sets import CredibleSet
 from gpuga.stats.score_tests import ADDITIVE, CODINGS
-from gpuga.stats.terms import GENOTYPIC, Term, Test, Tested
+from gpuga.stats.terms import GENOTYPIC, Term, Tested
 from gpuga.stats.tester import Tester
 
 _POOL = 20_000
 """So many of the best variants are tested again beside the loci."""
-_NEAR = 3.0
+_NEAR = 2.0
 """A variant gets an exact test if its score's p is within e to this power of the threshold."""
 _AT_ONCE = 10
+_RIVAL_R2 = 0.1
+"""A variant with a lower r2 to a locus's lead is not that locus."""
 
 
 class Loci(NamedTuple):
-    """The loci, best first, and what became of the other significant variants."""
+    """The loci, best first, each with its credible set."""
 
     terms: list[Tested]
-    followers: Indices  # in LD with a locus
-    explained: Indices  # the leads of the rest, which the loci account for
+    credible_sets: list[CredibleSet]
 
     @property
     def leads(self) -> Indices:
         """Each locus's variant."""
         return np.array([each.term.members[0] for each in self.terms], np.int64)
+
+    def others(self, tests: SingleTests, features: Features) -> tuple[Indices, Indices]:
+        """Return the other significant variants: those in LD with a locus, and the rest."""
+        rows = tests.best(min(tests.significant, _POOL))
+        rows = rows[~np.isin(rows, self.leads)]
+        linked = (features.r2(rows, self.leads) > PRUNED_R2).any(axis=1)
+        return rows[linked], rows[~linked]
 
 
 class _Selection:
@@ -40,7 +50,6 @@ class _Selection:
         self.tester, self.tests, self.pool = tester, tests, pool
         self.needed = math.log(tests.threshold)
         self.terms: list[Term] = []
-        self._dropped: set[int] = set()
 
     def _test(self, row: int, others: list[Term]) -> Tested:
         """Test a variant in the form that `scan.test` names, or the better of two."""
@@ -50,60 +59,66 @@ class _Selection:
         tried = [(self.tester.test(term, others), term) for term in terms]
         test, term = min(tried, key=lambda each: each[0].log_p)
         log_p = test.log_p + math.log(len(terms))
-        if not others and tests.exact[row]:  # as in `variants.tsv`, without the missing calls
-            test, log_p = Test(tests.statistic[row], *test[1:]), tests.log_p[row]
         return Tested(term, test.statistic, test.freedom, log_p, self.needed)
 
-    def _candidates(self) -> Indices:
-        """Return the best variants given the loci so far, of which no two are in LD."""
-        tests, log_p = self.tests, self.tests.log_p[self.pool]
-        if self.terms:
-            model = self.tester.around(tests.null, self.terms[0].members, self.terms)
-            scores = model.scores(self.tester.members, self.pool)
-            figures = scores.tested(CODINGS.get(tests.test, ADDITIVE))
-            log_p = figures.log_p(tests.test, tests.freedom[self.pool])
+    def _log_p(self, rows: Indices, given: list[Term]) -> Floats:
+        """Return some variants' score tests, given some loci."""
+        tests = self.tests
+        if not given:
+            return tests.log_p[rows]
+        model = self.tester.around(tests.null, given[0].members, given)
+        figures = model.scores(self.tester.members, rows).tested(CODINGS.get(tests.test, ADDITIVE))
+        return figures.log_p(tests.test, tests.freedom[rows])
+
+    def _others(self, term: Term) -> list[Term]:
+        return [each for each in self.terms if each != term]
+
+    def _add(self) -> bool:
+        """Try the best few variants of which no two are in LD; say whether any was admitted."""
+        log_p, before = self._log_p(self.pool, self.terms), len(self.terms)
         ranked = np.argsort(log_p.round(9), kind="stable")
         near = self.pool[ranked[log_p[ranked] < self.needed + _NEAR]]
-        taken = [*self._dropped, *(each.members[0] for each in self.terms)]
-        return lead_variants(self.tester.members, near[~np.isin(near, taken)], _AT_ONCE)
+        near = near[~np.isin(near, [each.members[0] for each in self.terms])]
+        for row in lead_variants(self.tester.members, near, _AT_ONCE).tolist():
+            if (tested := self._test(row, self.terms)).significant:
+                self.terms.append(tested.term)
+        return len(self.terms) > before
+
+    def _credible_set(self, term: Term) -> CredibleSet:
+        r2 = self.tester.members.r2(self.pool, np.array(term.members))[:, 0]
+        rows = self.pool[r2 > _RIVAL_R2]
+        log_p = self._log_p(rows, self._others(term))
+        return CredibleSet.of(rows, special.ndtri_exp(log_p - math.log(2)) ** 2)
+
+    def _move(self) -> None:
+        """Move each locus to its best variant given the others, which it was chosen without."""
+        for at, term in enumerate(self.terms if len(self.terms) > 1 else []):
+            if (best := int(self._credible_set(term).rows[0])) != term.members[0]:
+                old, new = (self._test(row, self._others(term)) for row in (*term.members, best))
+                self.terms[at] = new.term if new.log_p < old.log_p - 1e-6 else term
 
     def _retested(self) -> list[Tested]:
         """Test each locus given the others, dropping the weakest while any fails."""
         while True:
-            tested = [
-                self._test(each.members[0], [other for other in self.terms if other != each])
-                for each in self.terms
-            ]
+            tested = [self._test(each.members[0], self._others(each)) for each in self.terms]
             if all(each.significant for each in tested):
                 return tested
-            weakest = max(range(len(tested)), key=lambda at: tested[at].log_p)
-            self._dropped.add(self.terms.pop(weakest).members[0])
+            del self.terms[max(range(len(tested)), key=lambda at: tested[at].log_p)]
 
-    def run(self) -> list[Tested]:
+    def run(self) -> list[tuple[Tested, CredibleSet]]:
         """Return the loci."""
-        grown = True
-        while grown and len(self.terms) < MOST_CLUMPS:
-            grown = False
-            for row in self._candidates().tolist():
-                if (tested := self._test(row, self.terms)).significant:
-                    self.terms.append(tested.term)
-                    grown = True
-        return self._retested()
-
-
-def _in_ld(features: Features, rows: Indices, leads: Indices) -> Indices:
-    return rows[(features.r2(rows, leads) > PRUNED_R2).any(axis=1)]
+        while len(self.terms) < MOST_CLUMPS and self._add():
+            pass
+        self._retested()
+        self._move()
+        tested = self._retested()
+        return list(zip(tested, map(self._credible_set, self.terms), strict=True))
 
 
 def find_loci(tester: Tester, tests: SingleTests) -> Loci:
-    """Select the loci. With a background, each part of the genome has its own selection."""
-    pool, found = tests.best(_POOL), list[Tested]()
+    """Select the loci from score tests. With a background, that is by chromosome."""
+    pool, found = tests.best(_POOL), list[tuple[Tested, CredibleSet]]()
     for places, _ in tests.null.by_segment(pool):
         found += _Selection(tester, tests, pool[places]).run()
-    found = sorted(found, key=lambda each: each.log_p)[:MOST_CLUMPS]
-    leads = np.array([each.term.members[0] for each in found], np.int64)
-    others = pool[: tests.significant]
-    others = others[~np.isin(others, leads)]
-    followers = _in_ld(tester.members, others, leads)
-    explained = lead_variants(tester.members, others[~np.isin(others, followers)])
-    return Loci(found, followers, explained)
+    found = sorted(found, key=lambda each: each[0].log_p)[:MOST_CLUMPS]
+    return Loci([tested for tested, _ in found], [credible for _, credible in found])

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuga.stats.background import NEGLIGIBLE_INFLATION
-from gpuga.stats.confounders import Confounders
+from gpuga.stats.confounders import NEGLIGIBLE_INFLATION, Confounders
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.outcome import Outcome
 

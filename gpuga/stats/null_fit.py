@@ -121,6 +121,11 @@ def fit_null(confounders: Confounders, outcome: Outcome, among: Flags | None = N
     return _logistic(confounders, outcome, inside)
 
 
+def own_scale(confounders: Confounders, outcome: Outcome, among: Flags) -> NullModel:
+    """Do the same on the outcome's own scale, whatever its tests need."""
+    return fit_null(confounders, outcome, among).scales[-1]
+
+
 def noted_null(confounders: Confounders, outcome: Outcome, notes: Notes) -> NullModel:
     """Return the null model of everyone, and note whom it leaves out and what scale it tests."""
     null = fit_null(confounders, outcome)

@@ -13,7 +13,7 @@ from gpuga.genotypes import Features
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.outcome import Outcome
 from gpuga.stats.score_tests import Scores
-from gpuga.stats.solver import NEGLIGIBLE_RIDGE, information, regress
+from gpuga.stats.solver import NEGLIGIBLE_RIDGE, information, levelled, regress
 from gpuga.stats.trait import HALVES
 
 _UNBOUNDED = 5.0
@@ -197,6 +197,12 @@ class NullModel:
         """Weigh rows of people's values by `deviations`, and take the covariates out of them."""
         weighed, basis = rows * self.deviations.astype(rows.dtype), self.basis.astype(rows.dtype)
         return np.asarray(weighed - weighed @ basis @ basis.T)
+
+    def levelled(self, effects: Floats) -> Floats:
+        """Add the constant with which people's effects, on top of this model, fit the mean."""
+        return self.unit * levelled(
+            effects / self.unit, self.outcome, self.taking_part, self.predictor
+        )
 
     def score_statistic(self, columns: Floats) -> float:
         """Return the score statistic for adding [sample, column] values."""

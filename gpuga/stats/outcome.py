@@ -61,6 +61,11 @@ class Outcome(ABC):
     def flattening(left_out: float) -> float:
         """Return the factor on effects once so much of the predictor's variance is left out."""
 
+    @staticmethod
+    @abstractmethod
+    def steepening(explained: float) -> float:
+        """Return the factor on least-squares effects that explain this share of the variance."""
+
     @abstractmethod
     def check_varies(self, label: str) -> None:
         """Refuse an outcome that everyone shares."""

@@ -16,14 +16,14 @@ MAIN_FORMS = {
     GENOTYPIC: np.eye(3)[:, 1:],
 }
 SHARES = {
-    1: {ADDITIVE: 0.026, DOMINANT: 0.002, RECESSIVE: 0.003, GENOTYPIC: 0.002},
-    2: {TABLE: 0.005, RULE: 0.002, PRODUCT: 0.002},
+    1: {ADDITIVE: 0.05, DOMINANT: 0.002, RECESSIVE: 0.003, GENOTYPIC: 0.002},
+    2: {TABLE: 0.03, RULE: 0.003, PRODUCT: 0.003},
     3: {TABLE: 0.0025, RULE: 0.0015},
-    4: {TABLE: 0.001, RULE: 0.001},
+    4: {TABLE: 0.0005, RULE: 0.0005},
     5: {TABLE: 0.0005, RULE: 0.0005},
     6: {TABLE: 0.0005, RULE: 0.0005},
 }
-"""By order and form. They sum to 5%, and each is spread over every possible set."""
+"""By order and form. Additive loci have their own 5%, and the other forms share another."""
 
 
 class Term(NamedTuple):

@@ -94,6 +94,11 @@ class Trait(Outcome):
         return deviance / np.maximum(freedom, 1)
 
     @staticmethod
+    def steepening(explained: float) -> float:
+        """See `Outcome.steepening`. A trait's model is least squares itself."""
+        return 1.0
+
+    @staticmethod
     def flattening(left_out: float) -> float:
         """See `Outcome.flattening`. What is left out of a linear model changes no effect."""
         return 1.0

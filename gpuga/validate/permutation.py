@@ -7,7 +7,7 @@ import numpy as np
 from gpuga import progress
 from gpuga.arrays import Floats
 from gpuga.discovery.search import PIPELINES
-from gpuga.discovery.training import Training
+from gpuga.discovery.training import Searcher, Training
 from gpuga.genotypes import Resident
 from gpuga.prepare.study import Study
 from gpuga.settings import Searching
@@ -78,7 +78,9 @@ def permutation_test(
                 )
                 for each in range(first, min(first + wave, planned))
             ]
-            found = PIPELINES[settings.predictor](study, genotypes, trainings, settings, within)
+            found = PIPELINES[settings.predictor](
+                Searcher.of(study, genotypes, settings, within), trainings
+            )
             shuffled = np.r_[shuffled, [each.statistic for each in found]]
             runner.checkpoints.save("permutations", {"statistics": shuffled})
             within.checkpoints.clear()

@@ -1,0 +1,116 @@
+"""The variants that stand for the whole genome, and linear systems in their kinship."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gpuga.arrays import Flags, Indices
+from gpuga.device import GPU_BACKENDS
+from gpuga.genotypes import Features, Variants
+from gpuga.stats.weighing import Rows, Weighing
+
+MOST_VARIANTS = 100_000
+_SAME_R2 = 0.98
+"""A variant this close to a neighbour adds nothing to it but time."""
+_MOST_STEPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Genome:
+    """Some `rows` of a cohort's variants, in their order along the genome."""
+
+    features: Features
+    variants: Variants
+    rows: Indices
+    backend: str = "cpu"
+
+    @classmethod
+    def of(cls, features: Features, variants: Variants, backend: str = "cpu") -> Self:
+        """Thin the variants evenly if they are too many, and leave out near copies."""
+        order = variants.genome_order()
+        order = order[features.variances[order] > 0]
+        spread = np.linspace(0, len(order) - 1, min(len(order), MOST_VARIANTS)).astype(int)
+        return cls(features, variants, features.prune(order[spread], _SAME_R2), backend)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def precisions(self) -> Rows:
+        """One over each variant's variance, which gives all the same expected share of a trait."""
+        return (1 / self.features.variances[self.rows]).astype(np.float32)
+
+    def scales(self, weighing: Weighing, usable: Flags | None = None) -> Rows:
+        """Return the variance of each effect that explains one unit of a standardised outcome."""
+        null, allowed = weighing.null, 1 if usable is None else usable[self.rows]
+        return self.precisions * allowed / np.float32(np.mean(null.deviations[null.inside] ** 2))
+
+    def _product(self, product: Callable[..., Any], rows: Rows, part: slice) -> Rows:
+        matrix = np.ascontiguousarray(rows.T, np.float32)
+        if self.backend in GPU_BACKENDS:
+            found = product(importlib.import_module("cupy").asarray(matrix), self.rows[part]).get()
+        else:
+            found = product(matrix, self.rows[part])
+        return np.ascontiguousarray(found.T)
+
+    def times(self, effects: Rows, part: slice = slice(None)) -> Rows:
+        """Return [row, sample] sums of allele counts times [row, variant] effects."""
+        return self._product(self.features.times, effects, part)
+
+    def transposed_times(self, values: Rows, part: slice = slice(None)) -> Rows:
+        """Return [row, variant] sums of allele counts times [row, sample] values."""
+        return self._product(self.features.transposed_times, values, part)
+
+
+class System(NamedTuple):
+    """Equations (I + A G D G' A') x = b, where A is a weighing's map and G the allele counts."""
+
+    weighing: Weighing
+    variances: Rows  # D, over the noise's variance, for all rows or for each
+    sides: Rows  # the rows b
+
+
+class Solution(NamedTuple):
+    """The rows x, and the [step, row] coefficients of the conjugate gradients that found them."""
+
+    rows: Rows
+    lengths: Rows
+    turns: Rows
+
+
+def solve(genome: Genome, systems: Sequence[System], tolerance: float) -> list[Solution]:
+    """Solve systems together, so that each step reads the genotypes twice for all of them.
+
+    A row stops at its own tolerance, so its solution does not depend on the others.
+    """
+    cuts = np.cumsum([len(each.sides) for each in systems])[:-1]
+
+    def by_system(apply: Callable[[System, Rows], Rows], rows: Rows) -> Rows:
+        return np.vstack(list(map(apply, systems, np.split(rows, cuts))))
+
+    def multiplied(rows: Rows) -> Rows:
+        values = by_system(lambda each, own: each.weighing.backward(own), rows)
+        effects = by_system(lambda each, own: each.variances * own, genome.transposed_times(values))
+        return rows + by_system(lambda each, own: each.weighing.forward(own), genome.times(effects))
+
+    def dots(first: Rows, second: Rows) -> Rows:
+        return (first * second).sum(axis=1, keepdims=True, dtype=np.float64)
+
+    left = np.vstack([each.sides for each in systems]).astype(np.float32)
+    found, direction, squares = np.zeros_like(left), left.copy(), dots(left, left)
+    enough, lengths, turns = tolerance**2 * squares, list[Rows](), list[Rows]()
+    while len(lengths) < _MOST_STEPS and ((going := squares > enough).any() or not lengths):
+        product = multiplied(direction)
+        lengths.append(going * squares / dots(direction, product).clip(1e-300))
+        found += lengths[-1].astype(np.float32) * direction
+        left -= lengths[-1].astype(np.float32) * product
+        squares, before = dots(left, left), squares
+        turns.append(going * squares / before.clip(1e-300))
+        direction = left + turns[-1].astype(np.float32) * direction
+    steps = (np.split(np.hstack(each), cuts) for each in (lengths, turns))
+    parts = zip(np.split(found, cuts), *steps, strict=True)
+    return [Solution(rows, length.T, turn.T) for rows, length, turn in parts]

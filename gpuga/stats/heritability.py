@@ -1,0 +1,129 @@
+"""Heritability by restricted maximum likelihood, without a people x people matrix.
+
+One run of conjugate gradients gives the likelihood at every heritability, as a Gauss quadrature
+over the kinship's eigenvalues (Border and Becker 2019). Its determinant comes from random probes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, special
+
+from gpuga.arrays import Flags, Floats
+from gpuga.stats.confounders import Confounders
+from gpuga.stats.genome import Genome, Solution, System, solve
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.weighing import Weighing
+
+_GRID = np.linspace(0, 0.99, 199)
+_RATIOS = _GRID / (1 - _GRID)
+_SOLVED_RATIO, _TOLERANCE = 3.0, 0.01
+_IN_FAMILIES, _IN_REPEATS = (0.15, 0.4), (0.6, 0.99)
+"""The correlations of the noise that are tried within families, or within a person's samples."""
+_INTERVAL = float(special.chdtri(1, 0.05))
+PROBES, ROUGH_PROBES = 15, 3
+"""So many probes add one part in that many to the estimate's variance."""
+
+
+@dataclass(frozen=True)
+class Heritability:
+    """The share of the variance beyond the covariates that all variants explain additively.
+
+    Attributes:
+        estimate: for a status, on the scale of 0 and 1.
+        ci: the 95% interval, from the profile of the likelihood.
+        liability: for a status whose prevalence was given, the estimate on the liability scale.
+        liability_ci: its interval.
+    """
+
+    estimate: float
+    ci: list[float]
+    liability: float | None = None
+    liability_ci: list[float] | None = None
+
+
+class Variances(NamedTuple):
+    """The fit of one null model's standardised residuals."""
+
+    weighing: Weighing  # with the likeliest correlation of the noise
+    usable: Flags | None
+    genetic: float
+    noise: float
+    heritability: Heritability
+    gain: float  # the likelihood ratio against independent residuals
+
+    def reported(self, prevalence: float | None) -> Heritability:
+        """Return the heritability, and that of a status's liability (Lee et al. 2011)."""
+        null, own = self.weighing.null, self.heritability
+        if not (prevalence and null.outcome.binary):
+            return own
+        sampled = float(null.outcome.values[null.inside].mean())
+        density = np.exp(-(special.ndtri(prevalence) ** 2) / 2) / np.sqrt(2 * np.pi)
+        factor = (prevalence * (1 - prevalence) / density) ** 2 / (sampled * (1 - sampled))
+        liability, *ci = (factor * np.r_[own.estimate, own.ci]).clip(0, 1).round(3).tolist()
+        return Heritability(own.estimate, own.ci, liability, ci)
+
+
+def _weighings(null: NullModel, confounders: Confounders) -> list[Weighing]:
+    tried = [Weighing(null)]
+    if np.bincount(confounders.families).max() > 1:
+        tried += [Weighing(null, confounders.families, each) for each in _IN_FAMILIES]
+    if confounders.individuals is not None:
+        tried += [Weighing(null, confounders.individuals, each) for each in _IN_REPEATS]
+    return tried
+
+
+def _quadrature(lengths: Floats, turns: Floats) -> tuple[Floats, Floats]:
+    """Return eigenvalues of the kinship, and the share of one row's length along each."""
+    steps = max(1, int(np.count_nonzero(lengths)))
+    lengths, turns = lengths[:steps].clip(1e-12), turns[: steps - 1]
+    diagonal = 1 / lengths + np.r_[0, turns / lengths[:-1]]
+    values, vectors = linalg.eigh_tridiagonal(diagonal, np.sqrt(turns) / lengths[:-1])
+    return (values - 1).clip(0) / _SOLVED_RATIO, vectors[0] ** 2
+
+
+def _deviances(system: System, solution: Solution) -> tuple[Floats, Floats]:
+    """Return minus twice the log likelihood at each heritability, and the noise's variance."""
+    freedom, squares = system.weighing.null.freedom, float((system.sides[0] ** 2).sum())
+    (values, shares), *probes = map(_quadrature, solution.lengths.T, solution.turns.T)
+    noise = squares / freedom * (shares / (1 + _RATIOS[:, None] * values)).sum(axis=1)
+    logs = np.mean([np.log1p(_RATIOS[:, None] * own) @ each for own, each in probes], axis=0)
+    return freedom * (np.log(noise) + logs) + system.weighing.log_determinant, noise
+
+
+def fit_variances(
+    genome: Genome,
+    nulls: Sequence[NullModel],
+    usable: Sequence[Flags | None],
+    confounders: Confounders,
+) -> list[Variances]:
+    """Fit each null model. That of everyone is reported, so it gets more probes."""
+    signs = np.random.default_rng(0).choice(
+        np.array([-1, 1], np.float32), (PROBES, genome.features.samples)
+    )
+    most = max(each.inside.sum() for each in nulls)
+    by_null = []
+    for null, allowed in zip(nulls, usable, strict=True):
+        probes = signs[: PROBES if null.inside.sum() == most else ROUGH_PROBES] * null.inside
+        scales = genome.scales(Weighing(null), allowed)
+        scales *= _SOLVED_RATIO / max(1, int(np.count_nonzero(scales)))
+        by_null.append(
+            [
+                System(each, scales, np.vstack([each.outcome, each.projected(probes)]))
+                for each in _weighings(null, confounders)
+            ]
+        )
+    solutions = iter(solve(genome, [each for own in by_null for each in own], _TOLERANCE))
+    fits = []
+    for systems, allowed in zip(by_null, usable, strict=True):
+        curves = np.array([_deviances(each, next(solutions)) for each in systems])
+        deviances = curves[:, 0] - curves[:, 0].min()
+        best, at = np.unravel_index(deviances.argmin(), deviances.shape)
+        likely = _GRID[deviances.min(axis=0) <= _INTERVAL].round(3)
+        heritability = Heritability(round(float(_GRID[at]), 3), likely[[0, -1]].tolist())
+        noise, gain = float(curves[best, 1, at]), float(deviances[0, 0])
+        genetic = float(_RATIOS[at]) * noise
+        fits.append(Variances(systems[best].weighing, allowed, genetic, noise, heritability, gain))
+    return fits
