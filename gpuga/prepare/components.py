@@ -63,7 +63,9 @@ def principal_components(features: Features, variants: Indices, count: int) -> C
         new, done = slice(done, done + block.shape[1]), done + block.shape[1]
         basis[new] = block.T
         # The scores are centred, which does the same as centring the calls.
-        block = scales * features.transposed_times(scores_of(block), variants) / samples
+        block = np.asarray(
+            scales * features.transposed_times(scores_of(block), variants) / samples, np.float32
+        )
         images[new] = block.T
         if done >= needed:
             values, vectors = np.linalg.eigh(basis[:done] @ images[:done].T)

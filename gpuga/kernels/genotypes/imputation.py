@@ -1,6 +1,6 @@
 """Fill missing calls by linear regression on correlated variants."""
 
-from gpuga.kernels.scans.deviance import eliminate
+from gpuga.kernels.elimination import eliminate
 from gpuga.kernels.team import Array
 
 

@@ -2,9 +2,9 @@
 
 import math
 
+from gpuga.kernels.elimination import RIDGE, eliminate
 from gpuga.kernels.team import Array
 
-_RIDGE = 1e-9
 _CONVERGED = 1e-8
 
 
@@ -13,7 +13,7 @@ def _assess(design: Array, table: Array, beta: Array, system: Array) -> float:
     terms = len(beta)
     for row in range(terms):
         for column in range(terms + 1):
-            system[row, column] = _RIDGE if row == column else 0.0
+            system[row, column] = RIDGE if row == column else 0.0
     deviance = 0.0
     for cell in range(len(design)):
         controls, cases = table[0, cell], table[1, cell]
@@ -36,27 +36,8 @@ def _assess(design: Array, table: Array, beta: Array, system: Array) -> float:
     return deviance
 
 
-def eliminate(system: Array, step: Array) -> float:
-    """Solve [A | b], with A positive definite, into `step`; return b . step."""
-    terms = len(step)
-    drop = 0.0
-    for pivot in range(terms):
-        system[pivot, pivot] = max(system[pivot, pivot], _RIDGE)
-        drop += system[pivot, terms] ** 2 / system[pivot, pivot]
-        for row in range(pivot + 1, terms):
-            factor = system[row, pivot] / system[pivot, pivot]
-            for column in range(pivot, terms + 1):
-                system[row, column] -= factor * system[pivot, column]
-    for row in range(terms - 1, -1, -1):
-        step[row] = system[row, terms]
-        for column in range(row + 1, terms):
-            step[row] -= system[row, column] * step[column]
-        step[row] /= system[row, row]
-    return drop
-
-
 def _fit(design: Array, table: Array, beta: Array, step: Array, system: Array) -> float:
-    controls = cases = _RIDGE
+    controls = cases = RIDGE
     for cell in range(len(design)):
         controls, cases = controls + table[0, cell], cases + table[1, cell]
     for term in range(len(beta)):
@@ -68,7 +49,7 @@ def _fit(design: Array, table: Array, beta: Array, step: Array, system: Array) -
         # Long steps overshoot in sparse tables; so does a full step, now and then.
         length = 1.0
         for term in range(len(beta)):
-            length = min(length, 3 / (abs(step[term]) + _RIDGE))
+            length = min(length, 3 / (abs(step[term]) + RIDGE))
         move = length
         for _ in range(30):
             for term in range(len(beta)):
@@ -92,7 +73,7 @@ def _pearson(design: Array, table: Array, beta: Array) -> float:
             logit += design[cell, term] * beta[term]
         risk = 1 / (1 + math.exp(min(max(-logit, -300.0), 300.0)))
         samples = table[0, cell] + table[1, cell]
-        total += (table[1, cell] - samples * risk) ** 2 / (samples * risk * (1 - risk) + _RIDGE)
+        total += (table[1, cell] - samples * risk) ** 2 / (samples * risk * (1 - risk) + RIDGE)
     return total
 
 
