@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import gpuga
 from tests.helpers import QUICK, Sample
@@ -84,12 +85,15 @@ def test_equilibrium_on_x_is_tested_in_females(tmp_path):
 @pytest.mark.parametrize(("variants", "errors"), [(14, 0), (40, 0.01), (300, 0.01)])
 def test_people_typed_twice_give_no_signal(variants, errors):
     rng = np.random.default_rng(variants)
-    calls = np.repeat(rng.binomial(2, rng.uniform(0.3, 0.5, variants), (100, variants)), 2, axis=0)
+    once = rng.binomial(2, rng.uniform(0.3, 0.5, variants), (100, variants))
+    calls = np.repeat(once, 2, axis=0)
     calls = np.where(rng.random(calls.shape) < errors, rng.integers(-1, 3, calls.shape), calls)
     result = gpuga.search(gpuga.from_arrays(calls, np.arange(200) // 100), **QUICK)
     assert not result.signal
     assert result.data.families >= 95
-    assert result.single_scan.correction == pytest.approx(2, abs=0.06)
+    trends = 100 * stats.pearsonr(once, np.arange(100)[:, None] // 50).statistic ** 2
+    reported = stats.chi2.isf(result.tables["variants"].p, 1)
+    assert reported.sum() == pytest.approx(trends.sum(), rel=0.1)
 
 
 @pytest.mark.parametrize("variants", [3, 8, 20, 60])

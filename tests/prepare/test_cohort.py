@@ -107,7 +107,8 @@ def test_correlations_and_pruning():
         np.corrcoef(cohort.genotypes().T) ** 2,
         atol=1e-9,
     )
-    assert unlinked_variants(features, cohort.variants).tolist() == list(range(0, 300, 10))
+    unlinked = unlinked_variants(features, cohort.variants, autosomal=np.arange(300) < 250)
+    assert unlinked.tolist() == list(range(0, 250, 10))
 
 
 def test_the_first_component_equals_that_of_an_svd():
@@ -125,7 +126,7 @@ def test_duplicates_and_siblings_are_found_and_no_one_else(fst):
     calls = made.genotypes().T[:, people]
     calls[:, -2][np.random.default_rng(0).random(len(calls)) < 0.3] = -1
     imputed = Imputation(Calls.of(calls), made.variants)
-    unlinked = unlinked_variants(imputed.features, made.variants)
+    unlinked = unlinked_variants(imputed.features, made.variants, np.ones(2500, bool))
     groups, _ = with_relatives(
         Calls.of(calls[unlinked]), imputed.features.means[unlinked], np.arange(len(people))
     )
@@ -221,7 +222,7 @@ def test_the_simulator_makes_what_it_is_asked_for(tmp_path):
     assert np.ma.corrcoef(calls[:, [0, 1, 10]].T)[0, 1:].tolist() == pytest.approx(
         [0.7, 0], abs=0.03
     )
-    (site,) = gpuga.scan(cohort, scan={"top": 0}).locus_details
+    (site,) = (each for each in gpuga.scan(cohort, scan={"top": 0}).locus_details if each.p < 1e-4)
     assert ([site.id], site.odds_ratio) == (made.truth.markers, pytest.approx(1.5, abs=0.08))
     with pytest.raises(gpuga.OutputError, match="never overwritten"):
         gpuga.simulate(**asked, out=tmp_path)
