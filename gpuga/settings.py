@@ -57,20 +57,31 @@ class Svm:
 class Ga:
     """The genetic algorithm."""
 
-    population: int = setting(300, "marker sets in a generation", (4, 100_000))
+    max_sets: float = setting(
+        2.5e7, "sets that directed mutation tries in a training set, to propose terms", (1e4, 1e15)
+    )
+    population: int = setting(300, "for predictor=svm, marker sets in a generation", (4, 100_000))
     patience: int = setting(40, "stop after this many generations without gain", (1, 100_000))
     min_size: int = setting(1, "fewest markers in a set", (1, MAX_SET_SIZE))
     max_size: int = setting(10, "most markers in a set", (1, MAX_SET_SIZE))
-    crossover: float = setting(0.8, "chance that two parents swap markers", (0, 1))
-    mutation: float = setting(0.5, "chance that a child mutates", (0, 1))
-    resize: bool = setting(True, "let mutations add or drop a marker, and favour small newcomers")
-    selection: str = setting("rank", "what parents are sampled by", choices=("rank", "fitness"))
+    crossover: float = setting(
+        0.8, "for predictor=svm, chance that two parents swap markers", (0, 1)
+    )
+    mutation: float = setting(0.5, "for predictor=svm, chance that a child mutates", (0, 1))
+    resize: bool = setting(
+        True, "for predictor=svm, let mutations add or drop a marker, and favour small newcomers"
+    )
+    selection: str = setting(
+        "rank", "for predictor=svm, what parents are sampled by", choices=("rank", "fitness")
+    )
     metric: str = setting(
         "balanced_accuracy", "what fitness measures", choices=("balanced_accuracy", "accuracy")
     )
     size_cost: float = setting(1.0, "multiplier of the charge for larger sets", (0, 10))
     seeds: bool = setting(True, "start from the best variants and sets; false skips the scans")
-    racing: bool = setting(True, "drop a set that is far behind the best after a few folds")
+    racing: bool = setting(
+        True, "for predictor=svm, drop a set that is far behind the best after a few folds"
+    )
 
 
 @dataclass
@@ -337,7 +348,7 @@ class Scanning(Surveying, Exposed):
 class Searching(Surveying, Modelling):
     """What `search` takes."""
 
-    preset: str = setting("default", "named settings: paper_crohn or paper_thalassemia")
+    preset: str = setting("default", "named settings: deep, paper_crohn or paper_thalassemia")
     ga: Ga = field(default_factory=Ga)
     validation: Validation = field(default_factory=Validation)
     scan: Scans = field(default_factory=Scans)

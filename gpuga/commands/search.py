@@ -100,6 +100,8 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             order: SetScan.of("joint", each) for order, each in final.screening.coverage.items()
         }
         evidence.note_coverage(scans.get(2), scans.get(3), notes)
+        if final.exhausted > 3:
+            notes.add(f"The genetic algorithm tried every set of up to {final.exhausted} variants.")
 
         # 5. Validate: each outer fold's model predicts the people whom its search never saw.
         held_out = roc = risk_groups = by_fold = baselines = gain = by_genome = None

@@ -6,12 +6,12 @@ import numpy as np
 
 from gpuga.arrays import Indices
 from gpuga.discovery.growth import Growth
+from gpuga.discovery.larger_sets import Start, larger_sets
 from gpuga.discovery.paper import discover_by_svm
 from gpuga.discovery.screening import Screening
 from gpuga.discovery.training import Discovery, Searcher, Training
 from gpuga.discovery.variants import ranked_variants
 from gpuga.genotypes import Resident
-from gpuga.ifga.evolution import evolve
 from gpuga.predictors.ancestry_axes import AncestryAxes
 from gpuga.predictors.genome import GenomePredictor
 from gpuga.predictors.learners import TermLearner
@@ -25,35 +25,27 @@ from gpuga.work import Runner
 
 def discover_terms(searcher: Searcher, trainings: list[Training]) -> list[Discovery]:
     """Search each training set. Their genetic algorithms advance together, and share batches."""
-    genotypes, settings = searcher.genotypes, searcher.settings
+    settings = searcher.settings
     # 1. Fit each training set's null model with the whole genome, and select its loci.
     started, ga, terms = [], settings.ga, settings.terms
     for training, plain, screening in searcher.screenings(trainings):
         # 2. Admit other main effects, and the interactions that scans of what is left propose.
         growth = _grown(screening, terms, settings.orders, settings.scanned_orders)
-        task = growth.fitted, training.members, training.key, settings, np.zeros(0, np.int64)
-        started.append((plain, screening, growth, screening.problem(*task)))
+        start = Start.of(screening, growth.fitted, growth.terms, training, settings)
+        started.append((plain, growth, start))
         growth.tester.forget()
 
     # 3. Let IFGA propose larger sets, from what the terms so far leave.
-    searches = {}
-    if terms.ifga and terms.max_order > 1:
-        searches = evolve(
-            genotypes, [problem for *_, problem in started], settings, searcher.runner
-        )
+    proposals = larger_sets(searcher, [start for *_, start in started])
 
     # 4. Admit those too, test every term given the others, and fit the predictor.
     found = []
-    for plain, screening, growth, problem in started:
-        history = np.zeros(0)
-        if search := searches.get(problem.split):
-            growth.add_interactions(_with_subsets(search.champions()))
-            history = search.history
-        learner = growth.finish(problem.split.fold, ga.min_size)
+    for (plain, growth, (screening, _, split)), proposal in zip(started, proposals, strict=True):
+        growth.add_interactions(proposal.sets)
+        learner = growth.finish(split.fold, ga.min_size)
         strongest = -min((each.log_ratio for each in learner.terms), default=0) / np.log(10)
-        found.append(
-            Discovery(learner, problem.split, screening, history, round(strongest, 9), plain)
-        )
+        searched = proposal.history, round(strongest, 9), plain, proposal.exhausted
+        found.append(Discovery(learner, split, screening, *searched))
     return found
 
 
@@ -93,11 +85,6 @@ def _grown(screening: Screening, settings: Terms, orders: list[int], scanned: li
         proposed = screening.scan(order, growth.fitted).tolist() if order in scanned else []
         growth.add_interactions(proposed)
     return growth
-
-
-def _with_subsets(sets: list[list[int]]) -> list[list[int]]:
-    """Add each set less one member, since a true set may have won with a lucky variant in it."""
-    return sets + [each[:at] + each[at + 1 :] for each in sets for at in range(len(each))]
 
 
 def fit_given(study: Study, null: NullModel, folds: Indices, settings: Evaluating) -> TermLearner:

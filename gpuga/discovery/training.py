@@ -37,6 +37,7 @@ class Discovery(NamedTuple):
     history: Floats  # of the genetic algorithm's best fitness
     statistic: float  # what a permutation test compares; higher is stronger
     plain: NullModel  # of the covariates alone
+    exhausted: int = 0  # the genetic algorithm tried every set of up to so many members
 
     @property
     def null(self) -> NullModel:

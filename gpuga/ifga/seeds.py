@@ -19,6 +19,11 @@ PER_LOCUS = 3
 
 def capped(units: Indices, features: Features, most: int) -> Indices:
     """Return the first rows of variants, passing over those whose locus has had its share."""
+    return units[uncrowded(units, features, most)]
+
+
+def uncrowded(units: Indices, features: Features, most: int) -> list[int]:
+    """Return the numbers of the rows that `capped` keeps."""
     variants, place = np.unique(units, return_inverse=True)
     uses = np.zeros(len(variants), np.int64)
     kept: list[int] = []
@@ -28,7 +33,7 @@ def capped(units: Indices, features: Features, most: int) -> Indices:
         r2 = features.r2(units[waiting[0]], variants)
         uses += (r2 > SAME_LOCUS_R2).any(axis=0)
         waiting = waiting[1:][(uses[place[waiting[1:]]] < PER_LOCUS).all(axis=1)]
-    return units[kept]
+    return kept
 
 
 @dataclass(frozen=True)
