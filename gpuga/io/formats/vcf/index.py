@@ -1,6 +1,8 @@
 """Excerpts of an indexed VCF or BCF, as small VCFs that are checked like any other.
 
-pysam fetches them, since cyvcf2's own queries neither give the lines nor report a faulty one.
+pysam, a second binding of htslib, fetches them as text. The manual promises that a line with a
+field too many is refused, and cyvcf2's own queries parse such a line without a word and never give
+its text. pysam cannot read the calls in its turn, since it makes a Python object of each.
 """
 
 import itertools
