@@ -13,13 +13,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpuga.arrays import Flags, Floats, Status
 from gpuga.commands.search import search
-from gpuga.errors import InputError
-from gpuga.genotypes import Resident, Variants, impute
+from gpuga.errors import InputError, SettingsError
+from gpuga.genotypes import Calls, Resident, Variants, impute
 from gpuga.ifga.svm.backends import make_svm
 from gpuga.prepare.arrays import as_cells, as_matrix, as_weights, from_arrays, on_host, to_calls
 from gpuga.prepare.imputation import Imputation
-from gpuga.results.applying import table_scores, variant_levels
-from gpuga.results.model import StoredModel
+from gpuga.results.applying import genome_scores, table_scores, variant_levels
+from gpuga.results.model import StoredModel, StoredVariant
 from gpuga.results.term_model import TermModel
 from gpuga.schema import build
 from gpuga.settings import (
@@ -40,6 +40,8 @@ from gpuga.subgroups.columns import CATEGORY, Column, measurement_column, text_c
 from gpuga.subgroups.hyperplane import Solver
 from gpuga.subgroups.model import UserScoring, fit_subgroups
 from gpuga.validate.self_test import resolve
+
+_PREDICTORS = "markers", "genome", "with_ancestry"
 
 
 def _seed(random_state: Any) -> int:
@@ -198,6 +200,7 @@ class _Terms(_Checking):
         *,
         max_markers: int = Terms.max_markers,
         max_order: int = Terms.max_order,
+        predictor: str = "markers",
         outer_folds: int = 0,
         backend: str = Scoring.backend,
         threads: int = Scoring.threads,
@@ -205,12 +208,17 @@ class _Terms(_Checking):
     ) -> None:
         self.max_markers = max_markers
         self.max_order = max_order
+        self.predictor = predictor
         self.outer_folds = outer_folds
         self.backend = backend
         self.threads = threads
         self.random_state = random_state
 
     def _search(self, X: Any, y: Any, groups: Any, kind: str) -> Self:
+        if self.predictor not in _PREDICTORS:
+            raise SettingsError(
+                f"predictor takes {', '.join(_PREDICTORS)}; received {self.predictor!r}."
+            )
         cohort = from_arrays(X, y, groups=groups, markers=self._names(), pheno={"type": kind})
         folds = int(
             np.clip(min(cohort.outcome.cases, cohort.outcome.controls) // 2, 2, Folds.folds)
@@ -228,13 +236,17 @@ class _Terms(_Checking):
 
     def _scores(self, X: Any) -> Floats:
         X, model = self._for_prediction(X), self.model_
-        columns = Variants.of(self._names()).find([each.id for each in model.variants])
-        calls = to_calls(as_matrix(X), np.array(columns), missing_allowed=True)
-        calls = calls.recoded([each.flipped for each in model.variants])
-        return (
-            table_scores(model, variant_levels(model, calls))
-            + cast(TermModel, model.terms).intercept
-        )
+
+        def calls_of(variants: list[StoredVariant]) -> Calls:
+            columns = Variants.of(self._names()).find([each.id for each in variants])
+            calls = to_calls(as_matrix(X), np.array(columns), missing_allowed=True)
+            return calls.recoded([each.flipped for each in variants])
+
+        levels, genome = variant_levels(model, calls_of(model.variants)), self.result_.genome
+        if self.predictor == "markers" or not genome:
+            return table_scores(model, levels, {}) + cast(TermModel, model.terms).intercept
+        scores = genome_scores(model, genome, calls_of(genome.variants), levels, {})
+        return scores[self.predictor == "with_ancestry"]
 
 
 class TermClassifier(_Terms, _Classifier):
@@ -245,6 +257,7 @@ class TermClassifier(_Terms, _Classifier):
     Args:
         max_markers: the most variants in all terms.
         max_order: the most members of one term.
+        predictor: what predicts: the few `markers`, the whole `genome`, or that `with_ancestry`.
         outer_folds: folds that repeat the search, for a held-out figure; 0 skips them.
         backend: `auto`, `cpu`, `cuda`, `reference` or `cuml`.
         threads: CPU threads; 0 uses every core.

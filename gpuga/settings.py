@@ -362,17 +362,9 @@ class Searching(Surveying, Modelling):
             )
 
     @property
-    def orders(self) -> list[int]:
-        """Which of pairs and triples the search has room for."""
-        most = self.ga.max_size + len(self.exposures)
-        if self.predictor == "terms":
-            most = min(most, self.terms.max_order)
-        return [order for order in (2, 3) if order <= most]
-
-    @property
     def scanned_orders(self) -> list[int]:
-        """Those of `orders` that are scanned. Without seeds, the scans are skipped."""
-        return self.orders if self.ga.seeds else []
+        """Which of pairs and triples are scanned for the SVM. Without seeds, none is."""
+        return [order for order in (2, 3) if self.ga.seeds and order <= self.ga.max_size]
 
 
 @dataclass

@@ -47,7 +47,7 @@ def _take_objects(given: dict[str, Any], shown: Signature) -> dict[str, Any]:
             f"The data must be a file name, a data frame or a cohort; received "
             f"{type(data).__name__}. gpuga.from_arrays makes a cohort of arrays."
         )
-    if "model" in shown.parameters and hasattr(model_of(given.get("model")), "markers"):
+    if "model" in shown.parameters and hasattr(given.get("model"), "markers"):
         objects["model"] = given.pop("model")
     return objects
 

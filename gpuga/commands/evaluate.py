@@ -23,6 +23,7 @@ from gpuga.prepare.study import Study, prepare_study
 from gpuga.report.evaluate import EvaluateReport
 from gpuga.report.sentences import CHOSEN_ELSEWHERE
 from gpuga.results import evidence, plotted
+from gpuga.results.exposures import exposure_tables
 from gpuga.results.tables import ancestry_tables
 from gpuga.run.run import open_run
 from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Evaluating
@@ -92,7 +93,8 @@ def evaluate(settings: Evaluating, data: Any = None) -> EvaluateReport:
             roc=evaluator.roc(decisions),
             risk_groups=plotted.risk_groups(null, decisions, settings.predictor == "terms"),
             interaction_grids=plotted.term_grids(study, records),
-            tables=ancestry_tables(study),
+            tables=ancestry_tables(study)
+            | exposure_tables(study, tests, chosen, only_markers=True),
             caution=CHOSEN_ELSEWHERE,
             data=evidence.describe_data(study, null, len(ids)),
             ancestry_map=plotted.ancestry_map(study),

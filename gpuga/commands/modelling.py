@@ -20,6 +20,8 @@ from gpuga.stats.cohort import Cohort
 from gpuga.stats.figures import Evaluator, Figures, GenomeFigures
 from gpuga.stats.null_fit import own_scale
 from gpuga.stats.null_model import NullModel
+from gpuga.stats.terms import Tested
+from gpuga.stats.tester import Tester
 
 
 def modelled_cohort(cohort: Cohort, settings: Modelling, notes: Notes) -> Adjusted:
@@ -71,4 +73,14 @@ def described_model(
     terms = term_records(
         learnt_on, learner, [each for each in folds if isinstance(each, TermLearner)]
     )
-    return terms, store_terms(study, term_model(learnt_on, learner, terms), held_out)
+    return terms, store_terms(study, term_model(learnt_on, learner.predictor, terms)[0], held_out)
+
+
+def model_of_findings(study: Study, tester: Tester, found: list[Tested]) -> StoredModel | None:
+    """Return a scan's findings as a model that `replicate` takes, if any holds a variant."""
+    variants = len(study.features)
+    markers = sorted({row for each in found for row in each.term.members if row < variants})
+    if not markers:
+        return None
+    learner = TermLearner(tester, found, markers, variants, np.zeros(0, np.int64))
+    return described_model(study, study, learner, [], None)[1]

@@ -1,6 +1,6 @@
 """`predict`: apply a model to new people."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -11,24 +11,26 @@ from gpuga.commands.arguments import command, model_of
 from gpuga.errors import InputError, SettingsError
 from gpuga.genotypes import Genotypes
 from gpuga.io.tables.status import read_phenotypes
-from gpuga.notes import Notes, abridged, counted, people
+from gpuga.notes import Notes, Unlogged, abridged, counted, people
 from gpuga.prepare.coding import is_rescaled, is_shifted
 from gpuga.prepare.cohort import declared_families
-from gpuga.prepare.harmonisation import Panel, read_panel
+from gpuga.prepare.harmonisation import Panel, harmonise, read_panel
 from gpuga.progress import log
 from gpuga.report.predict import PredictReport
-from gpuga.results.applying import model_inputs, table_scores
+from gpuga.results.applying import Inputs, genome_scores, model_inputs, table_scores
 from gpuga.results.files import by_sample
-from gpuga.results.model import StoredModel, load_model, svm_model
+from gpuga.results.genome_model import LEAST_FOUND, StoredGenome, load_genome
+from gpuga.results.model import StoredModel, load_model, model_path, panel_of, svm_model
 from gpuga.results.records import Data
 from gpuga.results.result import Result
 from gpuga.run.run import open_run
 from gpuga.settings import Pheno, Predicting
-from gpuga.stats.added import calibrated_figures, evaluator_of
+from gpuga.stats.added import calibrated_figures, evaluator_of, pooled_figures
 from gpuga.stats.case_control import CaseControl, calls_case
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.descriptive import BINARY, RANK_NORMAL
+from gpuga.stats.figures import GenomeFigures
 from gpuga.stats.null_fit import fit_null
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.trait import Trait, rank_normal
@@ -36,6 +38,9 @@ from gpuga.subgroups.columns import MEASUREMENT, with_labels_of
 from gpuga.subgroups.description import leading_contributions
 from gpuga.subgroups.markers import clinical_columns, columns_like
 from gpuga.subgroups.model import SubgroupModel
+
+_OF_GENOME = "score_genome", "probability_genome", "score_with_ancestry"
+"""These columns come last."""
 
 
 class _Predictions(NamedTuple):
@@ -45,6 +50,8 @@ class _Predictions(NamedTuple):
     unchecked: list[str]  # the markers whose coding could not be checked
     unlike: list[str]  # the columns that lie outside their range in training
     same_samples: bool = False  # whether these people trained the model
+    by_genome: tuple[Floats, Floats] | None = None  # the scores without ancestry, and with it
+    weights_found: float | None = None
 
 
 @command(Predicting, "model", "data")
@@ -69,13 +76,17 @@ def predict(settings: Predicting, data: Any = None, model: Result | None = None)
             return cast(PredictReport, run.earlier_result)
         notes, panel = Notes(), stored.panel()
         others = stored.markers[panel.markers :] + [coding.name for coding in stored.codings]
-        genotypes = read_panel(data, settings, panel, others, notes)
+        genome = getattr(model, "genome", None)
+        if settings.model:
+            genome = load_genome(model_path(settings.model), stored)
+        wanted = panel_of(stored.variants + genome.variants, panel.markers, []) if genome else panel
+        genotypes = read_panel(data, settings, wanted, others, notes)
         cells = genotypes.samples.columns | clinical_columns(settings, genotypes.samples, notes)
 
         if stored.explainer:
             found = _by_subgroups(stored.explainer, panel, genotypes, cells, settings, notes)
         else:
-            found = _by_markers(stored, genotypes, cells, settings, notes)
+            found = _by_markers(stored, genome, genotypes, cells, settings, notes)
         if not np.isfinite(found.scores).all():
             raise InputError(
                 "The model gives scores that are not numbers. Use one that gpuga wrote."
@@ -89,11 +100,14 @@ def predict(settings: Predicting, data: Any = None, model: Result | None = None)
         columns: dict[str, Any] = {"score": found.scores}
         if not quantitative:
             columns["prediction"] = calls_case(found.scores).astype(np.int64)
-        columns |= found.more_columns | {"markers_missing": found.missing}
+        by_name = found.more_columns.items()
+        columns |= {name: each for name, each in by_name if name not in _OF_GENOME}
+        columns["markers_missing"] = found.missing
+        columns |= found.more_columns
 
         values, families = _outcome_and_families(genotypes, quantitative, settings, notes)
         known = ~np.isnan(values)
-        held_out = roc = None
+        held_out = by_genome = roc = None
         counts = Data(len(values), None, None, len(stored.markers))
         if not quantitative:
             counts = replace(counts, cases=0, controls=0)
@@ -106,6 +120,12 @@ def predict(settings: Predicting, data: Any = None, model: Result | None = None)
                 if stored.terms
                 else evaluator.figures(scores)
             )
+            if found.by_genome:
+                own, with_ancestry = (each[known] for each in found.by_genome)
+                by_genome = GenomeFigures(
+                    **asdict(calibrated_figures(null, evaluator, own)),
+                    with_ancestry=pooled_figures(null, with_ancestry).value,
+                )
             if not quantitative:
                 counts = replace(counts, cases=null.labels.cases, controls=null.labels.controls)
 
@@ -113,7 +133,10 @@ def predict(settings: Predicting, data: Any = None, model: Result | None = None)
             markers=stored.markers,
             tables={"predictions": by_sample(genotypes.samples, columns)},
             held_out=held_out,
+            held_out_genome=by_genome,
             model_held_out=stored.held_out,
+            model_held_out_genome=genome.held_out if genome else None,
+            weights_found=found.weights_found,
             roc=roc,
             caution=_caution(found, scored=held_out is not None),
             data=counts,
@@ -131,17 +154,24 @@ def _base_log_odds(stored: StoredModel, settings: Predicting) -> float:
 
 def _by_markers(
     stored: StoredModel,
+    genome: StoredGenome | None,
     genotypes: Genotypes,
     cells: dict[str, Texts],
     settings: Predicting,
     notes: Notes,
 ) -> _Predictions:
     inputs = model_inputs(stored, genotypes, cells, settings, notes)
-    more = {}
+    more, by_genome, weights_found = {}, None, None
+    if genome:
+        by_genome, weights_found = _by_genome(stored, genome, genotypes, inputs, settings, notes)
     if stored.terms:
-        scores = table_scores(stored, inputs.levels) + stored.terms.by_columns(inputs.values)
+        scores = table_scores(stored, inputs.levels, inputs.values)
+        scores += stored.terms.by_columns(inputs.values)
+        own, with_ancestry = by_genome or np.full((2, len(scores)), np.nan)
+        more = {"score_genome": own, "score_with_ancestry": with_ancestry}
         if stored.terms.trait == BINARY:
-            more["probability"] = special.expit(scores + _base_log_odds(stored, settings))
+            risks = special.expit(np.array([scores, own]) + _base_log_odds(stored, settings))
+            more = {"probability": risks[0], **more, "probability_genome": risks[1]}
     else:
         assert stored.svm
         calls = inputs.markers.calls(slice(None))
@@ -156,7 +186,30 @@ def _by_markers(
             for differs in (is_shifted, is_rescaled)
         )
     ]
-    return _Predictions(scores, more, inputs.missing, inputs.unchecked, unlike, same_samples)
+    checks = inputs.missing, inputs.unchecked, unlike, same_samples
+    return _Predictions(scores, more, *checks, by_genome, weights_found)
+
+
+def _by_genome(
+    stored: StoredModel,
+    genome: StoredGenome,
+    genotypes: Genotypes,
+    inputs: Inputs,
+    settings: Predicting,
+    notes: Notes,
+) -> tuple[tuple[Floats, Floats] | None, float]:
+    """Return the genome's scores, if the input has enough of it, and the share of its weights."""
+    calls = harmonise(genome.panel(), genotypes, "fill", settings.ambiguous, Unlogged()).calls
+    found = genome.coverage(calls)
+    text = (
+        f"Found {found.variants:.1%} of the genome's {len(genome.weights):,} variants, which carry "
+        f"{found.weights:.1%} of its weights."
+    )
+    if min(found) < LEAST_FOUND:
+        notes.add(f"{text} Its scores need half of both, and are left empty.")
+        return None, found.weights
+    notes.add(text + " The others count as their means in training." * (found.variants < 1))
+    return genome_scores(stored, genome, calls, inputs.levels, inputs.values), found.weights
 
 
 def _null_of(stored: StoredModel, values: Floats, settings: Predicting) -> NullModel:

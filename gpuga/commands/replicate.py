@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpuga.arrays import Floats
+from gpuga.atomic import user_path
 from gpuga.commands.arguments import command, model_of
 from gpuga.discovery.variants import Backgrounds
 from gpuga.errors import InputError, SettingsError
@@ -22,7 +23,7 @@ from gpuga.report.replicate import ReplicateReport
 from gpuga.results import evidence, plotted
 from gpuga.results.applying import Inputs, model_inputs, table_scores
 from gpuga.results.model import StoredModel, load_model, model_path
-from gpuga.results.result import Result
+from gpuga.results.result import RESULT_FILE, Result, read_stored
 from gpuga.results.tables import ancestry_tables
 from gpuga.results.term_model import TermModel
 from gpuga.run.loading import load
@@ -47,13 +48,19 @@ def replicate(
 ) -> ReplicateReport:
     """Test each of a model's terms in a second cohort, into the table `replication`.
 
-    `model` is the result of `search` or `evaluate`, or its folder. `data` is a cohort, or whatever
-    `gpuga.read` takes; it is adjusted for its own ancestry and covariates. The keywords are the
-    settings that `gpuga replicate --help` lists, nested at the dot.
+    `model` is the result of `search`, `scan` or `evaluate`, or its folder. `data` is a cohort, or
+    whatever `gpuga.read` takes; it is adjusted for its own ancestry and covariates. The keywords
+    are the settings that `gpuga replicate --help` lists, nested at the dot.
     """
     in_memory = model_of(model)
+    if _is_empty_scan(model, settings):
+        raise SettingsError(
+            "That scan has no findings to replicate. If gpuga 0.3 or older ran it, scan again."
+        )
     if not (in_memory or settings.model):
-        raise SettingsError("No model was given. Add model=<folder>, naming that of a search.")
+        raise SettingsError(
+            "No model was given. Add model=<folder>, naming that of a search or scan."
+        )
     stored = in_memory or load_model(settings.model or "")
     if (terms := stored.terms) is None:
         raise SettingsError(
@@ -73,7 +80,9 @@ def replicate(
         everything = {null: np.ones_like(usable)}
         (adjusted,) = Backgrounds(study, settings.covariates, "cpu").added_to(everything)
         own, families = null.scales[-1], study.confounders.families
-        added = own.levelled(_beyond_included(table_scores(stored, inputs.levels), study))
+        added = own.levelled(
+            _beyond_included(table_scores(stored, inputs.levels, inputs.values), study)
+        )
         evaluator = evaluator_of(null, families, np.zeros_like(families), widening=1)
         held_out = calibrated_figures(null, evaluator, added)
 
@@ -84,7 +93,7 @@ def replicate(
             )
         if inputs.unchecked:
             cautions.append(f"the coding of {', '.join(inputs.unchecked)} could not be checked")
-        tables = {"replication": _table(terms, study, Tester(study.members, adjusted), inputs)}
+        tables = {"replication": _table(terms, study, study.tester(adjusted), inputs)}
         result = ReplicateReport(
             markers=stored.markers,
             signal=held_out.signal,
@@ -101,6 +110,12 @@ def replicate(
             provenance=run.provenance(),
         )
         return run.finish(result)
+
+
+def _is_empty_scan(model: Any, settings: Replicating) -> bool:
+    if settings.model and (path := user_path(settings.model) / RESULT_FILE).is_file():
+        model = read_stored(path)
+    return getattr(model, "verb", None) == "scan" and not model.has_model
 
 
 def _beyond_included(scores: Floats, study: Study) -> Floats:

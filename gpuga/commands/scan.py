@@ -3,13 +3,10 @@
 from dataclasses import replace
 from typing import Any, cast
 
-import numpy as np
-
-from gpuga.arrays import Indices
 from gpuga.commands.arguments import command
 from gpuga.commands.associations import associations
-from gpuga.discovery.budget import LEADING_PAIRS
-from gpuga.discovery.listing import list_sets
+from gpuga.commands.modelling import model_of_findings
+from gpuga.discovery.listing import Listing, list_sets
 from gpuga.discovery.variants import Backgrounds, ranked_variants
 from gpuga.genotypes import Resident
 from gpuga.io.selection import listed_variants
@@ -20,7 +17,8 @@ from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import prepare_study
 from gpuga.report.scan import ScanReport
 from gpuga.results import evidence, plotted
-from gpuga.results.findings import findings, findings_table
+from gpuga.results.exposures import exposure_tables
+from gpuga.results.findings import described_findings
 from gpuga.results.tables import set_table
 from gpuga.run.run import open_run
 from gpuga.scans.plan import NOUNS, Scope
@@ -28,7 +26,6 @@ from gpuga.settings import Scanning
 from gpuga.stats.clumping import leads
 from gpuga.stats.loci import find_loci
 from gpuga.stats.null_fit import noted_null
-from gpuga.stats.tester import Tester
 from gpuga.validate.self_test import resolve
 
 
@@ -60,36 +57,42 @@ def scan(settings: Scanning, data: Any = None) -> ScanReport:
         backgrounds = Backgrounds(study, settings.covariates, settings.backend)
         (adjusted_null,) = backgrounds.added_to({null: usable})
         ranked = ranked_variants(study, adjusted_null, usable, settings.scan.test)
-        tester = Tester(study.members, adjusted_null)
+        tester = study.tester(adjusted_null)
         loci = find_loci(tester, ranked)
         (variances,) = backgrounds.own.variances({null.scales[-1]: usable})
         tests, fields, tables = associations(study, ranked, loci, variances, [], settings, notes)
-        significant = list(loci.terms)
-        scans, grids = {}, []
 
-        genotypes = Resident(study.members, settings.backend)
-        usable = study.for_members(tests.usable)
-        leaders: Indices = np.zeros(0, np.int64)
-        for order in range(2, settings.scan.order + 1) if settings.scan.top else ():
-            asked = Scope.between(order, first & usable, second & usable)
-            found = list_sets(
-                study, genotypes, tests, loci, asked, leaders, settings.scan, run.runner
+        listings, significant = list[Listing](), loci.terms
+        if settings.scan.top:
+            allowed, genotypes = (
+                study.for_members(usable),
+                Resident(study.members, settings.backend),
             )
-            scans[order] = evidence.describe_scan(found)
-            tables[f"{NOUNS[order]}s"] = set_table(study, found)
-            grids += plotted.interaction_grids(study, found.members[leads(found.clumps)].tolist())
-            significant += found.confirmed
-            leaders = found.members[:LEADING_PAIRS]
+            asked = [
+                Scope.between(order, first & allowed, second & allowed)
+                for order in range(2, settings.scan.order + 1)
+            ]
+            listings, significant = list_sets(
+                study, genotypes, tests, loci, asked, settings.scan, run.runner
+            )
+        scans = {order: evidence.describe_scan(each) for order, each in enumerate(listings, 2)}
+        tables |= {f"{NOUNS[n]}s": set_table(study, each) for n, each in enumerate(listings, 2)}
         evidence.note_coverage(scans.get(2), scans.get(3), notes)
 
-        described = findings(study, tester, significant)
+        lists, more_tables = described_findings(study, tester, significant)
+        found = [each for each in significant if each.is_finding]
+        model = model_of_findings(study, tester, found)
+        markers = study.cohort.variants.find(model.markers) if model else []
+        grids = [each.term.members for each in found if each.term.order > 1]
+        if settings.scan.statistic == "joint" and listings:
+            grids = listings[0].members[leads(listings[0].clumps)].tolist()
         result = ScanReport(
-            **fields,
-            findings=described,
+            **fields | lists,
+            model=model,
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),
-            interaction_grids=grids,
-            tables=tables | {"findings": findings_table(described)},
+            interaction_grids=plotted.interaction_grids(study, grids),
+            tables=tables | more_tables | exposure_tables(study, tests, list(markers)),
             backend=settings.backend,
             notes=notes,
             provenance=run.provenance(),

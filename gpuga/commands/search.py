@@ -27,7 +27,9 @@ from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.study import prepare_study
 from gpuga.report.search import SearchReport
 from gpuga.results import evidence, plotted
-from gpuga.results.findings import findings, findings_table
+from gpuga.results.exposures import exposure_tables
+from gpuga.results.findings import described_findings
+from gpuga.results.genome_model import store_genome
 from gpuga.results.records import Fold, SetScan
 from gpuga.run.run import open_run
 from gpuga.settings import Searching
@@ -36,7 +38,6 @@ from gpuga.stats.figures import SHARED_SEARCH
 from gpuga.stats.folds import outer_folds
 from gpuga.stats.loci import find_loci
 from gpuga.stats.null_fit import noted_null
-from gpuga.stats.tester import Tester
 from gpuga.validate.baselines import ADDITIVE, baseline_decisions
 from gpuga.validate.permutation import permutation_test
 from gpuga.validate.self_test import resolve
@@ -50,8 +51,8 @@ def search(settings: Searching, data: Any = None) -> SearchReport:
     `gpuga search --help` lists, nested at the dot: `ga={"max_size": 5}`. With `out`, the run is
     saved there, and resumed if it was interrupted.
 
-    In the result, `terms` say what is associated, `signal` whether that predicts, and `held_out`
-    how well.
+    In the result, `findings` say what is associated, `signal` whether that predicts, and
+    `held_out` how well. `signal_genome` and `held_out_genome` say the same of all variants.
     """
     return run_search(data, settings)
 
@@ -143,7 +144,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             ranked = replace(ranked, test=settings.scan.test)
         else:
             ranked = ranked_variants(study, final.null, ranked.usable, settings.scan.test)
-        tester = Tester(study.members, final.null)
+        tester = study.tester(final.null)
         if settings.scan.test != "additive":
             loci = find_loci(tester, ranked)
         (variances,) = searcher.backgrounds.own.variances({final.plain.scales[-1]: ranked.usable})
@@ -151,10 +152,15 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             study, ranked, loci, variances, markers, settings, notes
         )
         tested = learner.terms if isinstance(learner, TermLearner) else loci.terms
-        described = findings(study, tester, [each for each in tested if each.significant])
+        lists, more = described_findings(
+            study, tester, [each for each in tested if each.significant]
+        )
+        tables |= more | exposure_tables(study, tests, markers)
 
         # 9. Describe the model of everyone, and save the result.
         terms, model = described_model(study, study, learner, learners, held_out)
+        stored_genome = store_genome(study, genome, model, by_genome) if genome else None
+        tables |= {"weights": stored_genome.weight_table()} if stored_genome else {}
         chosen = [each.markers for each in learners]
         by_marker = evidence.marker_evidence(
             study, tests, markers, learner.costs_of_dropping(), chosen
@@ -178,9 +184,9 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             permutations=permutations,
             signal_genome=by_genome.signal if by_genome else None,
             held_out_genome=by_genome,
-            **fields,
-            findings=described,
-            tables=tables | {"findings": findings_table(described)},
+            **fields | lists,
+            genome=stored_genome,
+            tables=tables,
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),
             planted=planted,

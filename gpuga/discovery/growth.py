@@ -1,133 +1,124 @@
-"""Grow one training set's terms: admit the most significant, and drop what later ones explain."""
+"""Grow one training set's interactions: admit the best, and drop what later ones explain."""
 
 import itertools
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from gpuga.arrays import Indices
-from gpuga.discovery.rules import grow_rules
-from gpuga.predictors.learners import TermLearner
+from gpuga.arrays import Floats, Indices, blocks
+from gpuga.discovery.rivals import are_linked, rival_of
+from gpuga.discovery.tiers import LOCI, Tiers
 from gpuga.prepare.study import Study
-from gpuga.settings import Terms
 from gpuga.stats.association import SingleTests
-from gpuga.stats.clumping import lead_variants
-from gpuga.stats.loci import Loci
 from gpuga.stats.null_model import NullModel
-from gpuga.stats.rough_tests import Ranked, rank_interactions, rank_main_effects
-from gpuga.stats.terms import (
-    ADDITIVE,
-    GENOTYPIC,
-    MAIN_FORMS,
-    RULE,
-    SHARES,
-    Term,
-    Tested,
-    log_threshold,
-)
-from gpuga.stats.tester import Tester
+from gpuga.stats.rough_tests import interaction_log_p, product_log_p
+from gpuga.stats.terms import PRODUCT, Term, Tested
 
-_POOL, _POOL_CALLS = 1000, 50_000_000
-"""Main effects and rules draw on the best variants alone, and on fewer in a large cohort."""
-_LEAST_POOL, _MOST_SIGNIFICANT = 300, 5000
-_NEAR = 5.0
-"""A term gets an exact test if its rough p is within e to this power of its threshold."""
-_MAINS_AT_ONCE, _INTERACTIONS_AT_ONCE = 10, 3
-_CLEARLY_BETTER = 4.0
-"""Another form replaces an additive effect if it has so much more statistic, and 2 a column."""
+Members = tuple[int, ...]
+Proposer = Callable[[NullModel, list[Term]], Iterable[Members]]
+
+_NEAR, _HOPELESS = 3.0, 10.0
+"""A term gets an exact test if its rough p is within e to the first power of its threshold. Beyond
+the second, it is not ranked again."""
+_AT_ONCE, _ALWAYS_RANKED = 3, 50
 _RELATED_R2 = 0.02
 
 
 class Growth:
-    """The significant terms so far, and the sets that have been proposed."""
+    """The interactions so far, given some main effects, and the sets that have been proposed.
 
-    def __init__(self, study: Study, tests: SingleTests, loci: Loci, settings: Terms) -> None:
-        self.members, self.tests, self.settings = study.members, tests, settings
-        self.variants = len(study.features)
-        self.tester = Tester(self.members, tests.null)
-        self.candidates = int(study.for_members(tests.usable).sum())
-        self.terms = [each.term for each in loci.terms[: settings.max_markers]]
-        size = max(_LEAST_POOL, min(_POOL, _POOL_CALLS // self.members.samples))
-        self._rule_pool = np.r_[tests.best(size), self.variants : len(self.members)]
-        significant = min(tests.significant, _MOST_SIGNIFICANT)
-        best = tests.best(significant + _LEAST_POOL)
-        self.pool: Indices = best[~np.isin(best, study.included)]
-        self._proposed: dict[Term, float | None] = {}  # with each one's rank, once it is known
+    Args:
+        study: the cohort.
+        tests: of its variants alone.
+        mains: the significant main effects.
+        tiers: the thresholds.
+        max_markers: the most variants in all terms.
+        proposer: what proposes more sets whenever the terms have changed, given their model.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        tests: SingleTests,
+        mains: list[Tested],
+        tiers: Tiers,
+        max_markers: float = math.inf,
+        proposer: Proposer | None = None,
+    ) -> None:
+        self.study, self.tests, self.mains, self.tiers = study, tests, mains, tiers
+        self.tester, self.terms = study.tester(tests.null), [each.term for each in mains]
+        self._max_markers, self._proposer = max_markers, proposer
+        self._waiting: set[Members] = set()
+        self._ranked: list[tuple[float, Term]] = []
         self._ranked_for: list[Term] | None = None
         self._dropped: set[Term] = set()
 
     def markers(self, terms: Iterable[Term]) -> list[int]:
         """Return the variants among some terms' members."""
-        return sorted({each for term in terms for each in term.members if each < self.variants})
+        members = {each for term in terms for each in term.members}
+        return sorted(each for each in members if each < len(self.study.features))
 
     @property
     def fitted(self) -> NullModel:
         """The model of the terms so far, whose residuals are what is left to explain."""
-        return self.tester.fit(self.tests.null.whole, self.terms)
+        return self.tester.given(self.tests.null, self.terms)
 
     def _is_open(self, term: Term, beside: list[Term]) -> bool:
         taken = term in self._dropped or any(each.members == term.members for each in beside)
-        return not taken and len(self.markers([*beside, term])) <= self.settings.max_markers
-
-    def _ranked_mains(self) -> Ranked:
-        null, ranked = self.tests.null, Ranked()
-        for places, _ in null.by_segment(self.pool):
-            rows = self.pool[places]
-            fitted = self.tester.around(null, rows[:1].tolist(), self.terms)
-            ranked += rank_main_effects(self.members, fitted, rows, self.candidates)
-        return sorted(ranked)
+        return not taken and len(self.markers([*beside, term])) <= self._max_markers
 
     def _tested(self, term: Term, beside: list[Term]) -> Tested:
-        needed = log_threshold(term.order, term.form, self.candidates)
-        if term.form == ADDITIVE:
-            needed = math.log(self.tests.threshold)
-        return Tested(term, *self.tester.test(term, beside), needed)
+        """Test a term. A set of loci also counts if it shows only on the trait's own scale."""
+        threshold, own = self.tiers.threshold_of(term), self.tests.null.on_own_scale
+        tested = Tested(term, *self.tester.test(term, beside), *threshold)
+        if own and tested.tier == LOCI and not tested.significant:
+            as_measured = Tested(term, *self.tester.test(term, beside, own), *threshold)
+            return as_measured._replace(scale_dependent=True) if as_measured.significant else tested
+        return tested
 
-    def _propose(self, sets: Iterable[tuple[int, ...]], form: str | None = None) -> None:
-        for members in sets:
-            for each in [form] if form else SHARES[len(members)]:
-                self._proposed.setdefault(Term(members, each), None)
+    def _rough_log_p(self, null: NullModel, sets: Indices) -> dict[str, Floats]:
+        members, fitted = self.study.members, self.tester.given(null, self.terms)
+        log_p = interaction_log_p(members, fitted, sets)
+        for exposure, amounts in self.study.amounts.items() if sets.shape[1] == 2 else ():
+            own = sets[:, 1] == exposure
+            log_p[PRODUCT][own] = product_log_p(members, fitted, sets[own, 0], amounts)
+        return log_p
 
-    def _ranked_interactions(self) -> Ranked:
-        """Rank all that was proposed. Whenever the terms have changed, rules are grown afresh."""
-        members, proposed = self.members, self._proposed
+    def _rank(self, sets: Indices) -> list[tuple[float, Term]]:
+        """Return sets of one order in each form, after the rough logarithm of p over threshold."""
+        log_p, ranked = self._rough_log_p(self.tests.null, sets), list[tuple[float, Term]]()
+        of_loci = (self.tiers.is_locus | self.tiers.is_exposure)[sets].all(axis=1)
+        if (own := self.tests.null.on_own_scale) and of_loci.any():
+            for form, as_measured in self._rough_log_p(own, sets[of_loci]).items():
+                log_p[form][of_loci] = np.minimum(log_p[form][of_loci], as_measured)
+        for form, values in log_p.items():
+            ratios = (values - self.tiers.log_thresholds(sets, form)).round(9)
+            best = np.argsort(ratios, kind="stable")[: np.isfinite(ratios).sum()]
+            best = best[: max(_ALWAYS_RANKED, int((ratios < _HOPELESS).sum()))]
+            ranked += [(ratios[at], Term(tuple(sets[at].tolist()), form)) for at in best]
+        return ranked
+
+    def _ranking(self) -> list[tuple[float, Term]]:
+        """Rank what is waiting and, if the terms have changed, the rest again."""
         if self._ranked_for != self.terms:
-            self._ranked_for, starts = list(self.terms), [term.members for term in self.terms]
-            proposed.update(dict.fromkeys(proposed))
-            pool = np.union1d(self._rule_pool, np.array([*itertools.chain(*starts)], np.int64))
-            self._propose(
-                grow_rules(members, self.fitted, pool, starts, self.settings.max_order), RULE
-            )
-        waiting = defaultdict(list)
-        for term in (term for term, rank in proposed.items() if rank is None):
-            waiting[term.order, term.form].append(term.members)
-        for (_, form), sets in waiting.items():
-            ranks = rank_interactions(members, self.fitted, np.array(sets), form, self.candidates)
-            proposed.update(zip((Term(each, form) for each in sets), ranks.tolist(), strict=True))
-        return sorted((rank or 0.0, term) for term, rank in proposed.items())
-
-    def _best_form(self, proposed: Term, beside: list[Term]) -> Tested:
-        """Test a main effect. It is additive unless another form is clearly better."""
-        additive = self._tested(proposed._replace(form=ADDITIVE), beside)
-        if proposed.form == ADDITIVE:
-            return additive
-        others = [Term(proposed.members, form) for form in MAIN_FORMS if form != ADDITIVE]
-        best = min((self._tested(each, beside) for each in others), key=lambda each: each.log_ratio)
-        clearly = best.statistic - additive.statistic > _CLEARLY_BETTER + 2 * best.freedom
-        return best if best.significant and (clearly or not additive.significant) else additive
-
-    def _test(self, term: Term, beside: list[Term]) -> Tested:
-        return self._best_form(term, beside) if term.order == 1 else self._tested(term, beside)
+            self._waiting |= {term.members for _, term in self._ranked}
+            self._waiting.update(self._proposer(self.fitted, self.terms) if self._proposer else ())
+            self._ranked, self._ranked_for = [], list(self.terms)
+        waiting = sorted(self._waiting - {term.members for _, term in self._ranked})
+        for order in self.tiers.scopes:
+            sets = np.array([each for each in waiting if len(each) == order]).reshape(-1, order)
+            sets = sets[self.tiers.holds(sets.astype(np.int64))]
+            for block in blocks(len(sets), 6**order):
+                self._ranked += self._rank(sets[block])
+        self._waiting.clear()
+        self._ranked.sort()
+        return self._ranked
 
     def _retest(self, terms: list[Term]) -> list[Tested]:
-        """Test some of the terms given all others, dropping the weakest while any fails."""
+        """Test some interactions given all other terms, dropping the weakest while any fails."""
         while True:
-            tested = [
-                self._tested(each, [other for other in self.terms if other != each])
-                for each in terms
-            ]
+            tested = [self._tested(each, self._beside(each)) for each in terms]
             if all(each.significant for each in tested):
                 return tested
             weakest = max(tested, key=lambda each: each.log_ratio).term
@@ -135,82 +126,53 @@ class Growth:
             self.terms.remove(weakest)
             terms = [each for each in terms if each != weakest]
 
+    def _beside(self, term: Term) -> list[Term]:
+        return [each for each in self.terms if each != term]
+
     def _admit(self, term: Term) -> None:
-        own = np.array(term.members)
-        related = [
-            each
-            for each in self.terms
-            if self.members.r2(np.array(each.members), own).max() > _RELATED_R2
-        ]
+        own, r2 = np.array(term.members), self.study.members.r2
+        earlier = self.terms[len(self.mains) :]
         self.terms.append(term)
-        self._retest(related)
+        self._retest([t for t in earlier if r2(np.array(t.members), own).max() > _RELATED_R2])
 
-    def _admit_main_effects(self) -> bool:
-        """Try the best few that are not in LD with each other; say whether any was admitted."""
-        near = {
-            term.members[0]: term
-            for ratio, term in self._ranked_mains()
-            if ratio <= _NEAR and self._is_open(term, self.terms)
-        }
-        before = list(self.terms)
-        for row in lead_variants(self.members, np.array(list(near), np.int64), _MAINS_AT_ONCE):
-            tested = self._best_form(near[row], self.terms)
-            if tested.significant and self._is_open(tested.term, self.terms):
-                self._admit(tested.term)
-        return self.terms != before
-
-    def _admit_interaction(self) -> bool:
+    def _admit_one(self) -> bool:
         """Admit the best of the first few candidates of which any passes; say whether one did."""
-        ranked = self._ranked_interactions()
-        near = [
-            term for ratio, term in ranked if ratio <= _NEAR and self._is_open(term, self.terms)
-        ]
-        for some in itertools.batched(near, _INTERACTIONS_AT_ONCE):
+        near = (term for ratio, term in self._ranking() if ratio <= _NEAR)
+        candidates = (term for term in near if self._is_open(term, self.terms))
+        for some in itertools.batched(candidates, _AT_ONCE):
             tested = [self._tested(term, self.terms) for term in some]
             if passing := [each for each in tested if each.significant]:
                 self._admit(min(passing, key=lambda each: each.log_ratio).term)
                 return True
+            self._dropped.update(some)
         return False
 
-    def choose_forms(self) -> None:
-        """Give each locus a dominant, recessive or genotypic form, if that is clearly better."""
-        for at, term in enumerate(self.terms):
-            others = [each for each in self.terms if each != term]
-            model = self.tester.around(self.tests.null, term.members, others)
-            figures = model.scores(self.members, np.array(term.members)).tested()
-            if figures.genotypic[0] - figures.trend[0] > _CLEARLY_BETTER:
-                self.terms[at] = self._best_form(term._replace(form=GENOTYPIC), others).term
-
-    def add_main_effects(self) -> None:
-        """Admit main effects until none is significant."""
-        while self._admit_main_effects():
+    def add_interactions(self, proposed: Iterable[Iterable[int]]) -> None:
+        """Admit interactions from among all the sets that have been proposed."""
+        self._waiting.update(tuple(sorted(each)) for each in proposed)
+        while self._admit_one():
             pass
 
-    def add_interactions(self, proposed: Iterable[Iterable[int]]) -> None:
-        """Admit interactions from among all sets proposed so far, and the rules that grow here."""
-        sets = (tuple(sorted(each)) for each in proposed)
-        self._propose(each for each in sets if 1 < len(each) <= self.settings.max_order)
-        while self._admit_interaction():
-            self.add_main_effects()
+    def _judged(self, tested: Tested) -> Tested:
+        """Say whether the scale, or a main effect, may account for an interaction."""
+        term, others = tested.term, self._beside(tested.term)
+        needed = self.tiers.on_other_scales(term)
+        by_scale = tested.scale_dependent or any(
+            each.log_p > needed for each in self.tester.on_other_scales(term, others)
+        )
+        return tested._replace(
+            scale_dependent=by_scale,
+            rival=rival_of(self.study, self.tester, self.tests, term, others),
+            linked=are_linked(self.study, self.tests.null, term.members),
+        )
 
-    def finish(self, folds: Indices, least_markers: int, forced: Iterable[int] = ()) -> TermLearner:
-        """Return the learner of the significant terms, best first, and then of any that are not.
+    def significant(self) -> list[Tested]:
+        """Return the main effects and the interactions, each given the others, best first."""
+        interactions = map(self._judged, self._retest(self.terms[len(self.mains) :]))
+        return sorted([*self.mains, *interactions], key=lambda each: each.log_ratio)
 
-        Those are the main effects of `forced` variants that no term holds, and then the best
-        candidates while there are fewer than `least_markers`.
-        """
-        found = sorted(self._retest(list(self.terms)), key=lambda each: each.log_ratio)
+    def best_candidates(self, beside: list[Term]) -> list[Tested]:
+        """Test the two most promising interactions that are not among some terms."""
         self._dropped.clear()
-        for row in sorted(set(forced) - set(self.markers(self.terms))):
-            found.append(self._tested(Term((row,), ADDITIVE), self.terms))
-        while len(self.markers(chosen := [each.term for each in found])) < least_markers:
-            by_kind = [
-                [term for _, term in ranked if self._is_open(term, chosen)][:2]
-                for ranked in (self._ranked_mains(), self._ranked_interactions())
-            ]
-            if not (tested := [self._test(term, chosen) for terms in by_kind for term in terms]):
-                break
-            found.append(min(tested, key=lambda each: each.log_ratio))
-        self.tester.forget()
-        markers = self.markers(each.term for each in found)
-        return TermLearner(self.tester, found, markers, self.variants, folds)
+        candidates = (term for _, term in self._ranking() if self._is_open(term, beside))
+        return [self._tested(term, beside) for term in itertools.islice(candidates, 2)]

@@ -1,11 +1,19 @@
 """Rules: sets whose joint carriers stand out, proposed by a beam search."""
 
+import itertools
+
 import numpy as np
 
 from gpuga.arrays import Indices
+from gpuga.discovery.growth import Members, Proposer
 from gpuga.genotypes import Features
+from gpuga.prepare.study import Study
+from gpuga.stats.association import SingleTests
 from gpuga.stats.null_model import NullModel
+from gpuga.stats.terms import Term
 
+_LEAST_POOL, _POOL, _POOL_CALLS = 300, 1000, 50_000_000
+"""Rules draw on the best variants alone, and on fewer in a large cohort."""
 _BEAM, _OFFERED = 40, 4
 """So many rules of each order are grown further, and so many are proposed."""
 _LEAST_VARIANCE = 2.0
@@ -42,3 +50,16 @@ def grow_rules(
             break
         proposed += beam[: len(given) + _OFFERED] if order > 1 else []
     return [tuple(sorted(pool[list(each)].tolist())) for each in proposed]
+
+
+def rule_proposer(study: Study, tests: SingleTests, most: int) -> Proposer:
+    """Return what grows rules of up to `most` members from a model's terms and residuals."""
+    size = max(_LEAST_POOL, min(_POOL, _POOL_CALLS // study.members.samples))
+    best = np.r_[tests.best(size), len(study.features) : len(study.members)]
+
+    def propose(fitted: NullModel, terms: list[Term]) -> list[Members]:
+        starts = [each.members for each in terms]
+        pool = np.union1d(best, np.array([*itertools.chain(*starts)], np.int64))
+        return grow_rules(study.members, fitted, pool, starts, most)
+
+    return propose

@@ -18,7 +18,6 @@ from gpuga.stats.association import SingleTests
 from gpuga.stats.folds import training_split
 from gpuga.stats.loci import find_loci
 from gpuga.stats.null_model import NullModel
-from gpuga.stats.tester import Tester
 from gpuga.work import Runner
 
 _LISTED = {2: 2000, 3: 200}
@@ -38,8 +37,8 @@ class Screening:
         self, study: Study, genotypes: Resident, tests: SingleTests, max_work: float, runner: Runner
     ) -> None:
         self.study, self.genotypes, self.tests = study, genotypes, tests
-        self._max_work, self._runner = max_work, runner
-        self.loci = find_loci(Tester(study.members, tests.null), replace(tests, test="additive"))
+        self._max_work, self.runner = max_work, runner
+        self.loci = find_loci(study.tester(tests.null), replace(tests, test="additive"))
         self._allowed = study.for_members(tests.usable)
         # A significant locus is paired through its lead alone, or its proxies would fill the list.
         self._allowed[self.loci.others(tests, study.features)[0]] = False
@@ -74,7 +73,7 @@ class Screening:
         weighting = Weighting.of(fitted.labels, fitted.weights)
         keep = min(_LISTED[order], 4 * len(members))
         found = scan_sets(
-            self.genotypes, Plan.of(members, scope, weighting, "gain", keep), self._runner
+            self.genotypes, Plan.of(members, scope, weighting, "gain", keep), self.runner
         )
         self.best[order] = capped(found.best.members, members, PAIRS if order == 2 else TRIPLES)
         return self.best[order]

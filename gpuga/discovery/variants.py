@@ -39,7 +39,7 @@ class Backgrounds:
 
 def ranked_variants(study: Study, null: NullModel, usable: Flags, test: str) -> SingleTests:
     """Give every variant a score test, with a threshold that allows for LD."""
-    threshold = ALPHA / max(1.0, usable.sum() * study.independent_share)
+    threshold = ALPHA / max(1.0, usable.sum() * study.independent_shares.alone)
     return rank_variants(null, study.features, usable, threshold, test)
 
 

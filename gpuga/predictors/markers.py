@@ -18,6 +18,7 @@ class Portable(NamedTuple):
     """A predictor in the outcome's own units, for people whose covariates are unknown."""
 
     tables: dict[tuple[int, ...], Floats]  # each set's effects, by genotype cell
+    slopes: dict[tuple[int, ...], Floats]  # an exposure's, by the genotype of a variant
     coefficients: Floats  # of a constant and the forced columns
     scale: float  # what the known part is multiplied by
 
@@ -99,8 +100,10 @@ class Predictor:
         slopes[0] += (levelled(unlevelled, null.outcome, null.taking_part) - unlevelled)[0]
 
         tables: dict[tuple[int, ...], Floats] = {}
+        by_amount: dict[tuple[int, ...], Floats] = {}
         ends = np.cumsum([len(each) for each in self.penalties.values()], dtype=int)
         for term, own in zip(self.penalties, np.split(coefficients, ends), strict=False):
             table = null.unit * scale * self.tester.cell_design(term) @ own
-            tables[term.members] = tables.get(term.members, 0) + table
-        return Portable(tables, null.unit * slopes, null.unit * scale)
+            kept = by_amount if self.tester.by_amount(term) else tables
+            kept[term.members] = kept.get(term.members, 0) + table
+        return Portable(tables, by_amount, null.unit * slopes, null.unit * scale)

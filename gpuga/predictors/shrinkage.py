@@ -10,7 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuga.arrays import Floats, Indices
-from gpuga.stats.terms import ADDITIVE, GENOTYPIC, SHARES, TABLE, Term, Tested
+from gpuga.stats.association import ALPHA
+from gpuga.stats.terms import ADDITIVE, GENOTYPIC, TABLE, Term, Tested
 from gpuga.stats.tester import Tester
 
 _LEAST_SHARE, _MOST_SUPPORT = 0.05, 100
@@ -27,8 +28,7 @@ def supporting_shares(rows: Indices, shares: Floats, markers: list[int]) -> dict
 
 def _share_of(tested: Tested) -> float:
     """Shrink as James and Stein do, and further by the chance that the term is luck."""
-    term, freedom = tested.term, tested.freedom
-    as_good = SHARES[term.order][term.form] * math.exp(min(tested.log_ratio, 50))
+    freedom, as_good = tested.freedom, ALPHA * math.exp(min(tested.log_ratio, 50))
     true = _DUE_FINDINGS / (_DUE_FINDINGS + as_good)
     return max(_LEAST_SHARE, true * (1 - freedom / max(tested.statistic, freedom, 1)))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gpuga import progress
-from gpuga.arrays import Flags, Floats, Texts
+from gpuga.arrays import Flags, Floats, Indices, Texts
 from gpuga.genotypes import NEAR_DUPLICATE_R2, Features, Variants, as_called
 from gpuga.notes import Notes
 from gpuga.prepare import ancestry
@@ -17,8 +17,10 @@ from gpuga.prepare.structure import find_structure
 from gpuga.settings import Covariates
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
-from gpuga.stats.effective_tests import independent_share
+from gpuga.stats.effective_tests import IndependentShares, independent_shares
 from gpuga.stats.genome import Genome
+from gpuga.stats.null_model import NullModel
+from gpuga.stats.tester import Tester
 from gpuga.work import Checkpoints
 
 if TYPE_CHECKING:
@@ -68,10 +70,14 @@ class Study:
         return Genome.of(self.features, self.cohort.variants)
 
     @cached_property
-    def independent_share(self) -> float:
+    def genome_order(self) -> Indices:
+        """The variants, in their order along the genome."""
+        return self.cohort.variants.genome_order()
+
+    @cached_property
+    def independent_shares(self) -> IndependentShares:
         """The effective number of tests, as a share of the variants."""
-        order = self.cohort.variants.genome_order()
-        return independent_share(self.features, order, self.confounders)
+        return independent_shares(self.features, self.genome_order, self.confounders)
 
     @property
     def without_ancestry(self) -> Confounders:
@@ -102,6 +108,23 @@ class Study:
             [self.cohort.variants, Variants.of([each.name for each in self.exposures])]
         )
 
+    @cached_property
+    def amounts(self) -> dict[int, Floats]:
+        """By member, the standardised values of the exposures that are numbers."""
+        return {
+            member: coding.design(self.columns[coding])[:, 0]
+            for member, coding in enumerate(self.exposures, len(self.features))
+            if coding.labels is None
+        }
+
+    def exposure_values(self, member: int) -> Floats:
+        """Return an exposure's amounts, or else its levels as numbers."""
+        return self.amounts.get(member, self.members.calls(member).astype(np.float64))
+
+    def tester(self, null: NullModel) -> Tester:
+        """Return what tests terms of the members against a null model."""
+        return Tester(self.members, null, self.amounts)
+
     def for_members(self, flags: Flags) -> Flags:
         """Extend the variants' flags with a true one for each exposure."""
         return np.r_[flags, np.ones(len(self.exposures), bool)]
@@ -118,7 +141,7 @@ class Study:
     def distinct(self) -> Flags:
         """The members that are no near-duplicate of an earlier one in the genome."""
         with progress.stage("Finding near-duplicate variants"):
-            kept = self.features.prune(self.cohort.variants.genome_order(), NEAR_DUPLICATE_R2)
+            kept = self.features.prune(self.genome_order, NEAR_DUPLICATE_R2)
         return self.for_members(np.isin(np.arange(len(self.features)), kept))
 
 

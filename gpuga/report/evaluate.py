@@ -40,8 +40,8 @@ class EvaluateReport(Report, EvaluateResult):
         settings = self.provenance.settings
         method = f"The given markers were assessed with {methods.svm(settings)}."
         if self.terms is not None:
-            method = (
-                f"{methods.TERMS} It kept every given marker, and was fitted afresh in "
+            method = " ".join(methods.terms(self)) + (
+                " It kept every given marker, and was fitted afresh in "
                 f"each of {settings['validation.folds']} folds."
             )
         return [

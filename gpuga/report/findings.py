@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from gpuga.notes import counted
-from gpuga.results.records import Data, Effect, Site, TermRecord
+from gpuga.results.records import Data, Effect, Finding, Site, TermRecord
 from gpuga.stats.figures import Figures
+from gpuga.stats.heritability import Heritability
 from gpuga.stats.terms import ADDITIVE, DOMINANT, RECESSIVE
 
 MOST = 6
@@ -33,10 +34,11 @@ def _main_effect(site: Site, form: str, effect: Effect | Site, p: float, data: D
     return f"{subject} {change} (95% CI {low} to {high}; {p_text(p)})."
 
 
-def interaction(members: list[str], p: float) -> str:
-    """Say that some variants or exposures interact."""
+def interaction(members: list[str], p: float, pattern: str | None = None) -> str:
+    """Say that some variants or exposures interact, and how if that is known."""
     names = f"{', '.join(members[:-1])} and {members[-1]}"
-    return f"{names} interact: their joint effect is not the sum of its parts ({p_text(p)})."
+    how = pattern or "their joint effect is not the sum of its parts"
+    return f"{names} interact: {how} ({p_text(p)})."
 
 
 def _first_few(sentences: list[str], noun: str) -> list[str]:
@@ -46,12 +48,15 @@ def _first_few(sentences: list[str], noun: str) -> list[str]:
     )
 
 
-def of_terms(terms: list[TermRecord], sites: Iterable[Site], data: Data) -> list[str]:
-    """Describe the significant terms, given the sites of their variants."""
+def of_terms(
+    terms: list[TermRecord], sites: Iterable[Site], data: Data, found: Iterable[Finding] = ()
+) -> list[str]:
+    """Describe the significant terms, given the sites of their variants and any findings."""
+    patterns = {each.name: each.pattern for each in found}
     site_of, said = {site.id: site for site in sites}, []
     for term in sorted((each for each in terms if each.significant), key=lambda each: each.p):
         if term.members[1:]:
-            said.append(interaction(term.labels, term.p))
+            said.append(interaction(term.labels, term.p, patterns.get(term.name)))
         else:
             site = site_of[term.members[0]]
             form = term.form if term.effects else ""
@@ -68,17 +73,30 @@ def of_loci(loci: list[Site], test: str, data: Data) -> list[str]:
     return _first_few(said, "variant") or ["No variant is significant alone."]
 
 
-def of_prediction(figures: Figures | None, whom: str = "people who were held out") -> list[str]:
+def of_heritability(heritability: Heritability | None) -> list[str]:
+    """Say how much all variants explain."""
+    if heritability is None:
+        return []
+    low, high = heritability.ci
+    return [
+        f"All variants together account for {heritability.estimate:.0%} of the variance that the "
+        f"covariates leave (95% CI {low:.0%} to {high:.0%})."
+    ]
+
+
+def of_prediction(
+    figures: Figures | None, whom: str = "people who were held out", subject: str = "the model"
+) -> list[str]:
     """Say how well a model predicts, if that was measured."""
     if not (figures and figures.ci):
         return []
     low, high = figures.ci
     if figures.r2 is not None:
         return [
-            f"In {whom}, the model explains {figures.r2:.1%} of the variance that the covariates "
+            f"In {whom}, {subject} explains {figures.r2:.1%} of the variance that the covariates "
             f"leave (95% CI {low:.1%} to {high:.1%})."
         ]
     return [
-        f"In {whom}, the model's balanced accuracy is {figures.value:.3f} (95% CI {low:.3f} to "
+        f"In {whom}, {subject}'s balanced accuracy is {figures.value:.3f} (95% CI {low:.3f} to "
         f"{high:.3f}) and its AUC {figures.auc:.3f}. Chance would give 0.5 for both."
     ]

@@ -6,6 +6,7 @@ from typing import Any
 from gpuga.notes import abridged, counted
 from gpuga.report.sentences import cohort_size, with_interval
 from gpuga.results.records import Data, Provenance, SetScan, SingleScan
+from gpuga.results.result import Result
 from gpuga.scans.plan import NOUNS
 from gpuga.stats.figures import Figures
 
@@ -18,9 +19,16 @@ REFERENCES = {
     "Carbonetto and Stephens 2012": "Carbonetto P, Stephens M (2012). Scalable variational "
     "inference for Bayesian variable selection in regression, and its accuracy in genetic "
     "association studies. Bayesian Analysis 7:73-108.",
+    "Dai et al. 2012": "Dai JY, Kooperberg C, LeBlanc M, Prentice RL (2012). Two-stage testing "
+    "procedures with independent filtering for genome-wide gene-environment interaction. "
+    "Biometrika 99:929-944.",
     "DeLong et al. 1988": "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas "
     "under two or more correlated receiver operating characteristic curves: a nonparametric "
     "approach. Biometrics 44:837-845.",
+    "Erbe et al. 2012": "Erbe M, Hayes BJ, Matukumalli LK, Goswami S, Bowman PJ, Reich CM, Mason "
+    "BA, Goddard ME (2012). Improving accuracy of genomic predictions within and between dairy "
+    "cattle breeds with imputed high-density single nucleotide polymorphism panels. Journal of "
+    "Dairy Science 95:4114-4129.",
     "Firth 1993": "Firth D (1993). Bias reduction of maximum likelihood estimates. Biometrika "
     "80:27-38.",
     "Keller 2014": "Keller MC (2014). Gene x environment interaction studies have not properly "
@@ -36,6 +44,9 @@ REFERENCES = {
     "Wan et al. 2010": "Wan X, Yang C, Yang Q, Xue H, Fan X, Tang NLS, Yu W (2010). BOOST: a fast "
     "approach to detecting gene-gene interactions in genome-wide case-control studies. American "
     "Journal of Human Genetics 87:325-340.",
+    "Wang et al. 2020": "Wang G, Sarkar A, Carbonetto P, Stephens M (2020). A simple new approach "
+    "to variable selection in regression, with application to genetic fine mapping. Journal of the "
+    "Royal Statistical Society B 82:1273-1300.",
     "Wigginton et al. 2005": "Wigginton JE, Cutler DJ, Abecasis GR (2005). A note on exact tests "
     "of Hardy-Weinberg equilibrium. American Journal of Human Genetics 76:887-893.",
 }
@@ -53,10 +64,10 @@ _TRANSFORMS = {
     "rank_normal": "The trait was replaced by the normal quantiles of its ranks.",
 }
 _SET_TESTS = {
-    (2, "interaction"): "4-degree test of interaction (Wan et al. 2010)",
-    (2, "joint"): "8-degree likelihood-ratio test of joint association",
+    (2, "interaction"): "likelihood-ratio test of interaction (Wan et al. 2010)",
+    (2, "joint"): "likelihood-ratio test of joint association",
     (3, "interaction"): (
-        "8-degree test of interaction beyond their pairs (the smaller of the likelihood ratio and "
+        "test of interaction beyond their pairs (the smaller of the likelihood ratio and "
         "the score statistic)"
     ),
 }
@@ -149,6 +160,10 @@ def _adjustment(data: Data, settings: dict[str, Any]) -> list[str]:
             "Tests used the normal quantiles of the trait's ranked residuals, and an interaction "
             "had to show on the trait's own scale too."
         )
+    if data.piled:
+        said.append(
+            "Most people shared one value of the trait, so tests compared them with the rest."
+        )
     return said
 
 
@@ -174,12 +189,42 @@ def svm(settings: dict[str, Any]) -> str:
     )
 
 
-TERMS = (
-    "Main effects and then interactions were admitted one at a time by likelihood-ratio tests, "
-    "each interaction beyond its members' main effects, with a family-wise error of 5% shared "
-    "over all possible terms. The predictor was a penalised regression on the terms, with a "
-    "spike-and-slab prior on additive effects (Carbonetto and Stephens 2012)."
+INTERACTIONS = (
+    "Interactions had a family-wise error of 5% of their own, shared between sets of loci, a locus "
+    "with any variant, exposures with variants, and all sets (Dai et al. 2012). Each was tested "
+    "beyond its members' main effects, the loci and any polygenic background, by the smaller of "
+    "the likelihood ratio and a score statistic whose variance allowed for unequal spread. One was "
+    "not counted if a monotone change of scale removed it, if a nearby variant explained it, or if "
+    "its members were in LD."
 )
+
+
+def terms(result: Result) -> list[str]:
+    """Describe how a model's terms were tested and fitted."""
+    if result.format < 3:
+        return [
+            "Main effects and then interactions were admitted one at a time by likelihood-ratio "
+            "tests, each interaction beyond its members' main effects, with a family-wise error of "
+            "5% shared over all possible terms. The predictor was a penalised regression on the "
+            "terms, with a spike-and-slab prior on additive effects (Carbonetto and Stephens 2012)."
+        ]
+    return [INTERACTIONS, "The markers' predictor was a penalised regression on the terms."]
+
+
+def genome(result: Result) -> list[str]:
+    """Describe the loci's selection, the heritability and the genome's predictor, as they apply."""
+    if result.heritability is None:
+        return []
+    said = [
+        "Loci entered one at a time, each given the others, and each has a 95% credible set (Wang "
+        "et al. 2020). Heritability was estimated by restricted maximum likelihood."
+    ]
+    if figures := result.held_out_genome:
+        said.append(
+            "A whole-genome regression with a mixture prior (Erbe et al. 2012), less its "
+            f"ancestry, had a held-out {figures.metric} of {with_interval(figures)}."
+        )
+    return said
 
 
 def held_out(figures: Figures | None, data: Data) -> list[str]:
@@ -210,7 +255,7 @@ def single_scan(scan: SingleScan, data: Data) -> str:
     if scan.polygenic_variants:
         model = (
             f"a mixed model with a polygenic background of {scan.polygenic_variants:,} variants, "
-            "leaving out the tested chromosome or stretch"
+            "leaving out the tested chromosome where there was a map"
         )
     effect = f"Each variant's {scan.test} effect was tested by {model}"
     if scan.test == "minimum":
@@ -218,7 +263,7 @@ def single_scan(scan: SingleScan, data: Data) -> str:
             "Each variant had the trend and genotypic likelihood-ratio tests, and the smaller "
             "p-value was doubled"
         )
-    return f"{effect}. Bonferroni's threshold was {scan.threshold:.1e}."
+    return f"{effect}. The threshold for a family-wise error of 5% was {scan.threshold:.1e}."
 
 
 def coverage(order: int, scan: SetScan) -> str:

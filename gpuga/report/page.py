@@ -21,7 +21,16 @@ from gpuga.results.result import Result
 from gpuga.settings import FILE_SETTINGS, LIST_SETTINGS
 from gpuga.subgroups.description import Subgroup
 
-_REPEATED_LINES = "Permutations", "Interaction", "Inflation", "Not covered", "Planted", "Model"
+_REPEATED_LINES = (
+    "Scale only",
+    "Explained",
+    "Permutations",
+    "Together",
+    "Inflation",
+    "Not covered",
+    "Planted",
+    "Model",
+)
 """The lines of the summary that the findings and the sections do not say in other words."""
 
 

@@ -2,8 +2,11 @@
 
 from gpuga.notes import abridged, counted
 from gpuga.results.model import StoredModel
-from gpuga.results.records import Data, SingleScan, Site, TermRecord
-from gpuga.stats.figures import Figures
+from gpuga.results.records import Data, Finding, SingleScan, TermRecord
+from gpuga.results.result import Result
+from gpuga.stats.figures import Figures, GenomeFigures
+from gpuga.stats.heritability import Heritability
+from gpuga.stats.terms import ADDITIVE as ADDITIVE_FORM
 from gpuga.validate.baselines import ADDITIVE
 
 BASELINES = {
@@ -49,6 +52,92 @@ def signal_verdict(signal: bool, data: Data, subject: str, manner: str = "") -> 
     )
 
 
+def predictors_verdict(result: Result) -> str:
+    """Say what the markers and the whole genome each achieve in held-out people."""
+    markers, genome, outcome = result.held_out, result.held_out_genome, result.data.outcome
+    assert markers
+    subject, whom = "the markers that the search finds", "in people who were held out"
+    if genome is None:
+        return signal_verdict(markers.signal, result.data, subject)
+    if not (markers.signal or genome.signal):
+        return (
+            f"No signal: {subject} do not predict {outcome} better than chance {whom}, and neither "
+            "does the whole genome."
+        )
+    figure, of_genome = (f"{each.metric} {each.value:.2f}" for each in (markers, genome))
+    text = f"Signal: {subject} predict {outcome} {whom} ({figure})"
+    if not genome.signal:
+        text += ", though the whole genome does not."
+    elif markers.signal:
+        text += f", and so does the whole genome ({of_genome})."
+    else:
+        text = (
+            f"Signal from the whole genome: all variants together predict {outcome} {whom} "
+            f"({of_genome}), though the few markers that the search finds do not."
+        )
+    if genome.signal and result.data.relatives_apart:
+        text += (
+            " Close relatives could not all be kept in one fold, so the genome's figure may "
+            "include what families share."
+        )
+    return text + unmeasured_ancestry(result.data)
+
+
+def genome_line(figures: GenomeFigures, data: Data) -> str:
+    """Return the genome's held-out figures in words."""
+    adds = data.ancestry_adjusted and figures.with_ancestry is not None
+    return figures_line(figures) + (f"; {figures.with_ancestry:.3f} with ancestry" if adds else "")
+
+
+def heritability_lines(heritability: Heritability | None, data: Data) -> dict[str, str]:
+    """Return the heritability, by heading."""
+    if heritability is None:
+        return {}
+    low, high = heritability.ci
+    text = f"{heritability.estimate:.2f} (95% interval {low:.2f} to {high:.2f})"
+    if heritability.liability_ci:
+        low, high = heritability.liability_ci
+        text += (
+            f" as observed, and {heritability.liability:.2f} ({low:.2f} to {high:.2f}) of liability"
+        )
+    elif not data.quantitative:
+        text += " on the observed scale"
+    return {"Heritability": f"{text}, from these variants' additive effects"}
+
+
+def _tested_line(found: list[Finding], most: int = 10) -> str:
+    def worded(each: Finding) -> str:
+        form = "" if each.form == ADDITIVE_FORM or each.members[1:] else f"{each.form}, "
+        by = f"; {each.explained_by}" if each.explained_by else ""
+        return f"{each.label} ({form}p = {each.p:.1e}{by})"
+
+    return abridged(list(map(worded, found)), most)
+
+
+def finding_lines(result: Result, sought: bool) -> dict[str, str]:
+    """Return the loci and, if they were `sought`, the interactions, and then what is neither."""
+    assert result.single_scan
+    loci = abridged([f"{site.label} (p = {site.p:.1e})" for site in result.locus_details or ()], 10)
+    joint = [each for each in result.findings or () if each.members[1:]]
+    if result.findings is not None:
+        loci = _tested_line([each for each in result.findings if each not in joint])
+    threshold = f"the threshold for one variant is {result.single_scan.threshold:.1e}"
+    lines = {"Loci": f"{loci or 'none'}; {threshold}"}
+    if sought and result.findings is not None:
+        lines["Interactions"] = _tested_line(joint) or "none"
+    if result.scale_dependent:
+        lines["Scale only"] = (
+            f"{_tested_line(result.scale_dependent, 3)}. A monotone change of scale removes such "
+            "an interaction, so it is no finding"
+        )
+    if result.explained:
+        lines["Explained"] = (
+            f"{_tested_line(result.explained, 3)}. One variant's main effect can imitate such an "
+            "interaction, so it is no finding"
+        )
+    return lines
+
+
 def figures_line(figures: Figures) -> str:
     """Return held-out figures in words."""
     text = f"{figures.metric} {with_interval(figures)}, where chance is {figures.chance}"
@@ -89,15 +178,11 @@ def data_line(data: Data, noun: str = "variant") -> str:
     return f"{text}; ancestry is {'' if data.ancestry_adjusted else 'not '}adjusted for"
 
 
-def single_scan_lines(scan: SingleScan, loci: list[Site]) -> dict[str, str]:
-    """Return the significant loci and the inflation, by heading."""
-    found = abridged([f"{site.label} (p = {site.p:.1e})" for site in loci], 10)
-    lines = {"Loci": f"{found or 'none'}; the threshold for one variant is {scan.threshold:.1e}"}
-    if scan.inflation_before is not None:
-        lines["Inflation"] = (
-            f"lambda {scan.inflation_before:.2f} before adjustment, {scan.inflation_after:.2f} "
-            "after"
-        )
-        if scan.is_corrected:
-            lines["Inflation"] += f"; statistics are divided by {scan.correction:.2f}"
-    return lines
+def inflation_lines(scan: SingleScan) -> dict[str, str]:
+    """Return the genomic inflation, by heading, if it was measured."""
+    if scan.inflation_before is None:
+        return {}
+    text = f"lambda {scan.inflation_before:.2f} before adjustment, {scan.inflation_after:.2f} after"
+    if scan.is_corrected:
+        text += f"; statistics are divided by {scan.correction:.2f}"
+    return {"Inflation": text}

@@ -11,7 +11,9 @@ from gpuga.io.tables.cells import is_missing
 from gpuga.io.tables.table import find_column
 from gpuga.notes import Notes, counted
 from gpuga.prepare.harmonisation import harmonise
+from gpuga.results.genome_model import StoredGenome
 from gpuga.results.model import StoredModel
+from gpuga.results.term_model import TermModel
 from gpuga.settings import Applying
 
 
@@ -69,8 +71,28 @@ def model_inputs(
     return Inputs(called, markers, values, levels, missing, unchecked)
 
 
-def table_scores(stored: StoredModel, levels: dict[str, Indices]) -> Floats:
-    """Return the part of each score that comes from the model's tables."""
-    assert stored.terms
+def table_scores(
+    stored: StoredModel,
+    levels: dict[str, Indices],
+    values: dict[str, Floats],
+    terms: TermModel | None = None,
+) -> Floats:
+    """Return the part of each score that involves variants, by the model's terms or by others."""
+    terms = terms or stored.terms
+    assert terms
     counts = {each.id: each.genotype_counts for each in stored.variants}
-    return stored.terms.by_tables(levels, counts)
+    return terms.by_tables(levels, counts) + terms.by_slopes(levels, values)
+
+
+def genome_scores(
+    stored: StoredModel,
+    genome: StoredGenome,
+    calls: Calls,
+    levels: dict[str, Indices],
+    values: dict[str, Floats],
+) -> tuple[Floats, Floats]:
+    """Return the genome's scores without ancestry and with it, given its harmonised calls."""
+    dense, ancestry = genome.dense_scores(calls)
+    scores = dense + table_scores(stored, levels, values, genome.terms)
+    scores += genome.terms.by_columns(values)
+    return scores, scores + ancestry

@@ -20,13 +20,13 @@ from gpuga.stats.association import SingleTests
 from gpuga.stats.clumping import lead_variants
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
-from gpuga.stats.descriptive import class_sizes, read_with, reported_effects
+from gpuga.stats.descriptive import class_sizes, is_piled, read_with, reported_effects
 from gpuga.stats.effects import estimates
 from gpuga.stats.loci import Loci
 from gpuga.stats.null_fit import fit_null
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import inflation
-from gpuga.stats.terms import Term
+from gpuga.stats.terms import Term, Tested
 
 _BEST_VARIANTS = 10
 _PROXY_R2, _MOST_PROXIES = 0.8, 10
@@ -58,7 +58,8 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
         trait=study.cohort.status_column,
         filters=_read_with(study.cohort),
         imputed=study.cohort.calls.imputed,
-        ranked=null.on_own_scale is not None,
+        ranked=null.on_own_scale is not None and not is_piled(null),
+        piled=is_piled(null),
     )
 
 
@@ -157,6 +158,13 @@ def best_variants(study: Study, tests: SingleTests) -> list[records.Site]:
     return sites(study, tests, tests.best(_BEST_VARIANTS))
 
 
+def explanation(study: Study, tested: Tested) -> str | None:
+    """Name the main effect that may be all that an interaction shows, if there is one."""
+    if tested.rival is not None:
+        return str(study.sites.ids[tested.rival])
+    return "an untyped variant" if tested.linked else None
+
+
 def term_records(
     study: Study, learner: TermLearner, folds: list[TermLearner]
 ) -> list[records.TermRecord]:
@@ -179,10 +187,12 @@ def term_records(
             degrees_of_freedom=tested.freedom,
             p=max(1e-300, math.exp(tested.log_p)),
             threshold=math.exp(tested.log_threshold),
-            significant=tested.significant,
+            significant=tested.is_finding,
             effects=[effect_record(study, *each) for each in found],
             folds_chosen=chosen if folds else None,
             genes=None if genes is None else genes.tolist(),
+            scale_dependent=tested.scale_dependent,
+            explained_by=explanation(study, tested),
         )
         described.append(record)
     return described

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,16 @@ _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!(?:\d+\.?\d*|\.\d+)?(?:[eE][+-]?\d+)?$))")
 
 
-def write_json(path: Path, value: Any, private: bool = False) -> None:
+def write_json(path: Path, value: Any, private: bool = False, indent: int = 2) -> None:
     """Write dataclasses and plain values as JSON, if `private` for its owner alone."""
     encoded = msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
     with replacing(path, private=private) as stream:
-        stream.write(msgspec.json.format(encoded) + b"\n")
+        stream.write(msgspec.json.format(encoded, indent=indent) + b"\n")
+
+
+def is_readable(path: Path) -> bool:
+    """Say whether a file is there, and is not another user's private one."""
+    return os.access(path, os.R_OK)
 
 
 def _finite(text: str) -> float:
@@ -77,10 +83,10 @@ def _cells(column: pd.Series) -> tuple[str, list[Any]]:
     return "%s", np.array(list(map(_spelled, distinct.tolist())), object)[codes].tolist()
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
+def write_table(path: Path, table: pd.DataFrame, private: bool = False) -> None:
     """Write a TSV file. Text that a spreadsheet would run as a formula gains an apostrophe."""
     step = _CELLS_AT_A_TIME // table.shape[1] + 1
-    with replacing(path) as stream:
+    with replacing(path, private=private) as stream:
         stream.write(("\t".join(map(_spelled, table.columns)) + "\n").encode())
         for start in range(0, len(table), step):
             spelled = (_cells(column) for _, column in table.iloc[start : start + step].items())

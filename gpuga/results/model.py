@@ -23,7 +23,7 @@ from gpuga.settings import MAX_SET_SIZE
 from gpuga.stats.figures import Figures
 from gpuga.subgroups.model import SubgroupModel
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class StoredRule:
 
 @dataclass(frozen=True)
 class CellSvm:
-    """The BoostMode-SVM: see `models.svm.FittedSvm`."""
+    """The BoostMode-SVM: see `ifga.svm.model.FittedSvm`."""
 
     gamma: float
     bias: float

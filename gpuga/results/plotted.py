@@ -9,6 +9,7 @@ from gpuga.arrays import Floats
 from gpuga.notes import SMALLEST_GROUP
 from gpuga.prepare.study import Study
 from gpuga.results import records
+from gpuga.results.patterns import level_names
 from gpuga.stats.association import SingleTests
 from gpuga.stats.descriptive import interval_of_mean, trait_mean
 from gpuga.stats.null_model import NullModel
@@ -32,14 +33,6 @@ def ancestry_map(study: Study) -> records.AncestryMap | None:
     return records.AncestryMap(edge_lists, *counts.tolist()) if counts.any() else None
 
 
-def _levels(study: Study, member: int) -> list[str]:
-    """Name a variant's three genotypes, or an exposure's levels."""
-    if member >= len(study.features):
-        return study.exposures[member - len(study.features)].level_names()
-    variants = study.cohort.variants
-    return records.genotype_names(variants.counted[member], variants.other[member])
-
-
 def _grid(study: Study, members: Sequence[int]) -> records.RiskGrid:
     cell_of = study.members.cells(np.array([members], np.int64))[0].astype(np.int64)
     cells = []
@@ -49,7 +42,7 @@ def _grid(study: Study, members: Sequence[int]) -> records.RiskGrid:
             mean = trait_mean(study.cohort.response, cell_of == number)
             genotypes = [int(each) for each in np.unravel_index(number, [3] * len(members))]
             cells.append(records.RiskCell(genotypes, cases, controls, mean))
-    levels = [_levels(study, member) for member in members]
+    levels = [level_names(study, member) for member in members]
     return records.RiskGrid(study.sites.ids[list(members)].tolist(), cells, levels)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 from gpuga.discovery.budget import Coverage
@@ -37,6 +38,8 @@ class Data:
     filters: dict[str, Any] = field(default_factory=dict)  # settings that it was read with
     imputed: bool = False  # whether the genotypes were called from dosages
     ranked: bool = False  # whether a quantitative trait was tested by its ranks
+    piled: bool = False  # whether it was tested by who differs from its commonest value
+    relatives_apart: bool = False  # whether close relatives were too many to keep in one group
 
     @property
     def quantitative(self) -> bool:
@@ -117,6 +120,8 @@ class TermRecord:
     effects: list[Effect]
     folds_chosen: int | None  # outer folds with a term of the same variants, or of ones in LD
     genes: list[str] | None = None  # of each member
+    scale_dependent: bool = False  # like the next, this keeps it from counting as significant
+    explained_by: str | None = None
 
     @property
     def name(self) -> str:
@@ -137,6 +142,16 @@ class TermRecord:
 
 
 @dataclass(frozen=True)
+class Within:
+    """The effect of each allele of a variant, at the level of another member that labels it."""
+
+    variant: str
+    given: str
+    people: int
+    effect: Effect
+
+
+@dataclass(frozen=True)
 class Finding:
     """A significant locus or interaction, with its test and effect given the other findings."""
 
@@ -145,12 +160,28 @@ class Finding:
     form: str
     p: float
     threshold: float
+    tier: str | None  # of an interaction: loci, locus, exposure or all
     contrast: str | None  # what the effect compares; of a table's many, the clearest
     effect: float | None  # an odds ratio, or a difference in a trait
     ci_low: float | None
     ci_high: float | None
     variance_share: float  # of what the covariates leave
     gene: str | None
+    pattern: str | None  # what an interaction is, in words
+    within: list[Within]
+    explained_by: str | None  # only in what is no finding: the main effect that it may be
+
+    @property
+    def name(self) -> str:
+        """Its members, in words."""
+        return " x ".join(self.members)
+
+    @property
+    def label(self) -> str:
+        """Its name, with any genes."""
+        genes = self.gene.split(" x ") if self.gene else []
+        named = zip_longest(self.members, (each.strip("-") for each in genes))
+        return " x ".join(with_gene(*each) for each in named)
 
 
 @dataclass(frozen=True)

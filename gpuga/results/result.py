@@ -10,16 +10,17 @@ import pandas as pd
 from gpuga import progress
 from gpuga.atomic import refuse_to_overwrite, user_path
 from gpuga.results import files, records
+from gpuga.results.genome_model import GENOME_FILE, StoredGenome
 from gpuga.results.model import StoredModel
 from gpuga.stats.figures import Figures, GenomeFigures
 from gpuga.stats.heritability import Heritability
 from gpuga.subgroups.description import Contribution, Subgroup
 from gpuga.validate.permutation import Permutations
 
-RESULT_FORMAT = 2
+RESULT_FORMAT = 3
 RESULT_FILE = "result.json"
-OUTPUTS = [RESULT_FILE, "model.json", "report.html", "plots"]
-_BESIDE = "model", "tables", "folder"
+OUTPUTS = [RESULT_FILE, "model.json", GENOME_FILE, "report.html", "plots"]
+_BESIDE = "model", "genome", "tables", "folder"
 _DERIVED = "permutation_p", "has_model", "table_text_columns"
 
 
@@ -32,6 +33,7 @@ class Result:
 
     Attributes:
         model: what `predict` takes, where the command fits one.
+        genome: a search's predictor from all variants, which `predict` takes with the model.
         tables: data frames by name, such as `variants`, `pairs` and `predictions`.
         folder: where it is saved, if it is.
     """
@@ -44,6 +46,8 @@ class Result:
 
     # What is associated
     findings: list[records.Finding] | None = None
+    scale_dependent: list[records.Finding] | None = None
+    explained: list[records.Finding] | None = None
     heritability: Heritability | None = None
     markers: list[str] | None = None
     terms: list[records.TermRecord] | None = None
@@ -63,6 +67,8 @@ class Result:
     signal_genome: bool | None = None
     held_out_genome: GenomeFigures | None = None
     model_held_out: Figures | None = None
+    model_held_out_genome: GenomeFigures | None = None
+    weights_found: float | None = None
     search_score: Figures | None = None
     folds: list[records.Fold] | None = None
     baselines: dict[str, Figures] | None = None
@@ -88,6 +94,7 @@ class Result:
     notes: list[str]
     provenance: records.Provenance
     model: StoredModel | None = None
+    genome: StoredGenome | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     folder: Path | None = None
 
@@ -135,9 +142,11 @@ class Result:
         """Do what `save` does, in a folder that the caller knows to be this result's."""
         with progress.stage("Writing the results"):
             for name, table in self.tables.items():
-                files.write_table(folder / f"{name}.tsv", table)
+                files.write_table(folder / f"{name}.tsv", table, private=name == "weights")
             if self.model is not None:
                 files.write_json(folder / "model.json", self.model, private=bool(self.model.svm))
+            if self.genome is not None:
+                files.write_json(folder / GENOME_FILE, self.genome, private=True, indent=-1)
         # This file marks the run as finished, so it comes last.
         files.write_json(folder / RESULT_FILE, self.to_dict())
         self.folder = folder

@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from gpuga.arrays import texts
 from gpuga.discovery.listing import Listing
-from gpuga.discovery.rivals import CLOSE_BASES
+from gpuga.discovery.rivals import CLOSE_BASES, CORRELATED_R2
 from gpuga.prepare.call_quality import exclusions
 from gpuga.prepare.qc import hardy_weinberg_p
 from gpuga.prepare.study import Study
+from gpuga.results.evidence import explanation
 from gpuga.results.files import by_sample
 from gpuga.settings import Covariates
 from gpuga.stats.association import SingleTests
 from gpuga.stats.descriptive import class_frequencies, reported_effects, unselected_counts
-
-_CORRELATED_R2 = 0.05
-"""Two variants this correlated may both tag a third that was not typed."""
 
 
 def ancestry_tables(study: Study) -> dict[str, pd.DataFrame]:
@@ -77,7 +76,7 @@ def set_table(study: Study, found: Listing) -> pd.DataFrame:
         placed = (first.positions > 0) & (second.positions > 0)
         placed &= first.chromosomes == second.chromosomes
         close |= placed & (abs(first.positions - second.positions) <= CLOSE_BASES)
-    correlated = (r2 > _CORRELATED_R2) & features.correlated(r2)
+    correlated = (r2 > CORRELATED_R2) & features.correlated(r2)
     cautions = np.array(
         ["", "close together", "correlated", "close together and correlated"], object
     )
@@ -88,7 +87,10 @@ def set_table(study: Study, found: Listing) -> pd.DataFrame:
     for at, each in enumerate(members, 1):
         columns |= {f"chromosome_{at}": each.chromosomes, f"position_{at}": each.positions}
     columns["clump"] = np.where(found.clumps > 0, found.clumps, np.nan)
-    columns["explained_by"] = np.where(found.rivals >= 0, variants.ids[found.rivals], "")
+    terms = found.stands_for
+    columns["explained_by"] = texts((each and explanation(study, each)) or "" for each in terms)
+    columns["scale_dependent"] = [int(bool(each and each.scale_dependent)) for each in terms]
+    columns["degrees_of_freedom"] = found.freedom
     if study.cohort.genes:
         columns |= {
             f"gene_{at}": study.cohort.genes_near(each) for at, each in enumerate(members, 1)

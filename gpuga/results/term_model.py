@@ -1,17 +1,17 @@
 """The stored form of the terms and their predictor, which holds nothing about any one person."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from gpuga.arrays import Floats, Indices
-from gpuga.predictors.learners import TermLearner
+from gpuga.predictors.markers import Predictor
 from gpuga.prepare.coding import Coding
 from gpuga.prepare.study import Study
 from gpuga.results.records import TermRecord
 from gpuga.stats.descriptive import BINARY, QUANTITATIVE, RANK_NORMAL, log_odds, scale_of
-from gpuga.stats.terms import SHARES
+from gpuga.stats.terms import FORMS
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class TermModel:
         columns: what the model reads besides variants.
         terms: as they were tested, for `replicate`.
         included: the variants that `include` named.
+        slopes: each of a variant and an exposure, with the slope of the exposure's standardised
+            amount at each of the variant's three genotypes.
     """
 
     trait: str
@@ -58,12 +60,14 @@ class TermModel:
     columns: list[StoredColumn]
     terms: list[TermRecord]
     included: list[str]
+    slopes: list[EffectTable] = field(default_factory=list)
 
     def fits(self, markers: list[str], variants: list[str]) -> bool:
         """Say whether its parts fit each other, and the variants that are stored with it."""
         needed = {*markers, *(each.coding.name for each in self.columns if each.coding.exposure)}
+        amounts = [each.coding.name for each in self.columns if each.coding.labels is None]
         sizes = [abs(self.intercept), abs(self.training_log_odds or 0)]
-        sizes += [abs(value) for each in self.tables for value in each.values]
+        sizes += [abs(value) for each in self.tables + self.slopes for value in each.values]
         sizes += [abs(value) for each in self.columns for value in each.coefficients]
         return (
             self.trait in (BINARY, QUANTITATIVE, RANK_NORMAL)
@@ -72,15 +76,22 @@ class TermModel:
             and set(self.included) <= set(markers)
             and all(len(each.coefficients) == each.coding.width for each in self.columns)
             and all(
-                len(each.members) in SHARES
+                len(each.members) in FORMS
                 and len(each.values) == 3 ** len(each.members)
                 and set(each.members) <= (needed if each.members[1:] else set(variants))
                 for each in self.tables
             )
             and all(
-                each.form in SHARES.get(len(each.members), ())
+                len(each.values) == 3
+                and len(each.members) == 2
+                and each.members[0] in markers
+                and each.members[1] in amounts
+                for each in self.slopes
+            )
+            and all(
+                each.form in FORMS.get(len(each.members), ())
                 and set(each.members) <= needed
-                and any(table.members == each.members for table in self.tables)
+                and any(table.members == each.members for table in self.tables + self.slopes)
                 for each in self.terms
             )
         )
@@ -96,6 +107,15 @@ class TermModel:
                 total += np.r_[table.values, mean][own]
         return total
 
+    def by_slopes(self, levels: dict[str, Indices], values: dict[str, Floats]) -> Floats | float:
+        """Sum the exposures' amounts times the slopes that go with people's genotypes."""
+        codings, total = {each.coding.name: each.coding for each in self.columns}, np.zeros(1)
+        for table in self.slopes:
+            variant, name = table.members
+            amounts = codings[name].design(values[name])[:, 0]
+            total = total + np.array(table.values)[levels[variant]] * amounts
+        return total
+
     def by_columns(self, values: dict[str, Floats]) -> Floats | float:
         """Sum the intercept and the columns' effects."""
         effects = (
@@ -105,30 +125,37 @@ class TermModel:
         return self.intercept + sum(effects)
 
 
-def term_model(study: Study, learner: TermLearner, terms: list[TermRecord]) -> TermModel:
-    """Return the stored form of a learner."""
+def term_model(
+    study: Study, predictor: Predictor, terms: list[TermRecord]
+) -> tuple[TermModel, float]:
+    """Return the stored form of a predictor, and the factor on any part that it takes as known."""
     designs = [coding.design(values) for coding, values in study.columns.items()]
     forced = np.hstack([study.features.calls(study.included), *designs])
-    tables, coefficients, _ = learner.predictor.for_new_people(forced)
+    tables, by_amount, coefficients, scale = predictor.for_new_people(forced)
     widths = np.cumsum([1, len(study.included), *(each.shape[1] for each in designs)])
     (intercept,), slopes, *by_column = np.split(coefficients, widths[:-1])
     for row, slope in zip(study.included, slopes, strict=True):
         tables[row,] = tables.get((row,), 0) + slope * np.arange(3)
 
-    null, ids = learner.null, study.sites.ids
+    null, ids = predictor.null, study.sites.ids
     base = log_odds(null.outcome[null.inside])
-    return TermModel(
+
+    def stored(by_members: dict[tuple[int, ...], Floats]) -> list[EffectTable]:
+        return [
+            EffectTable(ids[[*key]].tolist(), each.tolist()) for key, each in by_members.items()
+        ]
+
+    model = TermModel(
         scale_of(study.cohort.response),
         float(intercept - (base or 0)),
         base,
-        [
-            EffectTable(ids[list(members)].tolist(), each.tolist())
-            for members, each in tables.items()
-        ],
+        stored(tables),
         [
             StoredColumn(coding, each.tolist())
             for coding, each in zip(study.columns, by_column, strict=True)
         ],
         terms,
         ids[study.included].tolist(),
+        stored(by_amount),
     )
+    return model, scale

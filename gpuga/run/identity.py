@@ -23,6 +23,8 @@ from gpuga.io.formats.file_sets import locate_all
 from gpuga.io.text import existing, list_file, stem_and_ending
 from gpuga.io.workbooks import file_of
 from gpuga.prepare.arrays import on_host
+from gpuga.results.files import is_readable
+from gpuga.results.genome_model import GENOME_FILE
 from gpuga.results.model import StoredModel, model_path
 from gpuga.schema import build, flatten, shaping, walk
 from gpuga.settings import FILE_SETTINGS, LIST_SETTINGS
@@ -71,7 +73,8 @@ def _files(settings: Any) -> dict[str, list[Path]]:
     found = {name: [existing(flat[name], name)] for name in FILE_SETTINGS if flat.get(name)}
     found |= {name: [path] for name in LIST_SETTINGS if (path := list_file(flat.get(name, [])))}
     if flat.get("model"):
-        found["model"] = [model_path(flat["model"])]
+        found["model"] = [model := model_path(flat["model"])]
+        found["model"] += [each for each in [model.with_name(GENOME_FILE)] if is_readable(each)]
     if settings.input:
         found["input"] = [
             path for each in locate_all(settings.input, settings.sample_file) for path in each.files

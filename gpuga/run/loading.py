@@ -15,6 +15,7 @@ from gpuga.report.report import Report
 from gpuga.report.scan import ScanReport
 from gpuga.report.search import SearchReport
 from gpuga.results import files
+from gpuga.results.genome_model import load_genome
 from gpuga.results.model import load_model
 from gpuga.results.result import RESULT_FILE, RESULT_FORMAT, Stored, read_stored
 
@@ -42,7 +43,7 @@ def load_fields(path: Path) -> tuple[Report, Stored]:
 def load(path: str | Path) -> Report:
     """Open a saved result, given its folder or its `result.json`.
 
-    A model or table that is no longer beside it is left out.
+    A model or table that is no longer beside it, or that only its owner can read, is left out.
 
     Raises:
         InputError: if it is not a result, or was written in a later format.
@@ -53,7 +54,8 @@ def load(path: str | Path) -> Report:
     tables = {
         name: files.read_table(folder / f"{name}.tsv", columns)
         for name, columns in stored.table_text_columns.items()
-        if name.isidentifier() and (folder / f"{name}.tsv").is_file()
+        if name.isidentifier() and files.is_readable(folder / f"{name}.tsv")
     }
     model = load_model(folder) if stored.has_model and (folder / "model.json").is_file() else None
-    return replace(result, model=model, tables=tables, folder=folder)
+    genome = load_genome(folder / "model.json", model) if model else None
+    return replace(result, model=model, genome=genome, tables=tables, folder=folder)

@@ -29,6 +29,10 @@ from gpuga.work import Checkpoints, Runner
 NAME = "{name}"
 """In `out`, this stands for a name made of the input's, the verb and the run's identity."""
 _TABLES = (
+    "findings",
+    "credible_sets",
+    "exposures",
+    "weights",
     "variants",
     "pairs",
     "triples",

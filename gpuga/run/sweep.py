@@ -22,6 +22,7 @@ def _figures(result: Result) -> dict[str, Any]:
         "signal": result.signal,
         "metric": next((each.metric for each in (held, result.search_score) if each), None),
         "held_out": held and held.value,
+        "held_out_genome": result.held_out_genome and result.held_out_genome.value,
         "ci_low": low,
         "ci_high": high,
         "search_score": result.search_score and result.search_score.value,

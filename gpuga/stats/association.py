@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuga.arrays import Flags, Floats, Indices
+from gpuga.arrays import Flags, Floats, Indices, blocks
 from gpuga.genotypes import Calls, Features
 from gpuga.stats.exact_fits import exact_fits
 from gpuga.stats.mixed_model import WORTH_CHECKING, MixedModel
@@ -104,7 +104,8 @@ def _refit(
     figures = Statistics.empty(len(rows))
     for places, model in null.by_segment(rows):
         if isinstance(model, MixedModel):
-            figures.put(places, _mixed_fits(model, features, rows[places], coding))
+            for some in (places[each] for each in blocks(len(places), 8 * features.samples)):
+                figures.put(some, _mixed_fits(model, features, rows[some], coding))
         else:
             figures.put(places, exact_fits(model, calls, rows[places], coding))
     return figures
@@ -132,8 +133,7 @@ def with_exact_fits(
     exact, null = np.isin(np.arange(len(features)), markers), ranked.null
     if table:
         exact[ranked.best(_BEST)] = True
-        if not null.background:  # there, each exact variance costs many passes over the genome
-            exact |= (ranked.p < _LENIENCY * ranked.threshold) | (len(features) <= _SMALL_PANEL)
+        exact |= (ranked.p < _LENIENCY * ranked.threshold) | (len(features) <= _SMALL_PANEL)
     rows, coding = np.flatnonzero(exact), CODINGS.get(ranked.test, ADDITIVE)
     figures = effects = Statistics(*np.array(ranked.figures))
     figures.put(rows, _refit(null, features, calls, rows, coding))

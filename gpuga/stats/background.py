@@ -8,12 +8,14 @@ could lie anywhere, so then all variants weigh alike and none can absorb a locus
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from operator import mul
 
 import numpy as np
 
-from gpuga.arrays import Floats, Indices
+from gpuga.arrays import Flags, Floats, Indices
 from gpuga.genotypes import Variants
 from gpuga.stats.confounders import Confounders
+from gpuga.stats.dense_kinship import MOST_PEOPLE, Factors, kinship_matrix
 from gpuga.stats.genome import Genome, System, solve
 from gpuga.stats.mixed_model import Covariance, MixedModel
 from gpuga.stats.null_model import NullModel
@@ -26,8 +28,6 @@ _UNPLACED = ("", "0")
 _TOLERANCE = 1e-3
 _PROBES = 24
 """So many variants say what share of their variance the background leaves."""
-_MOST_EXACT_CALLS = 1e8
-"""In a larger cohort that share hardly varies, and stands in for each variant's own."""
 _LOCUS_CHI_SQUARE = 20
 
 
@@ -44,23 +44,6 @@ def segment_numbers(genome: Genome, tested: Variants) -> tuple[Indices, Indices]
     return first, second
 
 
-def with_offset(null: NullModel, left: Floats, confounders: Confounders) -> NullModel:
-    """Return the model whose offset leaves these of the standardised residuals.
-
-    The offset was fitted on the same people, so it takes a share of any other effect too. Effects
-    are scaled up by that share, and so are a status's statistics, whose variance is not fitted.
-    """
-    means = null.means + null.deviations * (null.standardised - left)
-    if null.outcome.binary:
-        means = np.clip(means, null.means / 10, 1 - (1 - null.means) / 10)
-    whole = replace(null, offset=null.outcome.link(means) - null.predictor, on_own_scale=None)
-    correction = confounders.design_effect(whole.residuals)
-    if null.outcome.binary:
-        correction *= (whole.residuals**2).sum() / (whole.deviations**2).sum()
-    kept = float(left @ left / (left @ null.standardised))
-    return replace(whole, correction=correction, unit=null.unit / kept)
-
-
 @dataclass(frozen=True, eq=False)
 class GenomeBackground:
     """The background of one null model. `own_segments` are those of the genome's variants."""
@@ -68,6 +51,7 @@ class GenomeBackground:
     genome: Genome
     posterior: Posterior
     confounders: Confounders
+    factors: Factors
     own_segments: Indices
     segment_of: Indices
     _models: dict[frozenset[int], MixedModel] = field(default_factory=dict)
@@ -81,35 +65,53 @@ class GenomeBackground:
     def _null(self) -> NullModel:
         return self.posterior.weighing.null
 
-    def _variances(self, left_out: frozenset[int]) -> Rows:
-        """Return the variants' prior variances, scaled up for those that are `left_out`."""
-        variances, scales = self.posterior.variances, self.genome.scales(self.posterior.weighing)
-        if not self.own_segments.any():
-            explained = (variances / scales).clip(max=_LOCUS_CHI_SQUARE / self._null.freedom)
-            return np.asarray(explained.mean() * scales)
-        if not left_out:
-            return variances
-        kept = ~np.isin(self.own_segments, [0, *left_out])
-        return np.asarray(variances * kept * np.float32(len(kept) / max(1, int(kept.sum()))))
+    @property
+    def _is_small(self) -> bool:
+        return self.genome.features.samples <= MOST_PEOPLE
 
-    def _solved(self, left_out: Sequence[frozenset[int]], rows: Rows) -> Floats:
+    @cached_property
+    def _variances(self) -> Rows:
+        variances, scales = self.posterior.variances, self.genome.scales(self.posterior.weighing)
+        if self.own_segments.any():
+            return variances
+        explained = (variances / scales).clip(max=_LOCUS_CHI_SQUARE / self._null.freedom)
+        return np.asarray(explained.mean() * scales)
+
+    def _kept(self, left_out: frozenset[int]) -> tuple[Flags, np.float32]:
+        """Return the variants that stay, and the factor by which they stand in for the rest."""
+        kept = np.ones(len(self.genome), bool)
+        if left_out and self.own_segments.any():
+            kept = ~np.isin(self.own_segments, [0, *left_out])
+        return kept, np.float32(len(kept) / max(1, int(kept.sum())))
+
+    @cached_property
+    def _whole_kinship(self) -> Rows:
+        return kinship_matrix(self.genome, self.posterior.weighing, self._variances)
+
+    def _kinship(self, left_out: frozenset[int]) -> Rows:
+        kept, factor = self._kept(left_out)
+        dropped = kinship_matrix(self.genome, self.posterior.weighing, self._variances * ~kept)
+        return np.asarray(factor * (self._whole_kinship - dropped))
+
+    def _solved(self, left_out: Sequence[frozenset[int]], rows: Floats) -> Floats:
         """Return P times each row, with segments left out for all of them or for each."""
-        weighing, variances = (
-            self.posterior.weighing,
-            np.array(list(map(self._variances, left_out))),
-        )
+        weighing = self.posterior.weighing
         sides = weighing.projected(weighing.whitened(rows.astype(np.float32)))
-        (solution,) = solve(self.genome, [System(weighing, variances, sides)], _TOLERANCE)
-        return weighing.whitened(weighing.projected(solution.rows)).astype(np.float64)
+        if self._is_small:
+            for segments in dict.fromkeys(left_out):
+                own = np.resize([each == segments for each in left_out], len(rows))
+                cells, kinship = np.ix_(own, self._null.inside), partial(self._kinship, segments)
+                sides[cells] = self.factors.solve((weighing, segments), kinship, sides[cells])
+        else:
+            variances = self._variances * np.array([mul(*self._kept(each)) for each in left_out])
+            sides = solve(self.genome, [System(weighing, variances, sides)], _TOLERANCE)[0].rows
+        return weighing.whitened(weighing.projected(sides)).astype(np.float64)
 
     @cached_property
     def _first_solutions(self) -> tuple[dict[frozenset[int], Floats], float]:
-        """P times the residuals, without nothing and without each segment; the probes' share."""
+        """P times the residuals without each segment, and the share of the probes that is left."""
         null, genome = self._null, self.genome
-        left_out = [
-            frozenset[int](),
-            *(frozenset([each]) for each in set(self.segment_of.tolist())),
-        ]
+        left_out = [frozenset([each]) for each in set(self.segment_of.tolist())]
         places = np.linspace(0, len(genome) - 1, _PROBES).astype(int)
         probes = null.adjusted(genome.features.calls(genome.rows[places]).T.astype(np.float64))
         probes /= np.linalg.norm(probes, axis=1, keepdims=True).clip(1e-6)
@@ -120,7 +122,8 @@ class GenomeBackground:
         return dict(zip(left_out, solved, strict=False)), float(share)
 
     def _solve(self, left_out: frozenset[int], columns: Floats) -> Floats:
-        if len(self.genome) * len(columns) <= _MOST_EXACT_CALLS:
+        """In a large cohort the share hardly varies, and stands in for each variant's own."""
+        if self._is_small:
             return self._solved([left_out], columns.T).T
         basis = self._null.basis
         return np.asarray(self._first_solutions[1] * (columns - basis @ (basis.T @ columns)))
@@ -131,12 +134,28 @@ class GenomeBackground:
             residuals, share = self._first_solutions
             if segments not in residuals:
                 residuals[segments] = self._solved([segments], self._null.standardised[None])[0]
-            covariance = Covariance(partial(self._solve, segments), residuals[segments], share)
-            self._models[segments] = MixedModel.of(self._null, covariance, 1.0)
+            solver = partial(self._solve, segments)
+            covariance = Covariance(solver, residuals[segments], share, self._is_small)
+            self._models[segments] = MixedModel.of(self._null, covariance)
         return self._models[segments]
 
-    @cached_property
-    def whole(self) -> NullModel:
-        """The null model, with the whole background as its offset."""
-        left = self._first_solutions[0][frozenset()] * (1 - self.posterior.weighing.correlation)
-        return with_offset(self._null, left, self.confounders)
+    def added_to(self, plain: NullModel) -> NullModel:
+        """Return a model with an offset for what the whole genome explains of its residuals.
+
+        The offset is fitted on the same people, so it takes a share of any other effect too.
+        Effects are scaled up by that share, and so are a status's statistics, whose variance is
+        not fitted.
+        """
+        (left,) = self._solved([frozenset()], plain.standardised[None])
+        left = plain.adjusted(left / plain.deviations.clip(1e-9))
+        left *= 1 - self.posterior.weighing.correlation
+        means = plain.means + plain.deviations * (plain.standardised - left)
+        if plain.outcome.binary:
+            means = np.clip(means, plain.means / 10, 1 - (1 - plain.means) / 10)
+        offset = plain.offset + plain.outcome.link(means) - plain.predictor
+        whole = replace(plain, offset=offset, background=None, on_own_scale=None)
+        correction = self.confounders.design_effect(whole.residuals)
+        if plain.outcome.binary:
+            correction *= (whole.residuals**2).sum() / (whole.deviations**2).sum()
+        kept = float(left @ left / (left @ plain.standardised))
+        return replace(whole, correction=correction, unit=plain.unit / kept)

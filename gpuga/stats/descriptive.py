@@ -28,6 +28,11 @@ def read_with(outcome: Outcome) -> dict[str, str]:
     return {"pheno.transform": outcome.transform} if isinstance(outcome, Trait) else {}
 
 
+def is_piled(null: NullModel) -> bool:
+    """Say whether a trait is tested as a status, since most people share one value."""
+    return null.on_own_scale is not None and null.outcome.binary
+
+
 def log_odds(outcome: Outcome) -> float | None:
     """Return the log odds of being a case, or None for a trait."""
     return float(special.logit(outcome.values.mean())) if outcome.binary else None

@@ -1,11 +1,13 @@
 """How many independent tests the variants amount to, given their LD."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
 from gpuga.arrays import Indices
 from gpuga.genotypes import Features
-from gpuga.stats.association import ALPHA
+from gpuga.stats.association import ALPHA, genotype_freedom
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.null_fit import fit_null
 from gpuga.stats.score_tests import ADDITIVE
@@ -15,16 +17,31 @@ _STRETCH, _MOST_STRETCHES, _DRAWS = 2000, 16, 512
 """LD beyond a stretch of so many variants is not counted, which errs on the safe side."""
 
 
-def independent_share(features: Features, ordered: Indices, confounders: Confounders) -> float:
-    """Return the effective number of tests among some variants, as a share of their number.
+class IndependentShares(NamedTuple):
+    """The effective number of tests among some variants, as a share of their number.
+
+    It grows with the bar, so it is larger for one member of a pair than for a variant alone.
+    """
+
+    alone: float
+    in_pairs: float
+
+
+def independent_shares(
+    features: Features, ordered: Indices, confounders: Confounders
+) -> IndependentShares:
+    """Measure them on variants in the genome's order.
 
     The chance that any statistic passes a bar is the sum of each one's chance, times the mean of
     one over the number that pass when a random one does (Naiman and Priebe 2001). So each draw is
     of null residuals, given that one variant passes Bonferroni's bar.
     """
-    rng, tail = np.random.default_rng(0), ALPHA / len(ordered) / 2
+    rng, count = np.random.default_rng(0), len(ordered)
+    # LD fades twice as fast for dominance as for an additive effect, which a higher bar mimics.
+    dominance = np.sqrt(genotype_freedom(features, ordered).max(initial=1))
+    bars = -special.ndtri(ALPHA / np.array([2.0 * count, count**2 + 1.0])) * [1, dominance]
     null = fit_null(confounders, Trait(rng.normal(size=features.samples)))
-    stretches = np.array_split(ordered, -(-len(ordered) // _STRETCH))
+    stretches = np.array_split(ordered, -(-count // _STRETCH))
     stretches = stretches[:: -(-len(stretches) // _MOST_STRETCHES)]
     inverses, draws = [], _DRAWS // len(stretches)
     for rows in stretches:
@@ -34,8 +51,13 @@ def independent_share(features: Features, ordered: Indices, confounders: Confoun
         axes = null.adjusted(features.calls(rows[chosen]).T.astype(np.float32))
         axes /= lengths[chosen, None].astype(np.float32)
         noise = null.adjusted(rng.standard_normal(axes.shape, np.float32))
-        shifts = -special.ndtri(tail * (1 - rng.random(draws))) - (noise * axes).sum(axis=1)
-        noise += shifts[:, None].astype(np.float32) * axes
-        z = features.transposed_times(noise.T, rows) / lengths[:, None]
-        inverses.append(1 / (abs(z) >= -special.ndtri(tail)).sum(axis=0).clip(1))
-    return float(np.mean(inverses))
+        noise -= (noise * axes).sum(axis=1, keepdims=True) * axes
+        r, z = (
+            features.transposed_times(each.T, rows) / lengths[:, None] for each in (axes, noise)
+        )
+        passing = -special.ndtri(special.ndtr(-bars[:, None]) * (1 - rng.random(draws)))
+        counts = [
+            (abs(z + r * own) >= bar).sum(axis=0) for own, bar in zip(passing, bars, strict=True)
+        ]
+        inverses.append(1 / np.clip(counts, 1, None))
+    return IndependentShares(*np.mean(inverses, axis=(0, 2)).tolist())

@@ -57,8 +57,8 @@ def _cell_columns(tester: Tester, term: Term) -> tuple[list[str], Floats]:
 
 def labelled(model: NullModel, labels: list[str], columns: Floats) -> list[Estimate]:
     """Return the effects of the labelled [sample, column] values that can be estimated."""
-    betas, errors = model.estimates(columns)
-    found = map(Estimate, labels, betas.tolist(), errors.tolist())
+    fitted = model.estimates(columns)
+    found = map(Estimate, labels, fitted.betas.tolist(), fitted.errors.tolist())
     return [each for each in found if each.se < 100 * model.unit]
 
 

@@ -11,7 +11,7 @@ from gpuga.genotypes import PRUNED_R2, Features
 from gpuga.stats.association import SingleTests
 from gpuga.stats.clumping import MOST_CLUMPS, lead_variants
 from gpuga.stats.credible_sets import CredibleSet
-from gpuga.stats.score_tests import ADDITIVE, CODINGS
+from gpuga.stats.score_tests import ADDITIVE, CODINGS, Scores
 from gpuga.stats.terms import GENOTYPIC, Term, Tested
 from gpuga.stats.tester import Tester
 
@@ -20,7 +20,7 @@ _POOL = 20_000
 _NEAR = 2.0
 """A variant gets an exact test if its score's p is within e to this power of the threshold."""
 _AT_ONCE = 10
-_RIVAL_R2 = 0.1
+_RIVAL_R2, _MOST_RIVALS = 0.1, 500
 """A variant with a lower r2 to a locus's lead is not that locus."""
 
 
@@ -67,8 +67,11 @@ class _Selection:
         if not given:
             return tests.log_p[rows]
         model = self.tester.around(tests.null, given[0].members, given)
-        figures = model.scores(self.tester.members, rows).tested(CODINGS.get(tests.test, ADDITIVE))
-        return figures.log_p(tests.test, tests.freedom[rows])
+        return self._tested_by(model.scores(self.tester.members, rows), rows)
+
+    def _tested_by(self, scores: Scores, rows: Indices) -> Floats:
+        test, freedom = self.tests.test, self.tests.freedom[rows]
+        return scores.tested(CODINGS.get(test, ADDITIVE)).log_p(test, freedom)
 
     def _others(self, term: Term) -> list[Term]:
         return [each for each in self.terms if each != term]
@@ -87,7 +90,10 @@ class _Selection:
     def _credible_set(self, term: Term) -> CredibleSet:
         r2 = self.tester.members.r2(self.pool, np.array(term.members))[:, 0]
         rows = self.pool[r2 > _RIVAL_R2]
-        log_p = self._log_p(rows, self._others(term))
+        tests, others = self.tests, self._others(term)
+        rows = rows[np.argsort(self._log_p(rows, others), kind="stable")[:_MOST_RIVALS]]
+        model = self.tester.around(tests.null, term.members, others)
+        log_p = self._tested_by(model.exact_scores(self.tester.members, rows), rows)
         return CredibleSet.of(rows, special.ndtri_exp(log_p - math.log(2)) ** 2)
 
     def _move(self) -> None:

@@ -31,11 +31,13 @@ class Covariance:
         solve: takes [sample, column] values X to P X.
         residuals: P times the standardised residuals.
         share: of a variant's variance x'x, what is usually left in x'Px.
+        is_exact: whether `solve` is, or only applies that share.
     """
 
     solve: Callable[[Floats], Floats]
     residuals: Floats
     share: float
+    is_exact: bool
     _solved: dict[bytes, Floats] = field(default_factory=dict)
 
     def solved(self, columns: Floats) -> Floats:
@@ -55,10 +57,10 @@ class MixedModel(NullModel):
     covariance: Covariance
 
     @classmethod
-    def of(cls, plain: NullModel, covariance: Covariance, correction: float) -> Self:
+    def of(cls, plain: NullModel, covariance: Covariance) -> Self:
         """Put a covariance on a model."""
         parts = {each.name: getattr(plain, each.name) for each in fields(NullModel)}
-        parts |= {"correction": correction, "background": None, "on_own_scale": None}
+        parts |= {"correction": 1.0, "background": None, "on_own_scale": None}
         return cls(**parts, plain=plain, covariance=covariance)
 
     def extended(self, columns: Floats, *_: Any, **__: Any) -> Self:
@@ -98,7 +100,7 @@ class MixedModel(NullModel):
     @property
     def scale(self) -> float:
         """See `NullModel.scale`."""
-        return self.correction * self.deviance / max(1, self.freedom)
+        return self.deviance / max(1, self.freedom)
 
     def scores(self, features: Features, rows: Indices) -> Scores:
         """See `NullModel.scores`. The variances are calibrated, and not each variant's own."""
@@ -113,13 +115,16 @@ class MixedModel(NullModel):
         return Scores(sums, calibrated).over(self.scale)
 
     def exact_scores(self, features: Features, rows: Indices) -> Scores:
-        """Do as `scores` with each variant's own variance, in a model that is not extended."""
+        """See `NullModel.exact_scores`."""
+        if not self.covariance.is_exact:
+            return self.scores(features, rows)
         flags = features.calls(rows)[:, :, None] == [1, 2]
         weighed = self.deviations[:, None] * flags.reshape(len(flags), -1)
         solved, used = np.zeros(weighed.shape), weighed.any(axis=0)
         solved[:, used] = self.covariance.solve(weighed[:, used])
         weighed, solved = (each.T.reshape(len(rows), 2, -1) for each in (weighed, solved))
-        products = weighed @ solved.mT
+        shared = weighed @ self._fit[0]
+        products = weighed @ solved.mT - shared @ self._fit[1] @ shared.mT
         sums = weighed @ self.precise_residuals
         return Scores(sums, (products + products.mT) / 2).over(self.scale)
 
@@ -139,12 +144,11 @@ class MixedModel(NullModel):
         columns = smaller.design.shape[1]
         sizes = self.inside.sum(), columns, self.design.shape[1] - columns
         gain = float(Trait.likelihood_ratio(smaller.deviance, self.deviance, *sizes))
-        gain /= self.correction
         return gain / self._overstated(smaller) if gain > WORTH_CHECKING else gain
 
     def estimates(self, columns: Floats) -> Estimates:
         """See `NullModel.estimates`. For a status they are one step from the plain model."""
         fitted, own = self.extended(columns), slice(self._further.shape[1], None)
         _, inverse, slopes = fitted._fit
-        errors = np.sqrt(fitted.scale * fitted._overstated(self) * inverse.diagonal())
-        return Estimates(self.unit * slopes[own], self.unit * errors[own])
+        scale = self.unit**2 * fitted.scale * fitted._overstated(self)
+        return Estimates(self.unit * slopes[own], scale * inverse[own, own])

@@ -31,19 +31,23 @@ class Background(Protocol):
     def segment_of(self) -> Indices:
         """For each variant, the part of the genome that is left out when it is tested."""
 
-    @property
-    def whole(self) -> "NullModel":
-        """The null model with all of the background as its offset."""
+    def added_to(self, plain: "NullModel") -> "NullModel":
+        """Return a model with an offset for what the whole genome explains of its residuals."""
 
     def without(self, segments: frozenset[int]) -> "NullModel":
         """Return the mixed model that leaves out some parts of the genome."""
 
 
 class Estimates(NamedTuple):
-    """Log odds ratios, or effects in a trait's own units, and their standard errors."""
+    """Log odds ratios, or effects in a trait's own units, and their covariance."""
 
     betas: Floats
-    errors: Floats
+    covariance: Floats
+
+    @property
+    def errors(self) -> Floats:
+        """The standard errors."""
+        return np.asarray(np.sqrt(self.covariance.diagonal().clip(0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +81,14 @@ class NullModel:
         """The model that tests use, and then any other on the outcome's own scale."""
         return [self, *filter(None, [self.on_own_scale])]
 
-    @property
+    def with_genome(self, plain: "NullModel") -> "NullModel":
+        """Give another model of the same people all of this one's background, if it has one."""
+        return self.background.added_to(plain) if self.background else plain
+
+    @cached_property
     def whole(self) -> "NullModel":
-        """What interactions are tested against: the model that holds all of any background."""
-        return self.background.whole if self.background else self
+        """The model with all of any background as its offset."""
+        return self.with_genome(self)
 
     def segments(self, members: Iterable[int]) -> frozenset[int]:
         """Return the parts of the genome that hold some variants. With no background it is one."""
@@ -204,11 +212,14 @@ class NullModel:
             effects / self.unit, self.outcome, self.taking_part, self.predictor
         )
 
-    def score_statistic(self, columns: Floats) -> float:
-        """Return the score statistic for adding [sample, column] values."""
+    def score_statistic(self, columns: Floats, spreads: Floats | float = 1.0) -> float:
+        """Return the score statistic for adding [sample, column] values.
+
+        `spreads` are people's variances, relative to what the model assumes.
+        """
         adjusted = self.adjusted(columns.T)
         scores = adjusted @ self.standardised
-        products = adjusted @ adjusted.T + NEGLIGIBLE_RIDGE * np.eye(len(scores))
+        products = (adjusted * spreads) @ adjusted.T + NEGLIGIBLE_RIDGE * np.eye(len(scores))
         return float(scores @ np.linalg.solve(products, scores)) / self.scale
 
     def scores_of(self, residuals: Floats, features: Features, rows: Indices) -> Scores:
@@ -225,6 +236,10 @@ class NullModel:
         """Return some variants' scores for having one copy and two."""
         return self.scores_of(self.residuals, features, rows).over(self.scale)
 
+    def exact_scores(self, features: Features, rows: Indices) -> Scores:
+        """Do as `scores`, with each variant's own variance where `scores` only estimates it."""
+        return self.scores(features, rows)
+
     def gain_over(self, smaller: Self) -> float:
         """Return the likelihood ratio against a model that lacks this one's last columns."""
         columns = smaller.design.shape[1]
@@ -240,9 +255,9 @@ class NullModel:
 
         def of(fitted: NullModel) -> Estimates:
             hessian = information(fitted.design, fitted.deviations**2, NEGLIGIBLE_RIDGE)
-            errors = np.sqrt(fitted.scale * np.linalg.inv(hessian).diagonal())
             own = slice(self.design.shape[1], None)
-            return Estimates(self.unit * fitted.coefficients[own], self.unit * errors[own])
+            covariance = self.unit**2 * fitted.scale * np.linalg.inv(hessian)[own, own]
+            return Estimates(self.unit * fitted.coefficients[own], covariance)
 
         found = of(self.extended(columns))
         if self.outcome.binary and (found.errors > _UNBOUNDED).any():

@@ -11,6 +11,7 @@ from gpuga.arrays import Flags
 from gpuga.genotypes import Variants
 from gpuga.stats.background import GenomeBackground, segment_numbers
 from gpuga.stats.confounders import NEGLIGIBLE_INFLATION, Confounders
+from gpuga.stats.dense_kinship import Factors
 from gpuga.stats.genome import Genome
 from gpuga.stats.heritability import Variances, fit_variances
 from gpuga.stats.null_model import NullModel
@@ -82,11 +83,13 @@ class GenomeFits:
         scales = {scale: nulls[each] for each in wanted for scale in each.scales}
         posteriors = dict(zip(scales, self.posteriors(scales), strict=True))
 
+        factors = Factors()
+
         def allowing(null: NullModel) -> NullModel:
             own, background = null.on_own_scale and allowing(null.on_own_scale), None
             if null in posteriors:
                 background = GenomeBackground(
-                    self.genome, posteriors[null], self.confounders, *segments
+                    self.genome, posteriors[null], self.confounders, factors, *segments
                 )
             correction = self.confounders.design_effect(null.residuals)
             return replace(null, correction=correction, background=background, on_own_scale=own)

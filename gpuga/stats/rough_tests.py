@@ -1,4 +1,4 @@
-"""Quick rankings of candidate terms on a fitted model's residuals, which spare most exact tests."""
+"""Rough tests of candidate terms on a fitted model's residuals, which spare most exact ones."""
 
 import numpy as np
 from scipy import special
@@ -10,22 +10,16 @@ from gpuga.stats.score_tests import CODINGS, log_tail
 from gpuga.stats.terms import (
     ADDITIVE,
     DOMINANT,
+    FORMS,
     GENOTYPIC,
     RECESSIVE,
-    Term,
     cell_designs,
     cell_genotypes,
-    log_threshold,
 )
 
-Ranked = list[tuple[float, Term]]
-"""Terms with rough logarithms of p over its threshold."""
 
-
-def rank_main_effects(
-    members: Features, fitted: NullModel, pool: Indices, candidates: int
-) -> Ranked:
-    """Return each variant of a pool in its best form, by score tests."""
+def main_effect_log_p(members: Features, fitted: NullModel, pool: Indices) -> dict[str, Floats]:
+    """Return the score tests of some variants, in each form."""
     scores = fitted.scores(members, pool)
     dominant, recessive = (scores.tested(CODINGS[form]) for form in (DOMINANT, RECESSIVE))
     by_form = {
@@ -42,11 +36,7 @@ def rank_main_effects(
     if fitted.outcome.binary:
         by_form[RECESSIVE] = np.minimum(recessive.coded, most), 1
         by_form[GENOTYPIC] = np.minimum(dominant.genotypic, dominant.coded + most), 2
-    ratios = np.array(
-        [log_tail(*each) - log_threshold(1, form, candidates) for form, each in by_form.items()]
-    )
-    best = zip(ratios.min(axis=0).tolist(), pool.tolist(), ratios.argmin(axis=0), strict=True)
-    return sorted((ratio, Term((row,), list(by_form)[form])) for ratio, row, form in best)
+    return {form: log_tail(*each) for form, each in by_form.items()}
 
 
 def _cell_residuals(members: Features, fitted: NullModel, sets: Indices) -> tuple[Floats, Floats]:
@@ -72,16 +62,29 @@ def _explained(designs: Floats, residuals: Floats) -> Floats:
     return np.asarray((along @ np.linalg.solve(products, along.mT))[:, 0, 0])
 
 
-def rank_interactions(
-    members: Features, fitted: NullModel, sets: Indices, form: str, candidates: int
-) -> Floats:
-    """Return the ranks of sets of one order, by what a form adds to their main effects."""
+def interaction_log_p(members: Features, fitted: NullModel, sets: Indices) -> dict[str, Floats]:
+    """Test sets of one order in each form, by what it adds to their main effects."""
     residuals, deviations = _cell_residuals(members, fitted, sets)
-    genotypes = cell_genotypes(sets.shape[1])
+    genotypes, found = cell_genotypes(sets.shape[1]), {}
     mains = deviations[:, :, None] * np.c_[np.ones(len(genotypes)), genotypes == 1, genotypes == 2]
-    own = deviations[:, :, None] * cell_designs(form, members.shares[sets])
-    gains = _explained(np.concatenate([mains, own], axis=2), residuals) - _explained(
-        mains, residuals
+    by_mains = _explained(mains, residuals)
+    for form in FORMS[sets.shape[1]]:
+        own = deviations[:, :, None] * cell_designs(form, members.shares[sets])
+        gains = _explained(np.concatenate([mains, own], axis=2), residuals) - by_mains
+        found[form] = log_tail(gains / fitted.scale, np.count_nonzero(abs(own).sum(axis=1), axis=1))
+    return found
+
+
+def product_log_p(members: Features, fitted: NullModel, rows: Indices, amounts: Floats) -> Floats:
+    """Test each of some variants times an exposure's amounts."""
+    variances = fitted.deviations**2
+    amounts = amounts - np.average(amounts, weights=variances)
+    values = np.c_[amounts * fitted.residuals, amounts**2 * variances]
+    sums = members.genotype_sums(values, rows)
+    sums = np.concatenate([values.sum(axis=0) - sums.sum(axis=1, keepdims=True), sums], axis=1)
+    centred = np.arange(3) - members.means[rows, None]
+    scores, spreads = (
+        (centred * sums[:, :, 0]).sum(axis=1),
+        (centred**2 * sums[:, :, 1]).sum(axis=1),
     )
-    freedom = np.count_nonzero(abs(own).sum(axis=1), axis=1)
-    return log_tail(gains / fitted.scale, freedom) - log_threshold(sets.shape[1], form, candidates)
+    return log_tail(scores**2 / (fitted.scale * spreads).clip(1e-9), 1)

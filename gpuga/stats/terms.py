@@ -1,6 +1,5 @@
-"""The forms that a term can take, and the share of false findings that each is allowed."""
+"""The forms that a term can take, and their columns."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +14,10 @@ MAIN_FORMS = {
     RECESSIVE: np.array([[0.0], [0], [1]]),
     GENOTYPIC: np.eye(3)[:, 1:],
 }
-SHARES = {
-    1: {ADDITIVE: 0.05, DOMINANT: 0.002, RECESSIVE: 0.003, GENOTYPIC: 0.002},
-    2: {TABLE: 0.03, RULE: 0.003, PRODUCT: 0.003},
-    3: {TABLE: 0.0025, RULE: 0.0015},
-    4: {TABLE: 0.0005, RULE: 0.0005},
-    5: {TABLE: 0.0005, RULE: 0.0005},
-    6: {TABLE: 0.0005, RULE: 0.0005},
-}
-"""By order and form. Additive loci have their own 5%, and the other forms share another."""
+FORMS = {1: tuple(MAIN_FORMS), 2: (TABLE, RULE, PRODUCT)} | dict.fromkeys(
+    range(3, 7), (TABLE, RULE)
+)
+"""By a term's number of members."""
 
 
 class Term(NamedTuple):
@@ -51,13 +45,24 @@ class Test(NamedTuple):
 
 
 class Tested(NamedTuple):
-    """A term with its test and its threshold."""
+    """A term with its test and its threshold.
+
+    Attributes:
+        tier: of an interaction, the one that gives it most of its threshold.
+        scale_dependent: whether a monotone change of the outcome's scale removes it.
+        rival: a variant whose main effect explains most of it.
+        linked: whether its members are in LD, so that together they may tag an untyped variant.
+    """
 
     term: Term
     statistic: float
     freedom: int
     log_p: float
     log_threshold: float
+    tier: str | None = None
+    scale_dependent: bool = False
+    rival: int | None = None
+    linked: bool = False
 
     @property
     def log_ratio(self) -> float:
@@ -69,10 +74,15 @@ class Tested(NamedTuple):
         """Whether p is below its threshold."""
         return self.log_ratio < 0
 
+    @property
+    def is_explained(self) -> bool:
+        """Whether a main effect may be all that it shows."""
+        return self.linked or self.rival is not None
 
-def log_threshold(order: int, form: str, candidates: int) -> float:
-    """Return the logarithm of a form's threshold, among so many possible members."""
-    return math.log(SHARES[order][form]) - math.log(max(1, math.comb(candidates, order)))
+    @property
+    def is_finding(self) -> bool:
+        """Whether it is significant, and nothing else accounts for that."""
+        return self.significant and not (self.scale_dependent or self.is_explained)
 
 
 def _contrasts(shares: Floats) -> Floats:

@@ -1,46 +1,74 @@
 """The test of a main effect or an interaction, given the null model and other terms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from gpuga.arrays import Floats
+from gpuga.arrays import Floats, Indices
 from gpuga.genotypes import Features
 from gpuga.stats.null_model import NullModel
+from gpuga.stats.scales import other_scales
 from gpuga.stats.score_tests import log_tail
-from gpuga.stats.terms import Term, Test, cell_designs
+from gpuga.stats.spreads import relative_spreads
+from gpuga.stats.terms import GENOTYPIC, PRODUCT, Term, Test, cell_designs
 
 _KEPT_FITS = 8
+
+
+def _loci_of(terms: Iterable[Term]) -> frozenset[Term]:
+    return frozenset(Term(each.members, GENOTYPIC) for each in terms if each.order == 1)
 
 
 class Tester:
     """Fits and tests terms in one training set.
 
-    A main effect is tested without its own part of any background, which would absorb it. An
-    interaction is tested with all of the background, and must show on each of a trait's scales.
+    A main effect is tested given the other main effects, and without its own part of any
+    background, which would absorb it. An interaction is tested given each genotype of the loci and
+    of its members, all of the background, and the other interactions.
+
+    Attributes:
+        amounts: by member, the standardised values of the exposures that are numbers.
     """
 
-    def __init__(self, members: Features, null: NullModel) -> None:
-        self.members, self.null = members, null
+    def __init__(
+        self, members: Features, null: NullModel, amounts: Mapping[int, Floats] | None = None
+    ) -> None:
+        self.members, self.null, self.amounts = members, null, amounts or {}
         self._fits: dict[tuple[NullModel, frozenset[Term]], NullModel] = {}
         self._latest: dict[NullModel, NullModel] = {}
+        self._given_loci: dict[tuple[NullModel, frozenset[Term]], NullModel] = {}
+        self._rescaled: dict[frozenset[Term], list[NullModel]] = {}
+
+    def by_amount(self, term: Term) -> bool:
+        """Say whether a term is a variant times an exposure's amount, and not its level."""
+        first, *_, last = (*term.members, term.members[-1])
+        return term.form == PRODUCT and last in self.amounts and first not in self.amounts
 
     def cell_design(self, term: Term) -> Floats:
-        """Return a term's [cell, column] values, with no more columns than its genotypes allow."""
-        shares = self.members.shares[list(term.members)]
+        """Return a term's [cell, column] values, with no more columns than its genotypes allow.
+
+        If it goes `by_amount`, they are the first member's, and the amount multiplies them.
+        """
+        shares = self.members.shares[list(term.members[: 1 if self.by_amount(term) else None])]
         (design,) = cell_designs(term.form, shares[None])
         if term.order == 1:  # of two genotypes, either one says all
             occurring = design[shares[0] > 0]
             design = design[:, np.ptp(occurring, axis=0) > 0][:, : len(occurring) - 1]
         return np.asarray(design[:, design.any(axis=0)])
 
+    def levels(self, term: Term) -> Indices:
+        """Return a term's [member, sample] genotypes, or levels of an exposure."""
+        return self.members.calls(list(term.members)).T.astype(np.int64)
+
+    def _columns(self, term: Term) -> Floats:
+        if self.by_amount(term):
+            amounts = self.amounts[term.members[1]]
+            return np.asarray(self.cell_design(term)[self.levels(term)[0]] * amounts[:, None])
+        return np.asarray(self.cell_design(term)[self.members.cells(np.array([term.members]))[0]])
+
     def columns(self, terms: Iterable[Term]) -> Floats:
         """Return some terms' [sample, column] values."""
-        parts = [
-            self.cell_design(each)[self.members.cells(np.array([each.members]))[0]]
-            for each in terms
-        ]
-        return np.hstack([np.zeros((self.members.samples, 0)), *parts])
+        return np.hstack([np.zeros((self.members.samples, 0)), *map(self._columns, terms)])
 
     def fit(self, null: NullModel, terms: Iterable[Term]) -> NullModel:
         """Return a null model that some terms extend."""
@@ -56,35 +84,66 @@ class Tester:
 
     def forget(self) -> None:
         """Free the fits that are kept."""
-        self._fits.clear()
-        self._latest.clear()
+        for kept in self._fits, self._latest, self._given_loci, self._rescaled:
+            kept.clear()
 
     def around(self, null: NullModel, members: Sequence[int], others: Iterable[Term]) -> NullModel:
-        """Return the model for some variants' main effects, given other terms.
+        """Return the model for some variants' main effects, given those among other terms.
 
-        The terms in other parts of the genome are left to the background, which holds them.
+        The ones in other parts of the genome are left to the background, which holds them.
         """
         own = null.segments(members)
-        near = [each for each in others if null.segments(each.members) & own]
+        near = [each for each in others if each.order == 1 and null.segments(each.members) & own]
         return self.fit(null.around(members), near)
 
-    def beyond(self, null: NullModel, term: Term, others: Iterable[Term]) -> NullModel:
+    def _with_loci(self, null: NullModel, loci: frozenset[Term]) -> NullModel:
+        """The loci come before the background, which is linear even where they are not."""
+        if (null, loci) not in self._given_loci:
+            self._given_loci[null, loci] = null.with_genome(self.fit(null, loci))
+        return self._given_loci[null, loci]
+
+    def given(self, null: NullModel, terms: Sequence[Term]) -> NullModel:
+        """Return the model of some terms and the genome, whose residuals are what they leave."""
+        return self._beside(self._with_loci(null, _loci_of(terms)), terms, [])
+
+    def _beside(self, base: NullModel, terms: Sequence[Term], mains: list[Term]) -> NullModel:
+        """Extend a model of the loci among some terms by the rest of them, and by `mains`."""
+        interactions = [each for each in terms if each.order > 1]
+        mains = mains + [main for each in interactions for main in each.main_effects()]
+        return self.fit(base, {*interactions, *mains} - _loci_of(terms))
+
+    def beyond(self, null: NullModel, term: Term, others: Sequence[Term]) -> NullModel:
         """Return the model that a term is added to, on one of the outcome's scales."""
         if term.order == 1:
             return self.around(null, term.members, others)
-        return self.fit(null.whole, [*others, *term.main_effects()])
+        return self._beside(self._with_loci(null, _loci_of(others)), others, term.main_effects())
 
-    def _statistic(self, null: NullModel, term: Term, others: Sequence[Term]) -> float:
-        smaller, columns = self.beyond(null, term, others), self.columns([term])
-        statistic = smaller.extended(columns).gain_over(smaller)
-        if term.order > 1 and null.outcome.binary:
-            # Each is liberal in a different kind of sparse table.
-            return min(statistic, smaller.score_statistic(columns))
-        return statistic
-
-    def test(self, term: Term, others: Sequence[Term]) -> Test:
-        """Test a term beyond the others and, if it is an interaction, its members' main effects."""
-        scales = self.null.scales if term.order > 1 else [self.null]
-        freedom = self.cell_design(term).shape[1]
-        statistic = min(self._statistic(each, term, others) for each in scales) if freedom else 0
+    def _added_to(self, smaller: NullModel, term: Term) -> Test:
+        columns = self.columns([term])
+        if not (freedom := columns.shape[1]):
+            return Test(0.0, 0, 0.0)
+        larger = smaller.extended(columns)
+        statistic = larger.gain_over(smaller)
+        if term.order > 1:
+            # For a status, each of the two is liberal in a different kind of sparse table.
+            spreads = relative_spreads(larger, self.levels(term))
+            scale = smaller.scale / larger.scale
+            statistic = min(statistic, scale * smaller.score_statistic(columns, spreads))
         return Test(statistic, freedom, float(log_tail(statistic, freedom)))
+
+    def test(self, term: Term, others: Sequence[Term], scale: NullModel | None = None) -> Test:
+        """Test a term beyond the others, on the scale of the tests unless another is given."""
+        return self._added_to(self.beyond(scale or self.null, term, others), term)
+
+    def on_other_scales(self, term: Term, others: Sequence[Term]) -> list[Test]:
+        """Test an interaction on each further scale on which the loci may add up."""
+        if (loci := _loci_of(others)) not in self._rescaled:
+            # A trait's ranks have the same transforms as it has, but a pile's sides do not.
+            null, own = self.null, self.null.scales[-1]
+            start = null if null.outcome.binary else own
+            rescaled = other_scales(self.fit(start, loci)) if loci else []
+            self._rescaled[loci] = [start.with_genome(each) for each in rescaled]
+            self._rescaled[loci] += [self._with_loci(each, loci) for each in null.scales[1:]]
+        mains = term.main_effects()
+        models = [self._beside(each, others, mains) for each in self._rescaled[loci]]
+        return [self._added_to(each, term) for each in models]

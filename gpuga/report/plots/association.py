@@ -142,9 +142,9 @@ def qq_of_pairs(result: Result) -> Iterator[Drawing]:
     """Draw the QQ plot of the pairs that are listed."""
     if len(pairs := result.tables.get("pairs", ())) > 1 and (scan := result.pair_scan):
         p = np.sort(pairs["p"].to_numpy())
-        inflation = inflation_of(
-            p, scan.scanned, int(degrees_of_freedom(scan.statistic, np.ones((2, 3))))
-        )
+        fullest = degrees_of_freedom(scan.statistic, np.ones((2, 3)))
+        freedom = int(np.median(pairs.get("degrees_of_freedom", fullest)).clip(1))
+        inflation = inflation_of(p, scan.scanned, freedom)
         which = f"the best {len(p):,} of {scan.scanned:,}" if len(p) < scan.scanned else "all"
         caption = f"The QQ plot of {which} pairs, with λ at their median."
         yield _quantiles(p, scan.scanned, inflation, caption)
