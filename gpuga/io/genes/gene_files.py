@@ -10,7 +10,7 @@ from gpuga.arrays import texts
 from gpuga.errors import InputError
 from gpuga.io.chromosomes import declared_build
 from gpuga.io.genes.gene_map import Genes
-from gpuga.io.genes.regions import Regions, bed_rows, split_lines
+from gpuga.io.genes.regions import Regions, bed_rows, ends_of, split_lines
 from gpuga.io.tables import names
 from gpuga.io.text import existing, open_text, stem_and_ending, whole_lines
 from gpuga.settings import GeneSettings
@@ -46,7 +46,7 @@ def _feature(path: Path, line: str) -> tuple[_Row, dict[str, str]]:
             f"{path}: expected nine fields divided by tabs, with a start and an end as the fourth "
             f"and fifth, but found {line[:60]!r}. Correct that line."
         )
-    known = dict(_ATTRIBUTE.findall(cells[8]))
+    known = {key: value.rstrip() for key, value in _ATTRIBUTE.findall(cells[8])}
     if not known and cells[2] == "gene":  # AUGUSTUS writes only the name
         known = {"gene_id": cells[8].strip(' ;"\n')}
     name = unquote(next(filter(None, map(known.get, _NAMES)), ""))
@@ -123,12 +123,13 @@ def _by_columns(
     found = []
     for number, cells in rows:
         chromosome, start, stop, name, own_id = ("".join(cells[at : at + 1]) for at in columns)
-        if not (start.isdecimal() and stop.isdecimal() and int(start) <= int(stop)):
+        if not (ends := ends_of(start, stop)):
             raise InputError(
                 f"{path}, line {number}: expected a gene's start and end, in rising order, in "
-                f"columns {columns[1] + 1} and {columns[2] + 1}. Correct that line."
+                f"columns {columns[1] + 1} and {columns[2] + 1}, but found {start!r} and "
+                f"{stop!r}. Correct that line."
             )
-        found.append((chromosome, int(start) + from_zero, int(stop), name or own_id, own_id))
+        found.append((chromosome, ends[0] + from_zero, ends[1], name or own_id, own_id))
     return found
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from gpuga.io.text import list_file, open_text
 _FARTHEST = 2**53
 _REGION = re.compile(r"([^:\s,]+)(?::(\d[\d,_]*)-(\d[\d,_]*))?")
 _THOUSANDS = re.compile(r"(?<=[:-])\d{1,3}(,\d{3})+(?![\d:])")
+_POSITION = re.compile(r"\d+(\.00?)?|\d(\.\d+)?[eE]\+?\d\d?|\d{1,3}(,\d{3})+")
+"""A whole number, also as R (1e+05), pandas (100000.0) and genome browsers (100,000) write it."""
 _NOT_A_ROW = re.compile(r"#|(track|browser)\b")
 
 
@@ -69,22 +72,29 @@ def split_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
                 yield number, line.split() if spaced else cells
 
 
+def ends_of(start: str, stop: str) -> tuple[int, int] | None:
+    """Return a stretch's ends, if both are whole numbers and they are in rising order."""
+    if not (_POSITION.fullmatch(start) and _POSITION.fullmatch(stop)):
+        return None
+    first, last = (Decimal(each.replace(",", "")) for each in (start, stop))
+    whole = first == int(first) and last == int(last)
+    return (int(first), int(last)) if whole and first <= last else None
+
+
 def bed_rows(path: Path) -> list[tuple[str, int, int, str]]:
     """Return a BED file's stretches, each with any name. BED counts its starts from 0."""
     rows = list[tuple[str, int, int, str]]()
     for number, cells in split_lines(path):
         if _NOT_A_ROW.match(cells[0]):
             continue
-        if len(cells) > 2 and cells[1].isdecimal() and cells[2].isdecimal():
-            if int(cells[1]) <= int(cells[2]):
-                rows.append((cells[0], int(cells[1]) + 1, int(cells[2]), "".join(cells[3:4])))
-                continue
-        elif not rows and not any(cell[:1].isdigit() for cell in cells[1:3]):
-            continue  # a title or a header
-        raise InputError(
-            f"{path}, line {number}: expected a chromosome, and then a start and an end in "
-            "rising order, as BED has them. Correct that line."
-        )
+        if len(cells) > 2 and (ends := ends_of(cells[1], cells[2])):
+            rows.append((cells[0], ends[0] + 1, ends[1], "".join(cells[3:4])))
+        elif rows or any(cell[:1].isdigit() for cell in cells[1:3]):  # and so no title or header
+            raise InputError(
+                f"{path}, line {number}: expected a chromosome, and then a start and an end in "
+                f"rising order, as BED has them, but found {' '.join(cells[:3])[:60]!r}. Correct "
+                "that line."
+            )
     if not rows:
         raise InputError(f"{path} lists no stretch as a chromosome, a start and an end.")
     return rows

@@ -79,11 +79,15 @@ def canonical(cell: str) -> str:
     return "" if cell.lower() in MISSING_TEXTS else cell
 
 
+def _folded(label: str) -> str:
+    return " ".join(label.lower().split())
+
+
 def as_labels(cells: Texts) -> Texts:
-    """Return canonical labels. Those that differ only in letter case take the first spelling."""
+    """Return canonical labels. Those that differ only in case or spacing are spelled alike."""
     first_spelling: dict[str, str] = {}
     spellings = map(canonical, dict.fromkeys(cells))
-    labels = [first_spelling.setdefault(label.lower(), label) for label in spellings]
+    labels = [first_spelling.setdefault(_folded(label), label) for label in spellings]
     return texts(labels)[numbered(cells)]
 
 
@@ -97,7 +101,7 @@ def _exact_value(label: str) -> Decimal | None:
 def find_label(label: str, known: Iterable[str]) -> str | None:
     """Return the one of `known` that is `label` or, failing that, the only one of its value."""
     label, known = canonical(label), list(known)
-    same = [each for each in known if each.lower() == label.lower()]
+    same = [each for each in known if _folded(each) == _folded(label)]
     if not same and (value := _exact_value(label)) is not None:
         same = [each for each in known if _exact_value(each) == value]
     return same[0] if len(same) == 1 else None

@@ -45,6 +45,7 @@ def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
         return find_column(pheno.column, list(columns), "pheno.column", label)
     found = [name for name in columns if names.heading_key(name) in names.STATUS]
     if not found:
+        columns = {name: cells for name, cells in columns.items() if any(cells)}
         traits = [name for name, cells in columns.items() if declared_kind(cells) == TRAIT]
         found = traits if pheno.file or len(traits) == 1 else []
     if pheno.file and not found:

@@ -1,6 +1,7 @@
 """Genes and regions: their formats, their ends, their names in the results, and their build."""
 
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -36,6 +37,12 @@ TEXTS = {
     "names.loc": "".join(f"{name} 1 {a} {b}\n" for name, _, a, b in GENES),
     "mart.txt": "Gene stable ID,Gene start (bp),Gene end (bp),Chromosome/scaffold name,Gene name\n"
     + "".join(f"{own},{a},{b},1,{name}\n" for name, own, a, b in GENES),
+    "from_r.txt": "symbol chr start end\nIL4 1 2.001e+03 4e+03\nIL13 1 7e+03 8999\n",
+    "from_pandas.bed": "".join(f"1\t{a - 1}.0\t{b}.0\t{name}\n" for name, _, a, b in GENES),
+    "pasted.bed": "".join(f"1\t{a - 1:,}\t{b:,}\t{name}\n" for name, _, a, b in GENES),
+    "spaces.gff3": "".join(
+        f"1\tx\tgene\t{a}\t{b}\t.\t+\t.\tName={name} \n" for name, _, a, b in GENES
+    ),
     "augustus.gtf": "".join(
         f"1\tx\tgene\t{a}\t{b}\t1\t+\t.\t{name}\n1\tx\ttranscript\t{a}\t{b}\t1\t+\t.\t{name}.t1\n"
         for name, _, a, b in GENES
@@ -70,6 +77,13 @@ def test_every_format_has_the_same_ends(bed, tmp_path, name):
     expected = ["", "", "IL4", "IL4", "", "", "IL13", "IL13", "", ""]
     assert result.tables["variants"]["gene"].tolist() == expected
     assert result.tables["pairs"].loc[0, ["gene_1", "gene_2"]].tolist() == ["IL4", "IL13"]
+
+
+@pytest.mark.parametrize("start", ["2.000", "20.5", "2.0005e+03", "2,00", "5000"])
+def test_a_start_that_is_unclear_or_past_the_end_is_named(bed, tmp_path, start):
+    genes = written(tmp_path, "a.bed", f"1\t{start}\t4000\tIL4\n")
+    with pytest.raises(InputError, match=f"line 1: .* found '1 {re.escape(start)} 4000'"):
+        gpuga.scan(bed, genes={"file": genes})
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

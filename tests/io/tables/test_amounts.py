@@ -125,6 +125,13 @@ def test_declared_kinds_hold(tmp_path, name, header):
     assert beta(cohort, covariates={"columns": "centre"}) == expected
 
 
+def test_an_empty_column_is_not_taken_for_a_second_trait(tmp_path):
+    rows = (f"{person},{weight}," for person, weight in zip(SAMPLE.people, WEIGHT, strict=True))
+    (side := tmp_path / "a.csv").write_text("\n".join(["<Trait>,weight,", *rows]))
+    cohort = gpuga.read(SAMPLE.write(tmp_path, "bed"), pheno={"file": side})
+    np.testing.assert_allclose(cohort.trait.values, WEIGHT)
+
+
 @pytest.mark.parametrize("pattern", ["{0}", "{0}:{0}"])
 def test_smartpcas_components_without_its_labels(tmp_path, pattern):
     ids, pcs = list(map(pattern.format, SAMPLE.people)), RNG.normal(size=(2, PEOPLE)).round(4)

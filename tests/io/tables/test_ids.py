@@ -74,6 +74,7 @@ def test_labels_are_never_rounded_or_merged():
     distinct = ["20240115", "20240122", "204012340000000001", "204012340000000002", "007", "7"]
     distinct += ["1.1", "1.10", "1e3", "1000", "52,000", "52", "52.000"]
     assert as_labels(texts(distinct)).tolist() == distinct
+    assert set(as_labels(texts(["St Ives", "St\xa0Ives", "st  ives"]))) == {"St Ives"}
     assert as_labels(texts(["Ab", "aB", "1.0", "1", "2,00", "NA"])).tolist() == [
         *["Ab"] * 2,
         "1",
