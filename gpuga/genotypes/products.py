@@ -24,9 +24,9 @@ from gpuga.kernels.team import Array
 
 _ROW_BYTES = 64
 """Many columns are taken a cache line at a time."""
-_FEW_COLUMNS = 8 if "+avx512f" in simd.features() else 4 if "+avx2" in simd.features() else 0
+_FEW_COLUMNS = 8 if "+avx2" in simd.features() else 0
 """Up to so many columns of float32 are quicker one at a time, by permuting vectors."""
-_WORDS = 28
+_WORDS = 60
 """A block has so many words of terms. A power of two would crowd a few sets of the cache."""
 _SPAN = 4096
 """A block has up to so many totals, which repay its tables and stay in the cache beside them."""

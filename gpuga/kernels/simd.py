@@ -289,6 +289,25 @@ def lookup(_: Any, table: Any, indices: Any) -> Any:
 
 
 @intrinsic
+def lookup_of_four(_: Any, row: Any, at: Any, indices: Any) -> Any:
+    """Pick among four float32 by the lowest two bits of each index. This needs AVX.
+
+    It stays within the halves of a register, which takes a quarter of the time of crossing them.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        four = ir.VectorType(ir.FloatType(), 4)
+        table = builder.load(_address(context, builder, signature, arguments, four), align=4)
+        twice, halves = _shuffle(builder, table, table, range(8)), (range(8), range(8, WIDTH))
+        picks = [_shuffle(builder, arguments[2], arguments[2], half) for half in halves]
+        name = "llvm.x86.avx.vpermilvar.ps.256"
+        low, high = (_call(builder, name, twice.type, twice, pick) for pick in picks)
+        return _shuffle(builder, low, high, range(WIDTH))
+
+    return FLOATS(row, at, indices), lower
+
+
+@intrinsic
 def flag_bits(_: Any, condition: Any) -> Any:
     """See `team.flag_bits`."""
     return _elementwise(types.uint16, (condition,), [FLAGS], lambda b, v: b.bitcast(v, _SHORT))

@@ -16,7 +16,7 @@ item for each column, since Numba compiles for a tuple's length.
 import numpy as np
 
 from gpuga.kernels.genotypes.transpose import LINE, transpose_bits
-from gpuga.kernels.simd import load_row, prefetch
+from gpuga.kernels.simd import features, load_row, lookup_of_four, prefetch
 from gpuga.kernels.team import Array, Pack, load, lookup, store
 
 Columns = tuple[int, ...]
@@ -26,6 +26,8 @@ GROUP = 32 * LINE
 TABLED_WORDS = 4
 """The tables of bytes are made for so many words at a time, which stay in the cache."""
 _AHEAD = 16
+_PERMUTES_SIXTEEN = "+avx512f" in features()
+"""Whether a register holds the sums of four terms. If not, it takes those of two at a time."""
 
 
 def codes_of_variants(planes: Array, rows: Array, first: int, codes: Array) -> None:
@@ -64,23 +66,51 @@ def codes_of_people(planes: Array, rows: Array, first: int, codes: Array, packs:
                     store(codes[32 * group + slot, plane, word], 0, load(packs, LINE * slot))
 
 
-def _tabulate(
+def _tabulate_pair(
     values: Array, term: int, tables: Array, at: int, step: int, columns: Columns
 ) -> None:
-    """Write the 16 sums of four terms to every `step`th row of `tables`, from row `at`."""
+    """Write the four sums of two terms to every `step`th row of `tables`, from row `at`."""
     width = len(columns)
     for column in range(width):
         tables[width * at + column] = 0
-    for bit in range(4):
-        value = load_row(values, width * (term + bit), columns)
-        for row in range(at, at + (step << bit), step):
-            without = load_row(tables, width * row, columns)
-            store(tables, width * (row + (step << bit)), without + value)
+    first = load_row(values, width * term, columns)
+    second = load_row(values, width * (term + 1), columns)
+    store(tables, width * (at + step), first)
+    store(tables, width * (at + 2 * step), second)
+    store(tables, width * (at + 3 * step), first + second)
+
+
+def _tabulate(
+    values: Array, term: int, tables: Array, at: int, step: int, columns: Columns
+) -> None:
+    """Write the 16 sums of four terms likewise, each as one of each pair's."""
+    width = len(columns)
+    _tabulate_pair(values, term, tables, at, step, columns)
+    _tabulate_pair(values, term + 2, tables, at, 4 * step, columns)
+    for row in range(at + 4 * step, at + 16 * step, 4 * step):
+        high = load_row(tables, width * row, columns)
+        for low in range(step, 4 * step, step):
+            store(tables, width * (row + low), load_row(tables, width * (at + low), columns) + high)
+
+
+def _tabulate_for_registers(values: Array, term: int, tables: Array) -> None:
+    if _PERMUTES_SIXTEEN:
+        _tabulate(values, term, tables, 4 * term, 1, (0,))
+    else:
+        _tabulate_pair(values, term, tables, 4 * term, 1, (0,))
+        _tabulate_pair(values, term + 2, tables, 4 * term + 4, 1, (0,))
+
+
+def _nibble_from_registers(codes: Pack, tables: Array, at: int) -> Pack:
+    if _PERMUTES_SIXTEEN:
+        return lookup(load(tables, at), codes & 15)
+    return lookup_of_four(tables, at, codes) + lookup_of_four(tables, at + 4, codes >> 2)
 
 
 def _from_registers(codes: Pack, tables: Array, at: int) -> Pack:
-    """Return what the lowest byte of each lane picks, from two tables of 16."""
-    return lookup(load(tables, at), codes & 15) + lookup(load(tables, at + 16), (codes >> 4) & 15)
+    """Return what the lowest byte of each lane picks."""
+    low = _nibble_from_registers(codes, tables, at)
+    return low + _nibble_from_registers(codes >> 4, tables, at + 16)
 
 
 def _word_from_registers(codes: Array, word: int, tables: Array) -> Pack:
@@ -93,7 +123,7 @@ def _word_from_registers(codes: Array, word: int, tables: Array) -> Pack:
 def add_by_lanes(codes: Array, values: Array, sums: Array, tables: Array) -> None:
     """Add one column of float32 to a pack of totals at a time, by permuting tables in registers."""
     for term in range(0, 32 * codes.shape[2], 4):
-        _tabulate(values, term, tables, 4 * term, 1, (0,))
+        _tabulate_for_registers(values, term, tables)
     for at in range(2 * len(codes)):
         own, total = codes[at >> 1, at & 1], load(sums, LINE * at)
         for word in range(0, len(own), 2):
