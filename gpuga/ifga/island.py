@@ -13,19 +13,19 @@ from gpuga.arrays import Floats, Indices
 from gpuga.ifga.mutation import Mutator, Strengths
 from gpuga.ifga.operators import Sets, keys_of
 from gpuga.ifga.quest import Quest
-from gpuga.ifga.seeds import uncrowded
+from gpuga.ifga.seeds import PER_LOCUS, uncrowded
 from gpuga.ifga.size_cost import size_costs
 from gpuga.ifga.svm.model import Batch, BoostModeSvm
 from gpuga.settings import Ga
 
-_FIRST_NEWCOMERS, _GROWTH = 256, 1.5
+_FIRST_NEWCOMERS, _GROWTH = 1000, 1.5
 """Generations grow, so that a plain set is found early and a long search has few of them."""
-_SURVIVORS = 4
-"""So many sets survive in a niche, and so many of each brood are scored."""
+_SURVIVORS = PER_LOCUS + 1
+"""So many sets survive in a niche, so that no locus is in them all."""
 _CHILDREN = 4
 """So many children wait for each parent, on average."""
-_NICHE_SHARES = {2: 0.3, 3: 0.4, 4: 0.2, 5: 0.1}
-"""Of the children that breed. A larger true set stands out more, and needs less room."""
+_SETS_FOR_A_SCORE = 250_000
+"""Of a brood, as many are scored as survive, and one more for so many sets that were tried."""
 _PARENTS_AT_ONCE = 1 << 15
 
 
@@ -82,13 +82,13 @@ class Niche:
         self.waiting = [brood.among(left[_strongest(brood.strengths[left], room)])]
         return self.first_time(brood.sets[taken])
 
-    def unscored(self, brood: Brood) -> list[list[int]]:
-        """Return the few strongest sets whose variants have not been scored together."""
-        best = brood.among(_strongest(brood.strengths, 16 * _SURVIVORS))
+    def unscored(self, brood: Brood, count: int) -> list[list[int]]:
+        """Return the strongest sets whose variants have not been scored together."""
+        best = brood.among(_strongest(brood.strengths, 8 * count))
         chosen: list[list[int]] = []
         for each in best.sets[np.argsort(-best.strengths, kind="stable")].tolist():
             variants = frozenset(coding >> 2 for coding in each)
-            if variants not in self.scored and len(chosen) < _SURVIVORS:
+            if variants not in self.scored and len(chosen) < count:
                 self.scored.add(variants)
                 chosen.append(each)
         return chosen
@@ -136,12 +136,10 @@ class Island:
         self._closing -= start == self.reached
         due = self._parents * (self.reached - self._share.start) // len(self._share)
         allowance = max(0, due - self.bred - (self.reached - start))
-        # Where every set of a size has bred or soon will, its children need not wait.
-        shares = {
-            size: share
-            for size, share in _NICHE_SHARES.items()
-            if size < self._quest.largest and self._quest.newcomers.ends[size] > self.reached
-        }
+        # A true set stands out more with each member, so each niche breeds half as many children
+        # as the one below. Where every set of a size is a newcomer by now, none need breed.
+        sizes, ends = range(2, self._quest.largest), self._quest.newcomers.ends
+        shares = {size: 0.5**size for size in sizes if ends[size] > self.reached}
         contenders = []
         for size in range(1, self._quest.largest):
             niche, above = self.niches[size], self.niches[size + 1]
@@ -153,7 +151,8 @@ class Island:
             for some in niche.first_time(own.reshape(-1, size)), np.vstack(parents):
                 if len(some):
                     brood = self._children(some)
-                    contenders += above.unscored(brood)
+                    extra = len(some) * self._quest.cost // _SETS_FOR_A_SCORE
+                    contenders += above.unscored(brood, _SURVIVORS + extra)
                     above.waiting += [brood] * (size + 1 in shares)
         self._select(contenders)
 
@@ -171,7 +170,7 @@ class Island:
         return Brood.joined(broods)
 
     def _select(self, contenders: list[list[int]]) -> None:
-        """Keep each niche's fittest sets, of which no locus has all, and queue their mutations."""
+        """Keep each niche's fittest sets, and queue their mutations."""
         pool, scores = self._quest.pool, np.zeros(0)
         if contenders:
             variants = [pool[np.array(each) >> 2].tolist() for each in contenders]
