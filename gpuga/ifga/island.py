@@ -13,7 +13,7 @@ from gpuga.arrays import Floats, Indices
 from gpuga.ifga.mutation import Mutator, Strengths
 from gpuga.ifga.operators import Sets, keys_of
 from gpuga.ifga.quest import Quest
-from gpuga.ifga.seeds import PER_LOCUS, uncrowded
+from gpuga.ifga.seeds import PER_LOCUS, capped, uncrowded
 from gpuga.ifga.size_cost import size_costs
 from gpuga.ifga.svm.model import Batch, BoostModeSvm
 from gpuga.settings import Ga
@@ -26,6 +26,8 @@ _CHILDREN = 4
 """So many children wait for each parent, on average."""
 _SETS_FOR_A_SCORE = 250_000
 """Of a brood, as many are scored as survive, and one more for so many sets that were tried."""
+_NOTED = 500
+"""A niche notes so many of its strongest children, of which proxies of one set may fill most."""
 _PARENTS_AT_ONCE = 1 << 15
 
 
@@ -56,13 +58,18 @@ def _strongest(strengths: Strengths, count: int) -> Indices:
 
 
 class Niche:
-    """The sets of one size: the children that wait to breed, and the survivors, fittest first."""
+    """The sets of one size: the children that wait to breed, and the survivors, fittest first.
+
+    Attributes:
+        strongest: the strongest children so far, best first, each in its best coding.
+    """
 
     def __init__(self, size: int) -> None:
         self.size = size
         self.survivors: Sets = np.zeros((0, size), np.int32)
         self.scores: Floats = np.zeros(0)
-        self.waiting = [Brood(self.survivors, np.zeros(0, np.float32))]
+        self.strongest = Brood(self.survivors, np.zeros(0, np.float32))
+        self.waiting = [self.strongest]
         self.scored: set[frozenset[int]] = set()
         self._bred = np.zeros(1, np.uint64)
 
@@ -81,6 +88,15 @@ class Niche:
         left = np.delete(np.arange(len(brood.sets)), taken)
         self.waiting = [brood.among(left[_strongest(brood.strengths[left], room)])]
         return self.first_time(brood.sets[taken])
+
+    def welcome(self, brood: Brood, to_breed: bool) -> None:
+        """Note a brood's strongest children, and let the brood wait if it is `to_breed`."""
+        both = Brood.joined([self.strongest, brood.among(_strongest(brood.strengths, _NOTED))])
+        both = both.among(np.argsort(-both.strengths, kind="stable"))
+        first = np.unique(keys_of(both.sets >> 2), return_index=True)[1]
+        self.strongest = both.among(np.sort(first)[:_NOTED])
+        if to_breed:
+            self.waiting.append(brood)
 
     def unscored(self, brood: Brood, count: int) -> list[list[int]]:
         """Return the strongest sets whose variants have not been scored together."""
@@ -129,6 +145,17 @@ class Island:
             for each, score in zip(niche.survivors, niche.scores, strict=True)
         ]
 
+    def strongest(self) -> list[list[int]]:
+        """Return the variants of each niche's few strongest children, whatever their fitness.
+
+        An SVM cannot learn a table with a person or two in each cell, which a test may yet pass.
+        """
+        chosen = []
+        for niche in self.niches.values():
+            sets = self._quest.pool[niche.strongest.sets >> 2]
+            chosen += capped(sets, self._svm.features, _SURVIVORS).tolist()
+        return chosen
+
     def advance(self) -> None:
         """Run one generation."""
         start, self.reached = self.reached, min(self.reached + int(self._step), self._share.stop)
@@ -153,7 +180,7 @@ class Island:
                     brood = self._children(some)
                     extra = len(some) * self._quest.cost // _SETS_FOR_A_SCORE
                     contenders += above.unscored(brood, _SURVIVORS + extra)
-                    above.waiting += [brood] * (size + 1 in shares)
+                    above.welcome(brood, to_breed=size + 1 in shares)
         self._select(contenders)
 
     def _children(self, parents: Sets) -> Brood:

@@ -10,6 +10,7 @@ from gpuga import progress
 from gpuga.arrays import Floats
 from gpuga.genotypes import Resident
 from gpuga.ifga.island import Island
+from gpuga.ifga.operators import Sets
 from gpuga.ifga.quest import Quest
 from gpuga.ifga.svm.backends import check_on_cpu, make_svm
 from gpuga.ifga.svm.model import NO_MARKER, Batch
@@ -45,25 +46,31 @@ def _run_island(
     check_on_cpu(genotypes, shared.svm, batch, np.array(scores), shared.ga.metric)
     return unit, {
         "sets": batch.sets,
+        "strongest": Batch.of(quest.split, island.strongest()).sets,
         "scores": np.array(scores),
         "history": np.array(island.history),
         "reached": np.array(island.reached),
     }
 
 
+def _members(row: Sets) -> tuple[int, ...]:
+    return tuple(row[row != NO_MARKER].tolist())
+
+
 def _gathered(quest: Quest, islands: list[State]) -> Proposal:
     scored = {
-        tuple(row[row != NO_MARKER].tolist()): score
+        _members(row): score
         for each in islands
         for row, score in zip(each["sets"], each["scores"], strict=True)
     }
     champions = {len(each): each for each in sorted(scored, key=scored.__getitem__)}.values()
     # A true set may have won with a lucky variant in it.
     subsets = [each[:at] + each[at + 1 :] for each in champions for at in range(len(each))]
+    strongest = [_members(row) for each in islands for row in each["strongest"]]
     ends = [int(each["reached"]) for each in islands]
     gaps = (end for number, end in enumerate(ends) if end < quest.share(number).stop)
     return Proposal(
-        [list(each) for each in dict.fromkeys([*scored, *subsets])],
+        [list(each) for each in dict.fromkeys([*scored, *subsets, *strongest])],
         np.maximum.accumulate(np.concatenate([each["history"] for each in islands])),
         bisect.bisect(quest.newcomers.ends, next(gaps, ends[-1])),
     )

@@ -218,11 +218,11 @@ def test_the_cache_spares_repeats_and_changes_nothing(monkeypatch):
         return score(self, batch)
 
     monkeypatch.setattr(FusedSvm, "counts", recording)
-    cached = gpuga.search(cohort, **QUICK)
+    cached = gpuga.search(cohort, **QUICK, predictor="svm")
     assert len(scored) == len(set(scored))
     monkeypatch.setattr(evolution, "_CACHE_ENTRIES", 0)
     monkeypatch.setattr(evolution, "SLICE_SECONDS", 0)
-    assert findings(gpuga.search(cohort, **QUICK, threads=1)) == findings(cached)
+    assert findings(gpuga.search(cohort, **QUICK, predictor="svm", threads=1)) == findings(cached)
     assert len(scored) > 2 * len(set(scored))
 
 
