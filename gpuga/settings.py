@@ -57,9 +57,6 @@ class Svm:
 class Ga:
     """The genetic algorithm."""
 
-    max_sets: float = setting(
-        2.5e7, "sets that directed mutation tries in a training set, to propose terms", (1e4, 1e15)
-    )
     population: int = setting(300, "for predictor=svm, marker sets in a generation", (4, 100_000))
     patience: int = setting(40, "stop after this many generations without gain", (1, 100_000))
     min_size: int = setting(1, "fewest markers in a set", (1, MAX_SET_SIZE))
@@ -81,6 +78,9 @@ class Ga:
     seeds: bool = setting(True, "start from the best variants and sets; false skips the scans")
     racing: bool = setting(
         True, "for predictor=svm, drop a set that is far behind the best after a few folds"
+    )
+    max_sets: float = setting(
+        2.5e7, "sets that directed mutation tries in a training set, to propose terms", (1e4, 1e15)
     )
 
 
