@@ -181,9 +181,7 @@ class Covariates:
     columns: list[str] = setting([], "columns of that file (default: all) or of the input")
     categorical: list[str] = setting([], "those covariates whose numbers are categories")
     missing: list[str] = setting([], "further codes for a covariate's missing value, such as 999")
-    pcs: int = setting(
-        10, "principal components; fewer on a panel, and more if ten are too few", (0, 50)
-    )
+    pcs: int = setting(10, "most principal components; more if ten are too few", (0, 50))
     polygenic: str = setting(
         "auto",
         "test with the rest of the genome as a background; auto does where tests are inflated",

@@ -18,7 +18,7 @@ from gpuga.discovery.training import Discovery, Searcher, Training
 from gpuga.discovery.variants import ranked_variants
 from gpuga.genotypes import Resident
 from gpuga.predictors.ancestry_axes import AncestryAxes
-from gpuga.predictors.genome import GenomePredictor
+from gpuga.predictors.genome import GenomePredictor, regressed_beside
 from gpuga.predictors.learners import TermLearner
 from gpuga.predictors.shrinkage import supporting_shares
 from gpuga.prepare.study import Study
@@ -27,6 +27,7 @@ from gpuga.settings import Evaluating, Terms
 from gpuga.stats.null_fit import own_scale
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.terms import ADDITIVE, Term
+from gpuga.stats.whole_genome import sweeps_to_predict
 from gpuga.work import Runner
 
 
@@ -65,14 +66,17 @@ def with_genomes(
     if searcher.settings.predictor != "terms":
         return [(each, None) for each in found]
     study, fits = searcher.study, searcher.backgrounds.own
-    nulls = {each.plain.scales[-1]: each.screening.tests.usable for each in found}
+    learners = [each.learner for each in found if isinstance(each.learner, TermLearner)]
+    nulls = {
+        regressed_beside(each.plain.scales[-1], fits.genome, learner): each.screening.tests.usable
+        for each, learner in zip(found, learners, strict=True)
+    }
+    posteriors = fits.posteriors(nulls, sweeps_to_predict(fits.genome))
     components = (
         study.components.scores if study.components else np.zeros((study.features.samples, 0))
     )
     axes, completed = AncestryAxes.of(fits.genome, components), []
-    for each, posterior in zip(found, fits.posteriors(nulls), strict=True):
-        learner = each.learner
-        assert isinstance(learner, TermLearner)
+    for each, learner, posterior in zip(found, learners, posteriors, strict=True):
         if searcher.settings.terms.support:
             shares = supporting_shares(fits.genome.rows, posterior.shares, learner.markers)
             learner = replace(learner, support=shares)

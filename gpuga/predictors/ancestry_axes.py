@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuga.arrays import Floats
 from gpuga.stats.genome import Genome
+from gpuga.stats.null_model import NullModel
 
 
 class AncestryAxes(NamedTuple):
@@ -31,7 +32,20 @@ class AncestryAxes(NamedTuple):
         shown = (np.mean(scores / sizes * centred, axis=1) / centred.std(axis=1)) ** 2 > 0.5
         return cls((loadings / sizes)[shown], (scores / sizes)[shown])
 
-    def removed(self, weights: Floats, values: Floats) -> tuple[Floats, Floats]:
-        """Return weights and the values that they give, less their regression on ancestry."""
-        slopes = np.linalg.lstsq(self.scores.T, values)[0]
-        return weights - slopes @ self.loadings, values - slopes @ self.scores
+    def along(self, values: Floats) -> Floats:
+        """Return the slopes of people's values on the axes."""
+        return np.asarray(np.linalg.lstsq(self.scores.T, values)[0])
+
+    def padded(self, variants: int) -> "AncestryAxes":
+        """Return the axes in a genome that has gained variants at its end."""
+        more = variants - self.loadings.shape[1]
+        return self._replace(loadings=np.pad(self.loadings, [(0, 0), (0, more)]))
+
+    def slopes(self, model: NullModel) -> Floats:
+        """Return the axes' effects beyond a model, shrunk as James and Stein do."""
+        if not len(self.scores):
+            return np.zeros(0)
+        fitted = model.extended(self.scores.T)
+        gain = max(fitted.gain_over(model.extended(self.scores.T[:, :0])), 1e-9)
+        slopes = fitted.coefficients[model.design.shape[1] :]
+        return np.asarray(slopes * max(0, 1 - len(slopes) / gain))

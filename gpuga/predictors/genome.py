@@ -10,13 +10,13 @@ from gpuga.predictors.ancestry_axes import AncestryAxes
 from gpuga.predictors.learners import TermLearner
 from gpuga.predictors.markers import Predictor
 from gpuga.predictors.products import Products, fit_products
-from gpuga.stats.genome import MOST_VARIANTS, Genome
+from gpuga.stats.genome import Genome
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.terms import ADDITIVE, Term
 from gpuga.stats.whole_genome import Posterior
 
-_NOT_HELD = 0.9
-"""A locus gets a term of its own if thinning has left no variant with this r2 to it."""
+_NOTABLE_SHARE, _NOTABLE_LOSS = 0.02, 2.0
+"""Of the outcome's variance, and of a locus's chi-square."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,30 +51,40 @@ class GenomePredictor:
         unadjusted: NullModel,
     ) -> Self:
         """Complete a whole-genome regression. The `unadjusted` null model lacks ancestry."""
-        null, weighing = markers.null, posterior.weighing
-        values = genome.times(posterior.effects[None])
-        explained = weighing.forward(values)[0]
+        null, weighing, tester = markers.null, posterior.weighing, markers.tester
+        explained = weighing.forward(genome.times(posterior.effects[None]))[0]
         left = weighing.outcome[0] - explained
         # A person's own outcome draws their fit towards it, and leaves this share of the rest.
         kept = float(left @ left / (left @ weighing.outcome[0]))
-        steeper = null.outcome.steepening(float(explained @ explained) / null.freedom)
-        weights, known = axes.removed(steeper * posterior.effects, steeper * values[0])
+        effects = posterior.effects * null.outcome.steepening(
+            float(explained @ explained) / null.freedom
+        )
 
-        significant = {each.term for each in markers.terms if each.significant}
+        lacking, beside = _lacking(genome, markers), _beside(genome, markers)
+        offset = genome.times(effects[None])[0]
+        fitted = replace(null, offset=offset - offset.mean()).extended(tester.columns(beside))
+        effects = np.r_[effects, fitted.coefficients[null.design.shape[1] :][: len(lacking)]]
+        rows = np.r_[genome.rows, np.array([each.members[0] for each in lacking], np.int64)]
+        genome, axes = replace(genome, rows=rows), axes.padded(len(rows))
+        values = genome.times(effects[None])[0]
+        implied = axes.along(values)
+        weights, known = effects - implied @ axes.loadings, values - implied @ axes.scores
+
+        significant = [set(each.term.members) for each in markers.terms if each.significant]
         penalties = {
             term: penalty
             for term, penalty in markers.predictor.penalties.items()
-            if _is_needed(term, significant, genome)
+            if term.form != ADDITIVE and any(set(term.members) <= each for each in significant)
         }
-        terms = Predictor(markers.tester, null, penalties, known - known.mean())
-        residuals = terms.fitted.standardised / kept
-        features, rows = genome.features, genome.rows
-        if products := fit_products(features, rows, posterior.effects, terms.fitted, residuals):
-            terms = replace(terms, known=terms.known + products.of(features.calls(products.rows)))
+        terms = Predictor(tester, null, penalties, known - known.mean())
+        if products := fit_products(genome.features, rows, effects, terms.fitted, kept):
+            by_pairs = products.of(genome.features.calls(products.rows))
+            terms = replace(terms, known=terms.known + by_pairs)
 
-        offset = terms.added() / unadjusted.unit
-        fitted = replace(unadjusted, offset=offset).extended(axes.scores.T)
-        slopes = fitted.coefficients[unadjusted.design.shape[1] :] * unadjusted.unit / null.unit
+        # Ancestry adds what the effects imply of it, and then what that leaves unexplained.
+        offset = (terms.added() + null.unit * implied @ axes.scores) / unadjusted.unit
+        further = axes.slopes(replace(unadjusted, offset=offset))
+        slopes = implied + further * unadjusted.unit / null.unit
         ancestry = slopes @ axes.loadings, slopes @ axes.scores
         return cls(genome, weights, products, terms, *ancestry, unadjusted)
 
@@ -88,10 +98,27 @@ class GenomePredictor:
         return self.unadjusted.levelled(values)
 
 
-def _is_needed(term: Term, significant: set[Term], genome: Genome) -> bool:
-    """Say whether a term of the markers' predictor holds a finding that additive weights cannot."""
-    if term.form != ADDITIVE:
-        return any(set(term.members) <= set(each.members) for each in significant)
-    if term not in significant or len(genome.features) <= MOST_VARIANTS:
-        return False
-    return bool(genome.features.r2(genome.rows, np.array(term.members)).max() < _NOT_HELD)
+def _lacking(genome: Genome, markers: TermLearner) -> list[Term]:
+    """Return the additive loci for which no variant that the genome kept can stand."""
+    return [
+        each.term
+        for each in markers.terms
+        if each.significant
+        and each.term.form == ADDITIVE
+        and each.statistic
+        * (1 - genome.features.r2(genome.rows, np.array(each.term.members)).max())
+        > _NOTABLE_LOSS
+    ]
+
+
+def _beside(genome: Genome, markers: TermLearner) -> list[Term]:
+    """Return those, and the interactions if they explain much, which would else pass for noise."""
+    joint = [each for each in markers.terms if each.significant and each.term.order > 1]
+    notable = sum(each.statistic for each in joint) > _NOTABLE_SHARE * markers.null.freedom
+    return _lacking(genome, markers) + [each.term for each in joint if notable]
+
+
+def regressed_beside(null: NullModel, genome: Genome, markers: TermLearner) -> NullModel:
+    """Return the model that the whole genome is regressed beside."""
+    terms = _beside(genome, markers)
+    return null.extended(markers.tester.columns(terms)) if terms else null

@@ -36,9 +36,14 @@ class Products(NamedTuple):
 
 
 def fit_products(
-    features: Features, rows: Indices, effects: Floats, fitted: NullModel, residuals: Floats
+    features: Features, rows: Indices, effects: Floats, fitted: NullModel, kept: float
 ) -> Products | None:
-    """Fit standardised `residuals`, given some variants' additive effects, if that helps."""
+    """Fit a model's residuals, given some variants' additive effects, if that helps.
+
+    The residuals have `kept` only a share of any effect, since the model saw the same people.
+    """
+    residuals = fitted.standardised - fitted.basis @ (fitted.standardised @ fitted.basis)
+    residuals /= kept
     deviations = np.sqrt(features.variances[rows])
     best = np.argsort(-abs(effects) * deviations, kind="stable")[:_LEADING]
     rows, weights = rows[best], np.sqrt(abs(effects[best]) / deviations[best])
@@ -56,9 +61,9 @@ def fit_products(
         shared += columns.T @ basis[people]
         scores += columns.T @ residuals[people]
     values, turned = np.linalg.eigh(gram - shared @ shared.T)
-    if not (kept := values > 1e-5 * values[-1]).any() or values[-1] <= 0:
+    if not (held := values > 1e-5 * values[-1]).any() or values[-1] <= 0:
         return None
-    values, turned = values[kept], turned[:, kept]
+    values, turned = values[held], turned[:, held]
     scores, priors = turned.T @ scores, _RATIOS[:, None] * fitted.freedom / values.sum()
     explained = (priors * scores**2 / (1 + priors * values)).sum(axis=1) / (residuals @ residuals)
     gains = -fitted.freedom * np.log1p(-explained) - np.log1p(priors * values).sum(axis=1)

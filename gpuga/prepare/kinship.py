@@ -32,20 +32,23 @@ def joined_families(families: Indices, ones: Indices, others: Indices) -> Indice
     return numbered(connected_components(links, directed=False)[1][families].tolist())
 
 
-def with_relatives(calls: Calls, means: Floats, families: Indices) -> tuple[Indices, float | None]:
+def with_relatives(
+    calls: Calls, means: Floats, families: Indices
+) -> tuple[Indices, float | None, bool]:
     """Merge the groups of people whom unlinked variants, with these `means`, show to be close kin.
 
-    Returns the groups and the least kinship sought, or None if the variants are too few to tell.
+    Returns the groups, the least kinship sought (None if it cannot be told), and whether closer
+    kin than second degree were so many that some of them had to be left apart.
     """
     if len(calls) < _LEAST_FOR_KINSHIP:
-        return families, None
+        return families, None, False
     samples, kinship = len(families), Kinship(calls)
-    least = _least_kinship(kinship, samples, means * (1 - means / 2))
+    least = first = _least_kinship(kinship, samples, means * (1 - means / 2))
     while least <= _DUPLICATE * 1.25:
         merged = joined_families(families, *kinship.relatives(least, _MOST_RELATIVES))
         # In an inbred cohort distant kin chain everyone together, and no folds could be drawn.
         largest, declared = (int(np.bincount(each).max()) for each in (merged, families))
         if largest <= max(samples / 20, 2 * declared, 12):
-            return merged, least
+            return merged, least, least > first
         least *= 1.25
-    return families, None
+    return families, None, least > first

@@ -24,6 +24,7 @@ class Structure(NamedTuple):
     families: Indices
     individuals: Indices | None
     components: Components | None
+    relatives_apart: bool  # whether close kin were too many to keep together
     notes: list[str]
 
     def state(self) -> State:
@@ -38,7 +39,13 @@ class Structure(NamedTuple):
         parts = [state[name] for name in Components._fields if name in state]
         components = Components(*parts) if parts else None
         people = state["families"], state.get("individuals")
-        return cls(state["unlinked"], *people, components, state["notes"].tolist())
+        return cls(
+            state["unlinked"],
+            *people,
+            components,
+            bool(state["relatives_apart"]),
+            state["notes"].tolist(),
+        )
 
 
 def _with_duplicates(
@@ -62,9 +69,10 @@ def _with_relatives(
     unlinked: Indices,
     confounders: Confounders,
     notes: Notes,
-) -> Confounders:
+) -> tuple[Confounders, bool]:
+    """Group close kin, and say whether so many chain together that some were left apart."""
     called, means = genotypes.calls[unlinked], features.means[unlinked]
-    families, least = with_relatives(called, means, confounders.families)
+    families, least, too_many = with_relatives(called, means, confounders.families)
     if least is None:
         notes.add(
             f"Undeclared relatives cannot be told from {len(unlinked):,} unlinked common variants."
@@ -73,7 +81,7 @@ def _with_relatives(
         merged = confounders.families.max() - families.max()
         found = f"{merged:,} found, and grouped with their kin" if merged else "none found"
         notes.add(f"Undeclared relatives (kinship of {least:.2f} or more): {found}.")
-    return replace(confounders, families=families)
+    return replace(confounders, families=families), too_many
 
 
 def _ancestry_note(components: Components | None, unlinked: int, asked: int) -> str:
@@ -100,14 +108,14 @@ def find_structure(
     if saved := checkpoints.restore("structure"):
         return Structure.restored(saved)
     rows, notes = ancestry.unlinked_variants(features, genome.variants, autosomal), Unlogged()
-    kin = Confounders(families)
+    kin, apart = Confounders(families), False
     if settings.find_relatives:
         kin = _with_duplicates(genome, rows, kin, notes)
-        kin = _with_relatives(genome, features, rows, kin, notes)
+        kin, apart = _with_relatives(genome, features, rows, kin, notes)
     related = bool(np.mean(np.bincount(kin.families)[kin.families] > 1) > 0.5)
     components = ancestry.ancestry_components(genome, features, rows, settings.pcs, related)
     notes.add(_ancestry_note(components, len(rows), settings.pcs))
-    found = Structure(rows, kin.families, kin.individuals, components, notes)
+    found = Structure(rows, kin.families, kin.individuals, components, apart, notes)
     if checkpoints.is_due():
         checkpoints.save("structure", found.state())
     return found

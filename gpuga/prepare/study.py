@@ -48,6 +48,7 @@ class Study:
     whole: tuple[Features, Variants]  # of all the input, or a sample of it, whatever was selected
     unlinked: int = 0  # the common ones among those, pruned for LD
     components: Components | None = None
+    relatives_apart: bool = False  # whether close kin were too many to keep together
     ancestry_measured: bool = False  # whether structure, if there is any, is adjusted for
     columns: dict["Coding", Floats] = field(default_factory=dict)  # included, or exposures
     included: list[int] = field(default_factory=list)  # variants that the model must hold
@@ -123,7 +124,7 @@ class Study:
 
     def tester(self, null: NullModel) -> Tester:
         """Return what tests terms of the members against a null model."""
-        return Tester(self.members, null, self.amounts)
+        return Tester(self.members, null, self.amounts, self.cohort.calls)
 
     def for_members(self, flags: Flags) -> Flags:
         """Extend the variants' flags with a true one for each exposure."""
@@ -181,7 +182,7 @@ def prepare_study(
                 "input."
             )
         autosomal = np.array([each not in cohort.sex_linked for each in genome.variants.ids])
-        rows, families, individuals, components, account = find_structure(
+        rows, families, individuals, components, apart, account = find_structure(
             genome, features, autosomal, confounders.families, settings, checkpoints
         )
     for note in account:
@@ -195,5 +196,6 @@ def prepare_study(
         whole=(features, genome.variants),
         unlinked=len(rows),
         components=components,
+        relatives_apart=apart,
         ancestry_measured=settings.pcs > 0 and len(rows) >= ancestry.LEAST_TO_MEASURE,
     )

@@ -59,6 +59,7 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
         filters=_read_with(study.cohort),
         imputed=study.cohort.calls.imputed,
         ranked=null.on_own_scale is not None and not is_piled(null),
+        relatives_apart=study.relatives_apart,
         piled=is_piled(null),
     )
 

@@ -71,7 +71,9 @@ def estimates(tester: Tester, term: Term, others: Sequence[Term]) -> list[Estima
     labels = _LABELS[term.form]
     if term.form == GENOTYPIC and not tester.members.shares[term.members[0], 1]:
         labels = labels[1:]
-    return labelled(tester.beyond(own, term, others), labels, tester.columns([term]))
+    found = labelled(tester.beyond(own, term, others), labels, tester.columns([term]))
+    widening = tester.widening(term.members[0]) if term.order == 1 else 1
+    return [each._replace(se=each.se * widening**0.5) for each in found]
 
 
 def share_of_variance(tester: Tester, term: Term, others: Sequence[Term]) -> float:

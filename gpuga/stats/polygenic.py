@@ -16,7 +16,7 @@ from gpuga.stats.genome import Genome
 from gpuga.stats.heritability import Variances, fit_variances
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import inflation
-from gpuga.stats.whole_genome import Posterior, fit_posteriors
+from gpuga.stats.whole_genome import LEAST_SWEEPS, Posterior, fit_posteriors
 
 _LEAST_VARIANTS = 200
 """Fewer variants measure kinship too poorly."""
@@ -34,7 +34,7 @@ class GenomeFits:
     genome: Genome
     confounders: Confounders
     _variances: dict[NullModel, Variances] = field(default_factory=dict)
-    _posteriors: dict[NullModel, Posterior] = field(default_factory=dict)
+    _posteriors: dict[tuple[NullModel, int], Posterior] = field(default_factory=dict)
 
     def variances(self, nulls: Mapping[NullModel, Flags | None]) -> list[Variances]:
         """Return each model's variances, by restricted maximum likelihood."""
@@ -46,12 +46,14 @@ class GenomeFits:
             self._variances.update(zip(new, found, strict=True))
         return [self._variances[each] for each in nulls]
 
-    def posteriors(self, nulls: Mapping[NullModel, Flags | None]) -> list[Posterior]:
+    def posteriors(self, nulls: Mapping[NullModel, Flags | None], sweeps: int) -> list[Posterior]:
         """Return each model's whole-genome regression."""
-        new = {each: usable for each, usable in nulls.items() if each not in self._posteriors}
-        found = fit_posteriors(self.genome, self.variances(new))
-        self._posteriors.update(zip(new, found, strict=True))
-        return [self._posteriors[each] for each in nulls]
+        new = {
+            each: usable for each, usable in nulls.items() if (each, sweeps) not in self._posteriors
+        }
+        found = fit_posteriors(self.genome, self.variances(new), sweeps)
+        self._posteriors.update(zip(((each, sweeps) for each in new), found, strict=True))
+        return [self._posteriors[each, sweeps] for each in nulls]
 
     def _is_inflated(self, null: NullModel, unlinked: int) -> bool:
         genome = self.genome
@@ -81,7 +83,7 @@ class GenomeFits:
             fits = zip(inflated, self.variances(inflated), strict=True)
             wanted = [each for each, fit in fits if fit.gain > _LEAST_GAIN]
         scales = {scale: nulls[each] for each in wanted for scale in each.scales}
-        posteriors = dict(zip(scales, self.posteriors(scales), strict=True))
+        posteriors = dict(zip(scales, self.posteriors(scales, LEAST_SWEEPS), strict=True))
 
         factors = Factors()
 

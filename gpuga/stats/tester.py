@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from gpuga.arrays import Floats, Indices
-from gpuga.genotypes import Features
+from gpuga.genotypes import Calls, Features
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.scales import other_scales
 from gpuga.stats.score_tests import log_tail
@@ -28,11 +28,17 @@ class Tester:
 
     Attributes:
         amounts: by member, the standardised values of the exposures that are numbers.
+        calls: the variants before their missing calls were filled.
     """
 
     def __init__(
-        self, members: Features, null: NullModel, amounts: Mapping[int, Floats] | None = None
+        self,
+        members: Features,
+        null: NullModel,
+        amounts: Mapping[int, Floats] | None = None,
+        calls: Calls | None = None,
     ) -> None:
+        self.calls = members if calls is None else calls
         self.members, self.null, self.amounts = members, null, amounts or {}
         self._fits: dict[tuple[NullModel, frozenset[Term]], NullModel] = {}
         self._latest: dict[NullModel, NullModel] = {}
@@ -118,6 +124,18 @@ class Tester:
             return self.around(null, term.members, others)
         return self._beside(self._with_loci(null, _loci_of(others)), others, term.main_effects())
 
+    def widening(self, row: int) -> float:
+        """Return how far a variant's statistic overstates, if its calls are of the extremes.
+
+        Filled calls hardly vary, so it is the spread of those who were typed that counts.
+        """
+        null = self.null
+        if null.outcome.binary or (called := self.calls.unpacked([row]) >= 0).all():
+            return 1.0
+        influence = null.adjusted(self.members.calls(row).astype(np.float64)) ** 2 + 1e-300
+        spreads = relative_spreads(null, called.astype(np.int64))
+        return max(1.0, float(np.average(spreads, weights=influence)))
+
     def _added_to(self, smaller: NullModel, term: Term) -> Test:
         columns = self.columns([term])
         if not (freedom := columns.shape[1]):
@@ -129,6 +147,8 @@ class Tester:
             spreads = relative_spreads(larger, self.levels(term))
             scale = smaller.scale / larger.scale
             statistic = min(statistic, scale * smaller.score_statistic(columns, spreads))
+        else:
+            statistic /= self.widening(term.members[0])
         return Test(statistic, freedom, float(log_tail(statistic, freedom)))
 
     def test(self, term: Term, others: Sequence[Term], scale: NullModel | None = None) -> Test:

@@ -21,8 +21,10 @@ CLASSES = np.array([0, 1e-4, 1e-3, 1e-2, 1e-1])
 """What a variant of each class explains of the outcome's variance, beyond one of the first."""
 _LEAST_CHI_SQUARE = 0.5
 """A class whose effects add less than this to a statistic cannot be told from the first."""
-_SWEEPS, _LEAST_SWEEPS, _SWEPT_CALLS = 240, 60, 1e11
-"""A large cohort gets fewer sweeps. Its effects are better determined, so they wander less."""
+LEAST_SWEEPS, _MOST_SWEEPS, _SWEPT_CALLS = 48, 200, 5e10
+"""The least show which variants stand out, which is all that a background needs."""
+_JEFFREYS = 0.5
+"""The prior on the classes' shares, which lets a class that the data do not need stay empty."""
 _AT_ONCE = 16
 
 
@@ -42,21 +44,27 @@ def _prior(
     freedom, classes = fit.weighing.null.freedom, state[1].astype(np.intp)[scales > 0]
     counts = np.bincount(classes, minlength=len(CLASSES))
     told_apart = (CLASSES == 0) | (CLASSES * freedom >= _LEAST_CHI_SQUARE)
-    chances = rng.dirichlet(1.0 + counts) * told_apart + 1e-30
+    chances = rng.dirichlet(_JEFFREYS + counts) * told_apart + 1e-30
     explained = (state[0, scales > 0] ** 2 / scales[scales > 0])[classes > 0].sum()
     dense = max(fit.genetic - explained, 0) / max(1, counts[0])
     noise = max(float((residuals**2).sum()), 1e-3 * freedom) / rng.chisquare(freedom)
     return np.array([chances, dense + CLASSES, np.full(len(CLASSES), noise)])
 
 
-def _sample(genome: Genome, fits: Sequence[Variances], update: progress.Update) -> list[Posterior]:
+def sweeps_to_predict(genome: Genome) -> int:
+    """Return the sweeps that a predictor needs. A large cohort's effects wander less."""
+    calls = len(genome) * genome.features.samples
+    return int(np.clip(_SWEPT_CALLS / calls, LEAST_SWEEPS, _MOST_SWEEPS))
+
+
+def _sample(
+    genome: Genome, fits: Sequence[Variances], sweeps: int, update: progress.Update
+) -> list[Posterior]:
     weighings = [each.weighing for each in fits]
     scales = np.array([genome.scales(each.weighing, each.usable) for each in fits])
     kind = LiteralSweep if genome.backend == "reference" else BlockSweep
     sweep, shared = kind(genome, weighings, scales), np.random.default_rng(0)
     own = [np.random.default_rng(1) for _ in fits]
-    calls = len(genome) * genome.features.samples
-    sweeps = int(np.clip(_SWEPT_CALLS / calls, _LEAST_SWEEPS, _SWEEPS))
     state = np.zeros((len(fits), STATE_ROWS, len(genome)), np.float32)
     residuals, sums, noise = sweep.residuals, np.zeros((len(fits), 3, len(genome))), 0.0
     for done in range(sweeps):
@@ -71,10 +79,10 @@ def _sample(genome: Genome, fits: Sequence[Variances], update: progress.Update) 
     return list(map(Posterior, weighings, effects, variances, shares))
 
 
-def fit_posteriors(genome: Genome, fits: Sequence[Variances]) -> list[Posterior]:
+def fit_posteriors(genome: Genome, fits: Sequence[Variances], sweeps: int) -> list[Posterior]:
     """Sample each fit's effects. Its random numbers do not depend on the other fits."""
     found = []
     for some in itertools.batched(fits, _AT_ONCE):
         with progress.stage("Fitting the whole genome") as update:
-            found += _sample(genome, some, update)
+            found += _sample(genome, some, sweeps, update)
     return found
