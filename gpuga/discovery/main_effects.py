@@ -57,8 +57,7 @@ class MainEffects:
         return best if best.significant and (clearly or not additive.significant) else additive
 
     def _in_best_form(self, locus: Term, beside: list[Term]) -> Term:
-        model = self.tester.around(self._tests.null, locus.members, beside)
-        figures = model.scores(self.tester.members, np.array(locus.members)).tested()
+        figures = self.tester.scores(np.array(locus.members), locus.members, beside).tested()
         if figures.genotypic[0] - figures.trend[0] > _CLEARLY_BETTER:
             return self._best_form(locus.members[0], beside).term
         return locus

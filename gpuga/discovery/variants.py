@@ -40,6 +40,9 @@ class Backgrounds:
 def ranked_variants(study: Study, null: NullModel, usable: Flags, test: str) -> SingleTests:
     """Give every variant a score test, with a threshold that allows for LD."""
     threshold = ALPHA / max(1.0, usable.sum() * study.independent_shares.alone)
+    if study.by_transmission:
+        own = study.transmissions.among(null, study.cohort.response)
+        return own.ranked(null, study.features, usable, threshold, test)
     return rank_variants(null, study.features, usable, threshold, test)
 
 
@@ -47,4 +50,6 @@ def fitted_variants(
     study: Study, ranked: SingleTests, markers: Sequence[int] = (), table: bool = True
 ) -> SingleTests:
     """Fit the `markers` exactly and, for a `table`, all that it or `loci` could report."""
+    if study.by_transmission:
+        return ranked
     return with_exact_fits(ranked, study.features, study.cohort.calls, markers, table)

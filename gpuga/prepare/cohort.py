@@ -14,6 +14,7 @@ from gpuga.io.loading import read_genotypes, request_for, with_genes
 from gpuga.io.request import Request
 from gpuga.io.tables import names
 from gpuga.io.tables.cells import as_labels, is_missing
+from gpuga.io.tables.pedigrees import with_parents_as_controls
 from gpuga.io.tables.status import read_phenotypes
 from gpuga.io.tables.table import find_column
 from gpuga.notes import Count, Notes, abridged, counted, dropped_note, people
@@ -105,6 +106,8 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
     genotypes = replace(genotypes, expendable=True)
     notes, label, qc = Notes(genotypes.notes), genotypes.label, settings.qc
     samples, values, quantitative, column = read_phenotypes(genotypes, settings, notes)
+    if not quantitative:
+        values = with_parents_as_controls(samples, values, notes)
     # A table may hold the column that pheno.file supplies, and its numbers pass for genotypes.
     if (repeated := genotypes.variants.ids == column).any():
         notes.add(f"{column} is the status, and is not searched.")

@@ -20,6 +20,7 @@ from gpuga.io.tables.amounts import (
 from gpuga.io.tables.cells import CATEGORY, are_codes, as_labels, as_numbers, declared_kind
 from gpuga.io.tables.ids import is_row_numbers
 from gpuga.io.tables.joining import joined_columns
+from gpuga.io.tables.pedigrees import declared_trios
 from gpuga.io.tables.table import find_column
 from gpuga.io.text import existing
 from gpuga.notes import SMALLEST_GROUP, Notes, abridged, dropped_note, people
@@ -233,4 +234,6 @@ def read_covariates(
         coding = Coding.of(name, columns[name], amounts, name.lower() in exposed)
         coded[coding] = coding.values(columns[name])
     levels = {each.name: each.levels(values) for each, values in coded.items() if each.exposure}
-    return Adjusted(cohort, replace(confounders, exposures=levels), coded, variants, columns)
+    trios = declared_trios(cohort.samples).affected(cohort.response)
+    confounders = replace(confounders, exposures=levels)
+    return Adjusted(cohort, confounders, coded, variants, columns, trios)

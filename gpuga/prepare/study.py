@@ -21,6 +21,7 @@ from gpuga.stats.effective_tests import IndependentShares, independent_shares
 from gpuga.stats.genome import Genome
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.tester import Tester
+from gpuga.stats.transmission import Transmissions, Trios, TrioTester
 from gpuga.work import Checkpoints
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Adjusted(NamedTuple):
     columns: dict["Coding", Floats]  # included columns and exposures, with their values
     included: list[int]  # variants
     cells: dict[str, Texts]  # of every covariate, as written
+    trios: Trios | None = None  # those whose child is a case
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Study:
     ancestry_measured: bool = False  # whether structure, if there is any, is adjusted for
     columns: dict["Coding", Floats] = field(default_factory=dict)  # included, or exposures
     included: list[int] = field(default_factory=list)  # variants that the model must hold
+    trios: Trios | None = None  # those whose child is a case
 
     @property
     def genome_wide(self) -> bool:
@@ -122,8 +125,29 @@ class Study:
         """Return an exposure's amounts, or else its levels as numbers."""
         return self.amounts.get(member, self.members.calls(member).astype(np.float64))
 
+    @property
+    def trio_count(self) -> int:
+        """The number of cases whose parents are both in the cohort."""
+        return len(self.trios.children) if self.trios else 0
+
+    @cached_property
+    def by_transmission(self) -> bool:
+        """Whether the cohort is one of trios, whose transmissions decide the main effects."""
+        return self.trios is not None and self.trios.are_the_design(self.cohort.response)
+
+    @cached_property
+    def transmissions(self) -> Transmissions:
+        """The calls of all the trios."""
+        assert self.trios
+        cohort, chromosomes = self.cohort, self.cohort.variants.chromosome_numbers()
+        linked = np.array([each in cohort.sex_linked for each in cohort.variants.ids], bool)
+        return Transmissions(cohort.calls, self.trios, chromosomes, linked)
+
     def tester(self, null: NullModel) -> Tester:
         """Return what tests terms of the members against a null model."""
+        if self.by_transmission:
+            own = self.transmissions.among(null, self.cohort.response)
+            return TrioTester(self.members, null, self.amounts, own)
         return Tester(self.members, null, self.amounts, self.cohort.calls)
 
     def for_members(self, flags: Flags) -> Flags:
@@ -159,7 +183,7 @@ def prepare_study(
     adjusted: Adjusted, settings: Covariates, notes: Notes, checkpoints: Checkpoints | None = None
 ) -> Study:
     """Impute missing calls, and add undeclared relatives and ancestry to the confounders."""
-    cohort, confounders, columns, included, _ = adjusted
+    cohort, confounders, columns, included, _, trios = adjusted
     checkpoints = checkpoints or Checkpoints()
     imputation = Imputation(cohort.calls, cohort.variants, cohort.expendable, checkpoints)
     if cohort.expendable:
@@ -169,9 +193,8 @@ def prepare_study(
     dosages = zip(cohort.variants.ids[included], 1.0 * features.calls(included).T, strict=True)
     confounders = replace(confounders, included=dict(dosages))
     whole = features, genome.variants
-    study = Study(
-        cohort, imputation, features, confounders, whole, columns=columns, included=included
-    )
+    study = Study(cohort, imputation, features, confounders, whole)
+    study = replace(study, columns=columns, included=included, trios=trios)
     if not len(genome.variants):
         return study
     with progress.stage("Measuring ancestry and kinship"):

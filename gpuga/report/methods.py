@@ -257,11 +257,14 @@ def single_scan(scan: SingleScan, data: Data) -> str:
             f"a mixed model with a polygenic background of {scan.polygenic_variants:,} variants, "
             "leaving out the tested chromosome where there was a map"
         )
+    if data.by_transmission:
+        model = f"its transmission in {counted(data.trios, 'trio')}, on calls that were not filled"
     effect = f"Each variant's {scan.test} effect was tested by {model}"
     if scan.test == "minimum":
+        kind = "transmission" if data.by_transmission else "likelihood-ratio"
         effect = (
-            "Each variant had the trend and genotypic likelihood-ratio tests, and the smaller "
-            "p-value was doubled"
+            f"Each variant had the trend and genotypic {kind} tests, and the smaller p-value was "
+            "doubled"
         )
     return f"{effect}. The threshold for a family-wise error of 5% was {scan.threshold:.1e}."
 

@@ -22,6 +22,7 @@ from gpuga.settings import FILE_SETTINGS, LIST_SETTINGS
 from gpuga.subgroups.description import Subgroup
 
 _REPEATED_LINES = (
+    "Trios",
     "Scale only",
     "Explained",
     "Permutations",

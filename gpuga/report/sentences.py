@@ -34,7 +34,7 @@ CHOSEN_ELSEWHERE = (
 
 def unmeasured_ancestry(data: Data) -> str:
     """Return what a finding must add if nothing rules ancestry out."""
-    if data.ancestry_measured is not False:
+    if data.ancestry_measured is not False or data.by_transmission:
         return ""
     return " Ancestry was not measured, and could account for this."
 
@@ -123,6 +123,11 @@ def finding_lines(result: Result, sought: bool) -> dict[str, str]:
         loci = _tested_line([each for each in result.findings if each not in joint])
     threshold = f"the threshold for one variant is {result.single_scan.threshold:.1e}"
     lines = {"Loci": f"{loci or 'none'}; {threshold}"}
+    if trios := result.data.trios:
+        role = "p_tdt in variants.tsv tests their transmission"
+        if result.data.by_transmission:
+            role = "their transmission (TDT) decides the loci and gives their effects"
+        lines["Trios"] = f"{counted(trios, 'case has', 'cases have')} both parents typed; {role}"
     if sought and result.findings is not None:
         lines["Interactions"] = _tested_line(joint) or "none"
     if result.scale_dependent:

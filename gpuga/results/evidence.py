@@ -61,6 +61,8 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
         ranked=null.on_own_scale is not None and not is_piled(null),
         relatives_apart=study.relatives_apart,
         piled=is_piled(null),
+        trios=study.trio_count,
+        by_transmission=study.by_transmission,
     )
 
 
@@ -144,6 +146,8 @@ def describe_single_scan(
         )
     polygenic = tests.null.background.size if tests.null.background else None
     correction = tests.null.around([0]).correction
+    if study.by_transmission:
+        polygenic, correction = None, 1.0
     scan = records.SingleScan(
         tests.threshold, excluded, before, after, correction, tests.test, polygenic
     )

@@ -40,6 +40,8 @@ class Data:
     ranked: bool = False  # whether a quantitative trait was tested by its ranks
     piled: bool = False  # whether it was tested by who differs from its commonest value
     relatives_apart: bool = False  # whether close relatives were too many to keep in one group
+    trios: int = 0  # the cases whose parents are both in the cohort
+    by_transmission: bool = False  # whether those trios decided the loci, and gave their effects
 
     @property
     def quantitative(self) -> bool:

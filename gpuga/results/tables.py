@@ -51,7 +51,11 @@ def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.
     table = pd.DataFrame({"variant": variants.ids, "chromosome": variants.chromosomes})
     table = table.assign(position=variants.positions, minor=variants.counted, major=variants.other)
     imputed = not np.isnan(variants.info).all()
-    optional = {"info": variants.info if imputed else None, "gene": cohort.genes_near(variants)}
+    optional = {
+        "info": variants.info if imputed else None,
+        "gene": cohort.genes_near(variants),
+        "p_tdt": study.transmissions.p() if study.trio_count else None,
+    }
     return table.assign(
         frequency=study.features.means / 2,
         **{name: np.where(tests.usable, values, np.nan) for name, values in figures.items()},

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuga.arrays import Floats
 from gpuga.notes import SMALLEST_GROUP
-from gpuga.stats.null_model import NullModel
+from gpuga.stats.null_model import Estimates, NullModel
 from gpuga.stats.terms import (
     ADDITIVE,
     DOMINANT,
@@ -55,11 +55,14 @@ def _cell_columns(tester: Tester, term: Term) -> tuple[list[str], Floats]:
     return [f"{names[each]} against {names[reference]}" for each in shown], 1.0 * columns
 
 
+def _bounded(labels: list[str], fitted: Estimates, unit: float) -> list[Estimate]:
+    found = map(Estimate, labels, fitted.betas.tolist(), fitted.errors.tolist())
+    return [each for each in found if each.se < 100 * unit]
+
+
 def labelled(model: NullModel, labels: list[str], columns: Floats) -> list[Estimate]:
     """Return the effects of the labelled [sample, column] values that can be estimated."""
-    fitted = model.estimates(columns)
-    found = map(Estimate, labels, fitted.betas.tolist(), fitted.errors.tolist())
-    return [each for each in found if each.se < 100 * model.unit]
+    return _bounded(labels, model.estimates(columns), model.unit)
 
 
 def estimates(tester: Tester, term: Term, others: Sequence[Term]) -> list[Estimate]:
@@ -71,7 +74,7 @@ def estimates(tester: Tester, term: Term, others: Sequence[Term]) -> list[Estima
     labels = _LABELS[term.form]
     if term.form == GENOTYPIC and not tester.members.shares[term.members[0], 1]:
         labels = labels[1:]
-    found = labelled(tester.beyond(own, term, others), labels, tester.columns([term]))
+    found = _bounded(labels, tester.estimates(term, others), own.unit)
     widening = tester.widening(term.members[0]) if term.order == 1 else 1
     return [each._replace(se=each.se * widening**0.5) for each in found]
 

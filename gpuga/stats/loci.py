@@ -66,8 +66,7 @@ class _Selection:
         tests = self.tests
         if not given:
             return tests.log_p[rows]
-        model = self.tester.around(tests.null, given[0].members, given)
-        return self._tested_by(model.scores(self.tester.members, rows), rows)
+        return self._tested_by(self.tester.scores(rows, given[0].members, given), rows)
 
     def _tested_by(self, scores: Scores, rows: Indices) -> Floats:
         test, freedom = self.tests.test, self.tests.freedom[rows]
@@ -90,10 +89,9 @@ class _Selection:
     def _credible_set(self, term: Term) -> CredibleSet:
         r2 = self.tester.members.r2(self.pool, np.array(term.members))[:, 0]
         rows = self.pool[r2 > _RIVAL_R2]
-        tests, others = self.tests, self._others(term)
+        others = self._others(term)
         rows = rows[np.argsort(self._log_p(rows, others), kind="stable")[:_MOST_RIVALS]]
-        model = self.tester.around(tests.null, term.members, others)
-        log_p = self._tested_by(model.exact_scores(self.tester.members, rows), rows)
+        log_p = self._tested_by(self.tester.scores(rows, term.members, others, exact=True), rows)
         return CredibleSet.of(rows, special.ndtri_exp(log_p - math.log(2)) ** 2)
 
     def _move(self) -> None:

@@ -6,9 +6,9 @@ import numpy as np
 
 from gpuga.arrays import Floats, Indices
 from gpuga.genotypes import Calls, Features
-from gpuga.stats.null_model import NullModel
+from gpuga.stats.null_model import Estimates, NullModel
 from gpuga.stats.scales import other_scales
-from gpuga.stats.score_tests import log_tail
+from gpuga.stats.score_tests import Scores, log_tail
 from gpuga.stats.spreads import relative_spreads
 from gpuga.stats.terms import GENOTYPIC, PRODUCT, Term, Test, cell_designs
 
@@ -102,6 +102,13 @@ class Tester:
         near = [each for each in others if each.order == 1 and null.segments(each.members) & own]
         return self.fit(null.around(members), near)
 
+    def scores(
+        self, rows: Indices, near: Sequence[int], others: Iterable[Term], exact: bool = False
+    ) -> Scores:
+        """Return the scores of variants that are tested as those `near` are, given other terms."""
+        model = self.around(self.null, near, others)
+        return (model.exact_scores if exact else model.scores)(self.members, rows)
+
     def _with_loci(self, null: NullModel, loci: frozenset[Term]) -> NullModel:
         """The loci come before the background, which is linear even where they are not."""
         if (null, loci) not in self._given_loci:
@@ -154,6 +161,10 @@ class Tester:
     def test(self, term: Term, others: Sequence[Term], scale: NullModel | None = None) -> Test:
         """Test a term beyond the others, on the scale of the tests unless another is given."""
         return self._added_to(self.beyond(scale or self.null, term, others), term)
+
+    def estimates(self, term: Term, others: Sequence[Term]) -> Estimates:
+        """Return the effects of a term's columns beyond the others, on the outcome's own scale."""
+        return self.beyond(self.null.scales[-1], term, others).estimates(self.columns([term]))
 
     def on_other_scales(self, term: Term, others: Sequence[Term]) -> list[Test]:
         """Test an interaction on each further scale on which the loci may add up."""

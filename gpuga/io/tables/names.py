@@ -21,7 +21,8 @@ ROW_NUMBER = (
 VARIANT = ("snp", "snpid", "snpname", "rsid", "rs", "marker", "markername", "variant", "variantid")
 CHROMOSOME = ("chr", "chrom", "chromosome", "chromosomename", "chrname")
 POSITION = ("pos", "position", "bp", "physicalposition", "positionbp", "bpposition", "mapinfo")
-PARENTS = ("pat", "mat", "pid", "mid", "father", "fatherid", "mother", "motherid")
+FATHER, MOTHER = ("pat", "father", "fatherid", "pid"), ("mat", "mother", "motherid", "mid")
+PARENTS = (*FATHER, *MOTHER)
 HEADINGS = ("iid", "fid", "id", "sampleid", "status")
 """A row with one of these is the header, whatever stands above it."""
 
