@@ -127,7 +127,7 @@ def test_duplicates_and_siblings_are_found_and_no_one_else(fst):
     calls[:, -2][np.random.default_rng(0).random(len(calls)) < 0.3] = -1
     imputed = Imputation(Calls.of(calls), made.variants)
     unlinked = unlinked_variants(imputed.features, made.variants, np.ones(2500, bool))
-    groups, _ = with_relatives(
+    groups, *_ = with_relatives(
         Calls.of(calls[unlinked]), imputed.features.means[unlinked], np.arange(len(people))
     )
     assert groups.tolist() == (people // 3).tolist()
