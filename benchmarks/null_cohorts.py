@@ -76,6 +76,24 @@ def write_bed(folder, genotypes, status, family=None, each=100):
     return Path(folder) / "cohort.bed"
 
 
+def by_sex(rng, folder, variants=400):
+    """Write a cohort in which men are at the high risk, with half of its variants on X."""
+    from bed_reader import to_bed
+
+    male, at = rng.random(PEOPLE) < 0.5, np.arange(variants)
+    alleles = rng.random((2, PEOPLE, variants)) < rng.uniform(0.1, 0.9, variants)
+    on_x = at >= variants // 2
+    genotypes = alleles[0] * 1 + np.where(male[:, None] & on_x, alleles[0], alleles[1])
+    properties = {
+        "sex": 2 - male,
+        "pheno": 1 + (rng.random(PEOPLE) < np.where(male, HIGH_RISK, LOW_RISK)),
+        "chromosome": np.where(on_x, "X", "1"),
+        "bp_position": (at + 1) * 500_000,
+    }
+    to_bed(Path(folder) / "cohort.bed", genotypes.astype(np.int8), properties)
+    return Path(folder) / "cohort.bed"
+
+
 def above_median(rng, genetic, share):
     """Split a liability, of whose variance `genetic` explains a `share`, at its median."""
     liability = genetic / genetic.std() * np.sqrt(share) + rng.normal(

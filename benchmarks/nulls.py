@@ -55,6 +55,7 @@ KINDS = {
     "20 sites": of_arrays(made.populations, 20, 800),
     "real LD": of_arrays(made.real_ld, 400),
     "skewed trait": of_arrays(made.skewed_trait, 200),
+    "risk by sex, with X": lambda seed, folder: gpuga.read(made.by_sex(default_rng(seed), folder)),
     "herd": partial(herd, declared=True),
     "undeclared herd": partial(herd, declared=False),
 }

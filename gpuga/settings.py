@@ -126,7 +126,11 @@ class Qc:
     mind: float = setting(1.0, "drop people with a larger share of calls missing", (0, 1))
     info: float = setting(0.3, "drop imputed variants with a lower quality (r2)", (0, 1))
     hwe: float = setting(0.0, "drop variants with a lower Hardy-Weinberg exact p-value", (0, 1))
-    autosomes: bool = setting(True, "drop X, Y and MT; false keeps them, and adjusts for sex")
+    autosomes: str = setting(
+        "auto",
+        "drop X, Y and MT; auto keeps X if sex is known or can be inferred, and adjusts for it",
+        choices=("auto", "true", "false"),
+    )
 
 
 @dataclass

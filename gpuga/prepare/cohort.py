@@ -1,28 +1,32 @@
 """From files or a data frame to a cohort, accounting for everyone and everything dropped."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from gpuga.arrays import Flags, Indices, Texts, numbered, texts
+from gpuga.arrays import Flags, Indices, Texts, numbered
 from gpuga.errors import InputError
 from gpuga.genotypes import Genotypes, Samples
 from gpuga.io.chromosomes import ALL_NUMBERS, HUMAN_AUTOSOMES, plain_chromosomes
 from gpuga.io.loading import read_genotypes, request_for, with_genes
 from gpuga.io.request import Request
 from gpuga.io.tables import names
-from gpuga.io.tables.cells import as_labels, is_missing
+from gpuga.io.tables.cells import is_missing
+from gpuga.io.tables.joining import joined_columns
 from gpuga.io.tables.pedigrees import with_parents_as_controls
 from gpuga.io.tables.status import read_phenotypes
 from gpuga.io.tables.table import find_column
-from gpuga.notes import Count, Notes, abridged, counted, dropped_note, people
+from gpuga.io.text import existing
+from gpuga.notes import Count, Notes, Unlogged, abridged, counted, dropped_note, people
+from gpuga.prepare.inbreeding import expected_inbreeding
 from gpuga.prepare.qc import clean_variants
-from gpuga.prepare.sex_linkage import sex_linkage
+from gpuga.prepare.sex import Sex, recorded_sex, with_inferred_sex
+from gpuga.prepare.sex_linkage import SexLinkage, sex_linkage
 from gpuga.prepare.whole_file import fit_for_ancestry, sample_whole_file
 from gpuga.schema import flatten
-from gpuga.settings import Qc, Reading
+from gpuga.settings import Analysis, Qc, Reading
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.trait import Trait
@@ -53,18 +57,6 @@ def declared_families(samples: Samples, setting: str | None, label: str, notes: 
     return alone
 
 
-def _sexes(samples: Samples) -> tuple[str, Flags] | None:
-    """Return the best-filled sex column's name, and who is of each of its two commonest values."""
-    found = []
-    for name, cells in samples.columns.items():
-        if names.heading_key(name) in names.SEX:
-            labels = texts(label.lower() for label in as_labels(cells))
-            unknown = (labels == "") | ((labels == "0") & ("2" in labels or name == "SEX"))
-            if len(commonest := pd.Series(labels[~unknown]).value_counts().index[:2]):
-                found.append((name, np.array([labels == each for each in [*commonest, None][:2]])))
-    return max(found, key=lambda each: each[1].sum(), default=None)
-
-
 def _note_chromosomes(
     written: Texts, plain: Texts, settings: Reading, sex_known: bool, notes: Notes
 ) -> None:
@@ -86,6 +78,41 @@ def _note_chromosomes(
             "Every numbered chromosome is taken for an autosome. If one stands for X, set "
             "autosome_count or give each person's sex."
         )
+
+
+def _with_sex(
+    genotypes: Genotypes, settings: Reading, notes: Notes
+) -> tuple[Samples, Sex | None, SexLinkage]:
+    """Find the sex-linked variants and, if X may be analysed, as many people's sex as can be."""
+    samples, calls, written = genotypes.samples, genotypes.calls, genotypes.variants.chromosomes
+    chromosomes = plain_chromosomes(written, genotypes.autosomes or ALL_NUMBERS)
+    sex, setting = recorded_sex(samples.columns), settings.qc.autosomes
+    _note_chromosomes(written, chromosomes, settings, sex is not None, notes)
+    linkage = sex_linkage(calls, chromosomes, sex and sex.flags)
+    if setting != "true" and linkage.on_x.any() and not (sex and sex.flags.any(axis=0).all()):
+        if isinstance(settings, Analysis) and settings.covariates.file:
+            path = existing(settings.covariates.file, "covariates.file")
+            columns = joined_columns(path, samples, settings.table.id, Unlogged())[0]
+            if (sex := recorded_sex(samples.columns | columns)) and sex.column in columns:
+                samples = replace(
+                    samples, columns=samples.columns | {sex.column: columns[sex.column]}
+                )
+        is_z = "Z" in chromosomes
+        samples = with_inferred_sex(samples, calls, linkage.on_x, ~linkage.linked, is_z, notes)
+        sex = recorded_sex(samples.columns)
+        linkage = sex_linkage(calls, chromosomes, sex and sex.flags)
+    if setting == "false" and linkage.by_name.any() and sex is None:
+        raise InputError(
+            "qc.autosomes=false keeps X, Y and MT, which needs each person's sex, but "
+            f"{genotypes.label} gives none. Add a sex column to it or to pheno.file."
+        )
+    if setting == "auto" and linkage.on_x.any() and not (sex and sex.is_known):
+        notes.add(
+            "X is left out, because people's sex is not given and their genotypes do not show it. "
+            "To analyse it, add a sex column to the input or to pheno.file."
+        )
+        linkage = linkage._replace(diploid_sex=None)
+    return samples, sex, linkage
 
 
 def _passing_samples(genotypes: Genotypes, known: Flags, qc: Qc, notes: Notes) -> Flags:
@@ -121,18 +148,15 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
     outcome.check_varies(label)
     if not keep.all():
         genotypes, samples = genotypes.with_samples(np.flatnonzero(keep)), samples[keep]
-    calls, variants, whole_file = genotypes.calls, genotypes.variants, genotypes.whole_file
-
-    sex = _sexes(samples)
-    chromosomes = plain_chromosomes(variants.chromosomes, genotypes.autosomes or ALL_NUMBERS)
-    _note_chromosomes(variants.chromosomes, chromosomes, settings, sex is not None, notes)
-    linkage = sex_linkage(calls, chromosomes, sex and sex[1])
-    if not qc.autosomes and linkage.by_name.any() and sex is None:
-        raise InputError(
-            f"qc.autosomes=false keeps X, Y and MT, which needs each person's sex, but {label} "
-            "gives none. Add a sex column to it or to pheno.file."
-        )
-    calls, variants, kept = clean_variants(calls, variants, qc, notes, linkage)
+    samples, sex, linkage = _with_sex(replace(genotypes, samples=samples), settings, notes)
+    whole_file = genotypes.whole_file
+    whole_file = whole_file and fit_for_ancestry(whole_file, column, sex and sex.flags)
+    autosomal = np.ones(len(whole_file.variants), bool) if whole_file else ~linkage.linked
+    inbreeding = partial(expected_inbreeding, whole_file or genotypes, autosomal, genotypes.calls)
+    calls, variants, kept = clean_variants(
+        genotypes.calls, genotypes.variants, qc, notes, linkage, inbreeding
+    )
+    needs_sex = qc.autosomes == "false" or linkage.linked[kept].any()
     return Cohort(
         samples,
         variants,
@@ -140,13 +164,13 @@ def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
         status=outcome.status,
         trait=trait,
         families=declared_families(samples, settings.groups, label, notes),
-        required_covariates=(sex[0],) if sex and not qc.autosomes else (),
-        sex_linked=frozenset(variants.ids[(linkage.by_name | linkage.by_genotypes)[kept]]),
+        required_covariates=(sex.column,) if sex and needs_sex else (),
+        sex_linked=frozenset(variants.ids[linkage.linked[kept]]),
         status_column=column,
         notes=tuple(notes),
         filters=genotypes.filters | flatten({"qc": asdict(qc)}),
         genes=genotypes.genes,
-        whole_file=whole_file and fit_for_ancestry(whole_file, column, sex and sex[1]),
+        whole_file=whole_file,
     )
 
 

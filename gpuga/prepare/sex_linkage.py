@@ -12,6 +12,8 @@ _SHARED, _HAPLOID = {"X", "Z"}, {"Y", "W", "MT"}
 _UNPLACED = {"", "0", "UN", "NA", "."}
 _STRAY_SHARE = 0.1
 """Errors of typing and of recorded sex leave up to this share of a genotype where it cannot be."""
+FEW_HETEROZYGOTES = 0.2
+"""Those with under this share of the expected heterozygous calls have a single copy."""
 _FALSE_FINDINGS = 0.001
 """The chance that any autosomal variant of a cohort is taken for sex-linked."""
 
@@ -23,6 +25,35 @@ class SexLinkage(NamedTuple):
     by_genotypes: Flags
     haploid: Flags
     diploid_sex: Flags | None
+
+    @property
+    def linked(self) -> Flags:
+        """The variants that are not autosomal."""
+        return self.by_name | self.by_genotypes
+
+    @property
+    def on_x(self) -> Flags:
+        """The variants whose chromosome is named as X or Z."""
+        return self.by_name & ~self.haploid
+
+    def dropped(self, autosomes: str) -> Flags:
+        """Flag the variants that a setting of `qc.autosomes` leaves out."""
+        if autosomes == "auto" and self.diploid_sex is not None:
+            return self.linked & ~self.on_x
+        return self.linked & (autosomes != "false")
+
+
+def diploid_sex(counts: Floats, sexes: Flags) -> Flags:
+    """Flag the sex with two copies, given sex-linked [variant, sex, genotype] counts.
+
+    That is no one if neither sex has the heterozygotes, as in a cohort of men.
+    """
+    called = counts.sum(axis=2).clip(1)
+    frequencies = counts @ [0, 0.5, 1] / called
+    observed = (counts[:, :, 1] / called).sum(axis=0)
+    expected = (2 * frequencies * (1 - frequencies)).sum(axis=0)
+    likelier = observed.argmax()
+    return np.asarray(sexes[likelier] & (observed > FEW_HETEROZYGOTES * expected)[likelier])
 
 
 def _log_choose(total: Floats, chosen: Floats) -> Floats:
@@ -68,7 +99,6 @@ def sex_linkage(calls: Calls, chromosomes: Texts, sexes: Flags | None) -> SexLin
     by_genotypes |= whole[number]
 
     linked = (by_name | by_genotypes) & ~haploid
-    diploid_sex = sexes[heterozygous[linked].sum(axis=0).argmax()]
     only_one_sex_is_called = (counts.sum(axis=2) < _STRAY_SHARE * sizes).any(axis=1)
     haploid |= by_genotypes & only_one_sex_is_called
-    return SexLinkage(by_name, by_genotypes & ~by_name, haploid, diploid_sex)
+    return SexLinkage(by_name, by_genotypes & ~by_name, haploid, diploid_sex(counts[linked], sexes))

@@ -140,8 +140,7 @@ class Study:
         """The calls of all the trios."""
         assert self.trios
         cohort, chromosomes = self.cohort, self.cohort.variants.chromosome_numbers()
-        linked = np.array([each in cohort.sex_linked for each in cohort.variants.ids], bool)
-        return Transmissions(cohort.calls, self.trios, chromosomes, linked)
+        return Transmissions(cohort.calls, self.trios, chromosomes, cohort.is_sex_linked)
 
     def tester(self, null: NullModel) -> Tester:
         """Return what tests terms of the members against a null model."""

@@ -49,6 +49,6 @@ def fit_for_ancestry(sample: Genotypes, status_column: str | None, sexes: Any) -
     chromosomes = plain_chromosomes(sample.variants.chromosomes, sample.autosomes or ALL_NUMBERS)
     linkage = sex_linkage(sample.calls, chromosomes, sexes)
     called = sample.calls.totals().sum(axis=1)
-    unfit = linkage.by_name | linkage.by_genotypes | (sample.variants.ids == status_column)
+    unfit = linkage.linked | (sample.variants.ids == status_column)
     unfit |= sample.variants.info < _LEAST_INFO
     return sample.with_variants(~unfit & (called >= _LEAST_CALLED * len(sample.samples)))

@@ -100,8 +100,9 @@ def _quality_control(data: Data) -> list[str]:
     filters = data.filters
     maf, geno, hwe = filters.get("qc.maf"), filters.get("qc.geno", 1), filters.get("qc.hwe")
     reasons = ["did not vary"]
-    if filters.get("qc.autosomes"):
-        reasons.append("lay on a sex chromosome or the mitochondrion")
+    if filters.get("qc.autosomes") in (True, "true", "auto"):
+        where = "Y" if data.sex_linked else "a sex chromosome"
+        reasons.append(f"lay on {where} or the mitochondrion")
     if maf:
         reasons.append(f"had a minor allele frequency under {maf:g}")
     if geno < 1:
@@ -111,6 +112,7 @@ def _quality_control(data: Data) -> list[str]:
     if hwe:
         reasons.append(f"had a Hardy-Weinberg p-value (Wigginton et al. 2005) under {hwe:g}")
     said = ["Dosages were called as their most likely genotypes."] * data.imputed
+    said += ["On X, a single copy counted as two."] * bool(data.sex_linked)
     if (mind := filters.get("qc.mind", 1)) < 1:
         said.append(f"People with over {100 * mind:g}% of their calls missing were dropped.")
     joined = " or ".join(filter(None, [", ".join(reasons[:-1]), reasons[-1]]))

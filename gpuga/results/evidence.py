@@ -61,6 +61,7 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
         ranked=null.on_own_scale is not None and not is_piled(null),
         relatives_apart=study.relatives_apart,
         piled=is_piled(null),
+        sex_linked=len(study.cohort.sex_linked),
         trios=study.trio_count,
         by_transmission=study.by_transmission,
     )

@@ -7,16 +7,19 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from gpuga.arrays import texts
+from gpuga.arrays import Flags, Floats, texts
 from gpuga.discovery.listing import Listing
 from gpuga.discovery.rivals import CLOSE_BASES, CORRELATED_R2
 from gpuga.prepare.call_quality import exclusions
 from gpuga.prepare.qc import hardy_weinberg_p
+from gpuga.prepare.sex import recorded_sex
+from gpuga.prepare.sex_linkage import diploid_sex
 from gpuga.prepare.study import Study
 from gpuga.results.evidence import explanation
 from gpuga.results.files import by_sample
 from gpuga.settings import Covariates
 from gpuga.stats.association import SingleTests
+from gpuga.stats.cohort import Cohort
 from gpuga.stats.descriptive import class_frequencies, reported_effects, unselected_counts
 
 
@@ -28,6 +31,15 @@ def ancestry_tables(study: Study) -> dict[str, pd.DataFrame]:
         "_".join(name.split()[1:]): each for name, each in study.components.covariates.items()
     }
     return {"ancestry": by_sample(study.cohort.samples, dict(scores))}
+
+
+def _equilibrium_p(cohort: Cohort, classes: Flags, counts: Floats) -> Floats:
+    """Test [variant, class, genotype] counts; on X, only those of the sex that has two."""
+    linked = cohort.is_sex_linked if cohort.sex_linked else np.zeros(0, bool)
+    if linked.any() and (sex := recorded_sex(cohort.samples.columns)):
+        calls, counts = cohort.calls[linked], counts.copy()
+        counts[linked] = calls.counts(classes & diploid_sex(calls.counts(sex.flags), sex.flags))
+    return hardy_weinberg_p(unselected_counts(cohort.response, counts))
 
 
 def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.DataFrame:
@@ -62,7 +74,7 @@ def variant_table(study: Study, tests: SingleTests, settings: Covariates) -> pd.
         n=counts.sum(axis=(1, 2)).astype(np.int64),
         frequency_cases=frequencies[:, 1],
         frequency_controls=frequencies[:, 0],
-        p_hwe=hardy_weinberg_p(unselected_counts(outcome, counts)),
+        p_hwe=_equilibrium_p(cohort, classes, counts),
         fit=np.where(tests.usable, np.where(tests.exact, "exact", "score"), "").astype(object),
         excluded=exclusions(study, tests.null, settings) if (~tests.usable).any() else "",
         **{name: values for name, values in optional.items() if values is not None},

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gpuga.arrays import Indices, Status, numbered
+from gpuga.arrays import Flags, Indices, Status, numbered
 from gpuga.genotypes import Genotypes
 from gpuga.notes import Notes
 from gpuga.stats.case_control import CaseControl
@@ -43,6 +43,11 @@ class Cohort(Genotypes):
     def response(self) -> Outcome:
         """What is to be predicted."""
         return self.outcome if self.trait is None else self.trait
+
+    @property
+    def is_sex_linked(self) -> Flags:
+        """Which variants are among `sex_linked`."""
+        return np.array([each in self.sex_linked for each in self.variants.ids], bool)
 
     def as_binary(self, method: str, notes: Notes) -> Self:
         """Return the cohort for a method that needs two classes, and say how they were made."""

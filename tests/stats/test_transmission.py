@@ -73,7 +73,7 @@ def test_x_and_mendel_errors_are_plinks(tmp_path):
     calls[0, :, :20] = np.where(rng.random((200, 20)) < 0.05, 2, calls[0, :, :20])
     calls[rng.random(calls.shape) < 0.05] = -1
     path = written(tmp_path, calls, sons=sons, chromosomes=["1"] * 20 + ["X"] * 20)
-    table = gpuga.scan(path, qc={"autosomes": False}, **SINGLES).tables["variants"]
+    table = gpuga.scan(path, **SINGLES).tables["variants"]
     assert table.p_tdt.tolist() == pytest.approx(plink_tdt(path, tmp_path).P.tolist(), rel=1e-3)
 
 

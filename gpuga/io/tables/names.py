@@ -13,7 +13,7 @@ STATUS = (
     *("affected", "affection", "affectionstatus", "disease", "diseasestatus", "diagnosis"),
     *("outcome", "class", "target", "label", "trait", "y"),
 )
-SEX = ("sex", "gender", "male", "female")
+SEX = ("sex", "gender", "male", "female", "sexinferred")
 ROW_NUMBER = (
     *("", "index", "idx", "row", "rowid", "rownum", "rownumber", "rowname", "rownames", "rn"),
     *("unnamed0", "level0", "x", "obs", "n"),

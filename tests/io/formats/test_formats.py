@@ -229,7 +229,7 @@ def test_a_sex_imbalance_does_not_make_x_a_finding(tmp_path, kind, chromosome):
         tmp_path / "pheno.csv", index=False
     )
     path, pheno = sample.write(tmp_path, kind), {"file": tmp_path / "pheno.csv"}
-    cohort = gpuga.read(path, pheno=pheno)
+    cohort = gpuga.read(path, pheno=pheno, qc={"autosomes": True})
     assert cohort.variants.ids.tolist() == ["rs1", "rs2", "rs3"]
     assert "dropped 3 variants" in " ".join(cohort.notes)
     kept = gpuga.search(
@@ -305,11 +305,11 @@ def test_crohn_is_the_same_in_every_format(data):
     cohorts.append(gpuga.read(data / "formats/vcf/crohn.vcf.gz", pheno={"file": data / files[0]}))
     results = [findings(gpuga.search(cohort, **QUICK)) for cohort in cohorts]
     assert np.bincount(cohorts[0].genotypes().ravel() + 1).tolist() == [4043, 20195, 12731, 2892]
-    for cohort, result in zip(cohorts, results, strict=True):
+    for cohort, result, trios in zip(cohorts, results, [0, *[129] * 5, 0], strict=True):
         np.testing.assert_array_equal(cohort.genotypes(), cohorts[0].genotypes())
-        assert cohort.families.max() == 128
+        assert (cohort.families.max(), result["data"]["trios"]) == (128, trios)
         for name in "markers", "search_score", "held_out", "folds":
-            assert result[name] == results[0][name]
+            assert result[name] == results[bool(trios)][name]
 
 
 @pytest.mark.parametrize(

@@ -75,10 +75,10 @@ def test_the_rows_of_the_map(tmp_path, codes, with_positions):
     frame = cross(codes, weight=["-", *WEIGHT[1:]], sex="male", pgm=0)
     rows = [",,,1,1,1,4,4,X", ",,,0,5.5,11,0,7.5,15"][: 1 + with_positions]
     cohort = gpuga.read(saved(tmp_path, frame, *rows))
-    np.testing.assert_array_equal(cohort.genotypes(), CALLS[1:, :5])
+    np.testing.assert_array_equal(cohort.genotypes(), CALLS[1:])
     assert cohort.trait.values.tolist() == WEIGHT[1:].tolist()
-    assert cohort.variants.chromosomes.tolist() == [*"11144"]
-    expected = np.array([1, 5_500_001, 11_000_001, 1, 7_500_001]) * with_positions
+    assert cohort.variants.chromosomes.tolist() == [*"11144X"]
+    expected = np.array([1, 5_500_001, 11_000_001, 1, 7_500_001, 15_000_001]) * with_positions
     assert cohort.variants.positions.tolist() == expected.tolist()
 
 
