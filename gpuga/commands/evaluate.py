@@ -24,6 +24,7 @@ from gpuga.report.evaluate import EvaluateReport
 from gpuga.report.sentences import CHOSEN_ELSEWHERE
 from gpuga.results import evidence, plotted
 from gpuga.results.exposures import exposure_tables
+from gpuga.results.genetic_models import genetic_model_tables
 from gpuga.results.tables import ancestry_tables
 from gpuga.run.run import open_run
 from gpuga.settings import MAX_MARKERS, MAX_SET_SIZE, Evaluating
@@ -94,6 +95,7 @@ def evaluate(settings: Evaluating, data: Any = None) -> EvaluateReport:
             risk_groups=plotted.risk_groups(null, decisions, settings.predictor == "terms"),
             interaction_grids=plotted.term_grids(study, records),
             tables=ancestry_tables(study)
+            | genetic_model_tables(study, adjusted, chosen)
             | exposure_tables(study, tests, chosen, only_markers=True),
             caution=CHOSEN_ELSEWHERE,
             data=evidence.describe_data(study, null, len(ids)),

@@ -8,7 +8,7 @@ from gpuga.results.kinds import EvaluateResult
 class EvaluateReport(Report, EvaluateResult):
     """What `evaluate` returns."""
 
-    sections = ("terms", "markers", "validation", "ancestry")
+    sections = ("terms", "markers", "genetic_models", "validation", "ancestry")
     plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "ancestry")
 
     def verdict(self) -> str:

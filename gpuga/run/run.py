@@ -32,6 +32,7 @@ _TABLES = (
     "findings",
     "credible_sets",
     "exposures",
+    "genetic_models",
     "weights",
     "variants",
     "pairs",

@@ -73,6 +73,12 @@ def reported_effects(outcome: Outcome, beta: Any, se: Any) -> Floats:
     return effects
 
 
+def class_counts(outcome: Outcome, people: Flags) -> tuple[int, int] | tuple[None, None]:
+    """Count the cases and the controls among some people. A trait has neither."""
+    cases = int(np.count_nonzero(outcome.values[people]))
+    return (cases, int(people.sum()) - cases) if outcome.binary else (None, None)
+
+
 def trait_mean(outcome: Outcome, people: Flags) -> float | None:
     """Return some people's mean, or None for a status, which their counts describe."""
     return None if outcome.binary else float(outcome.values[people].mean())
