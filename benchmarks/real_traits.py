@@ -30,6 +30,13 @@ def with_status(cohort, status):
     return replace(cohort, trait=None, status=np.asarray(status, np.int8))
 
 
+def columns(folder, cohort):
+    """Return a data set's table of traits, in the order of a cohort's people."""
+    return pd.read_csv(DATA / folder / "traits.tsv", sep="\t", index_col="IID").loc[
+        cohort.samples.iids
+    ]
+
+
 def read(name, **settings):
     """Return a trait's cohort. Where sex is given, the trait is less the mean of each sex."""
     folder, trait = name.split(":", 1)
@@ -38,7 +45,7 @@ def read(name, **settings):
     file = DATA / folder / "traits.tsv"
     pheno = {"file": str(file), "column": trait}
     cohort = gpuga.read(DATA / folder / f"{folder}.bed", pheno=pheno, **settings)
-    table = pd.read_csv(file, sep="\t", index_col="IID").loc[cohort.samples.iids]
+    table = columns(folder, cohort)
     if "sex" not in table:
         return cohort
     values = pd.Series(cohort.trait.values)

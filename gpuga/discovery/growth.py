@@ -11,9 +11,11 @@ from gpuga.discovery.rivals import are_linked, rival_of
 from gpuga.discovery.tiers import LOCI, Tiers
 from gpuga.prepare.study import Study
 from gpuga.stats.association import SingleTests
+from gpuga.stats.masking import masking_statistics
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.rough_tests import interaction_log_p, product_log_p
-from gpuga.stats.terms import PRODUCT, Term, Tested
+from gpuga.stats.score_tests import log_tail
+from gpuga.stats.terms import PRODUCT, TABLE, Term, Tested
 
 Members = tuple[int, ...]
 Proposer = Callable[[NullModel, list[Term]], Iterable[Members]]
@@ -68,10 +70,18 @@ class Growth:
         taken = term in self._dropped or any(each.members == term.members for each in beside)
         return not taken and len(self.markers([*beside, term])) <= self._max_markers
 
+    def _masking(self, pairs: Indices) -> Floats:
+        return masking_statistics(self.study.members, self.tests.null.scales[-1], pairs)
+
     def _tested(self, term: Term, beside: list[Term]) -> Tested:
-        """Test a term. A set of loci also counts if it shows only on the trait's own scale."""
+        """Test a term. Loci also count if they mask each other, or show on a trait's own scale."""
         threshold, own = self.tiers.threshold_of(term), self.tests.null.on_own_scale
         tested = Tested(term, *self.tester.test(term, beside), *threshold)
+        if tested.tier == LOCI and term.form == TABLE and term.order == 2:
+            (statistic,) = self._masking(np.array([term.members])).tolist()
+            masking = Tested(term, statistic, 1, float(log_tail(statistic, 1)), *threshold)
+            if masking.significant:
+                return masking._replace(masking=True)
         if own and tested.tier == LOCI and not tested.significant:
             as_measured = Tested(term, *self.tester.test(term, beside, own), *threshold)
             return as_measured._replace(scale_dependent=True) if as_measured.significant else tested
@@ -92,6 +102,9 @@ class Growth:
         if (own := self.tests.null.on_own_scale) and of_loci.any():
             for form, as_measured in self._rough_log_p(own, sets[of_loci]).items():
                 log_p[form][of_loci] = np.minimum(log_p[form][of_loci], as_measured)
+        if sets.shape[1] == 2:
+            by_masking = log_tail(self._masking(sets[of_loci]), 1)
+            log_p[TABLE][of_loci] = np.minimum(log_p[TABLE][of_loci], by_masking)
         for form, values in log_p.items():
             ratios = (values - self.tiers.log_thresholds(sets, form)).round(9)
             best = np.argsort(ratios, kind="stable")[: np.isfinite(ratios).sum()]
@@ -157,12 +170,13 @@ class Growth:
         """Say whether the scale, or a main effect, may account for an interaction."""
         term, others = tested.term, self._beside(tested.term)
         needed = self.tiers.on_other_scales(term)
-        by_scale = tested.scale_dependent or any(
-            each.log_p > needed for each in self.tester.on_other_scales(term, others)
-        )
+        rescaled = [] if tested.masking else self.tester.on_other_scales(term, others)
+        by_scale = tested.scale_dependent or any(each.log_p > needed for each in rescaled)
         return tested._replace(
             scale_dependent=by_scale,
-            rival=rival_of(self.study, self.tester, self.tests, term, others),
+            rival=None
+            if tested.masking
+            else rival_of(self.study, self.tester, self.tests, term, others),
             linked=are_linked(self.study, self.tests.null, term.members),
         )
 

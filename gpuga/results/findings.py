@@ -25,6 +25,8 @@ def _described(study: Study, tester: Tester, tested: Tested, others: list[Term])
     clearest = max(effects, key=lambda each: abs(each.beta / each.se), default=None)
     effect = clearest and effect_record(study, *clearest)
     within, pattern = pattern_of(study, tester, term, others)
+    if tested.masking:
+        pattern = "each masks the other, so that one class is all but confined to one combination"
     return Finding(
         kind="locus" if term.order == 1 else "interaction",
         members=sites.ids.tolist(),

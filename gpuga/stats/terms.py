@@ -49,6 +49,7 @@ class Tested(NamedTuple):
 
     Attributes:
         tier: of an interaction, the one that gives it most of its threshold.
+        masking: whether it passed as two loci that mask each other in a status.
         scale_dependent: whether a monotone change of the outcome's scale removes it.
         rival: a variant whose main effect explains most of it.
         linked: whether its members are in LD, so that together they may tag an untyped variant.
@@ -60,6 +61,7 @@ class Tested(NamedTuple):
     log_p: float
     log_threshold: float
     tier: str | None = None
+    masking: bool = False
     scale_dependent: bool = False
     rival: int | None = None
     linked: bool = False

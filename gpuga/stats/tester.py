@@ -1,6 +1,7 @@
 """The test of a main effect or an interaction, given the null model and other terms."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from gpuga.stats.score_tests import Scores, log_tail
 from gpuga.stats.spreads import relative_spreads
 from gpuga.stats.terms import GENOTYPIC, PRODUCT, Term, Test, cell_designs
 
-_KEPT_FITS = 8
+_KEPT_FITS, _MOSTLY_TYPED = 8, 0.8
 
 
 def _loci_of(terms: Iterable[Term]) -> frozenset[Term]:
@@ -143,6 +144,17 @@ class Tester:
         spreads = relative_spreads(null, called.astype(np.int64))
         return max(1.0, float(np.average(spreads, weights=influence)))
 
+    def _among_the_typed(self, model: NullModel, term: Term) -> NullModel | None:
+        """Refit a trait's model on those who have all of a term's calls, if many do not.
+
+        If only the extremes were typed, every locus acts more strongly in those whose calls vary.
+        """
+        variants = [each for each in term.members if each < len(self.calls)]
+        inside = model.inside & (self.calls.unpacked(variants) >= 0).all(axis=0)
+        if model.outcome.binary or inside.sum() > _MOSTLY_TYPED * model.inside.sum():
+            return None
+        return replace(model, inside=inside).extended(model.design[:, :0])
+
     def _added_to(self, smaller: NullModel, term: Term) -> Test:
         columns = self.columns([term])
         if not (freedom := columns.shape[1]):
@@ -154,6 +166,8 @@ class Tester:
             spreads = relative_spreads(larger, self.levels(term))
             scale = smaller.scale / larger.scale
             statistic = min(statistic, scale * smaller.score_statistic(columns, spreads))
+            if (typed := self._among_the_typed(smaller, term)) is not None:
+                statistic = min(statistic, typed.extended(columns).gain_over(typed))
         else:
             statistic /= self.widening(term.members[0])
         return Test(statistic, freedom, float(log_tail(statistic, freedom)))
