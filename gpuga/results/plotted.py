@@ -19,13 +19,15 @@ _FLANK_BASES, _MOST_IN_REGION = 250_000, 2000
 
 
 def ancestry_map(study: Study) -> records.AncestryMap | None:
-    """Count the people on a grid of the first two components, if there are two."""
-    if study.components is None or study.components.scores.shape[1] < 2:
+    """Count the people on a grid of the first two components, or along the only one."""
+    if study.components is None:
         return None
     scores = study.components.scores[:, :2]
     # The grid is coarse enough for most people to lie in squares that can be shown.
     squares = int(np.clip(np.sqrt(len(scores) / SMALLEST_GROUP), 4, 24))
     edges = [np.linspace(np.floor(pc.min()), np.ceil(pc.max()), squares + 1) for pc in scores.T]
+    if scores.shape[1] == 1:
+        scores, edges = np.c_[scores, np.zeros(len(scores))], [edges[0], np.zeros(2) + [-1, 1]]
     classes = study.cohort.outcome.classes[::-1]
     counts = np.array([np.histogramdd(scores[members], edges)[0] for members in classes], int)
     counts *= counts.sum(axis=0) >= SMALLEST_GROUP

@@ -302,7 +302,7 @@ class Region:
 
 @dataclass(frozen=True)
 class AncestryMap:
-    """People counted on a grid of the first two principal components."""
+    """People counted on a grid of the first two principal components; one wide, if one."""
 
     edges: list[list[float]]
     cases: list[list[int]]

@@ -11,6 +11,7 @@ from gpuga.stats.association import ALPHA, genotype_freedom
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.null_fit import fit_null
 from gpuga.stats.score_tests import ADDITIVE
+from gpuga.stats.split import Stream, generator
 from gpuga.stats.trait import Trait
 
 _STRETCH, _MOST_STRETCHES, _DRAWS = 2000, 16, 512
@@ -36,7 +37,7 @@ def independent_shares(
     one over the number that pass when a random one does (Naiman and Priebe 2001). So each draw is
     of null residuals, given that one variant passes Bonferroni's bar.
     """
-    rng, count = np.random.default_rng(0), len(ordered)
+    rng, count = generator(Stream.THRESHOLDS), len(ordered)
     # LD fades twice as fast for dominance as for an additive effect, which a higher bar mimics.
     dominance = np.sqrt(genotype_freedom(features, ordered).max(initial=1))
     bars = -special.ndtri(ALPHA / np.array([2.0 * count, count**2 + 1.0])) * [1, dominance]

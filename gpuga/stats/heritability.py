@@ -15,6 +15,7 @@ from gpuga.arrays import Flags, Floats
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.genome import Genome, Solution, System, solve
 from gpuga.stats.null_model import NullModel
+from gpuga.stats.split import Stream, generator
 from gpuga.stats.weighing import Weighing
 
 _GRID = np.linspace(0, 0.99, 199)
@@ -22,8 +23,9 @@ _RATIOS = _GRID / (1 - _GRID)
 _SOLVED_RATIO, _TOLERANCE = 3.0, 0.01
 _IN_FAMILIES, _IN_REPEATS = (0.15, 0.4), (0.6, 0.99)
 """The correlations of the noise that are tried within families, or within a person's samples."""
+_NEARLY_ALL = 0.85
 _INTERVAL = float(special.chdtri(1, 0.05))
-PROBES, ROUGH_PROBES = 15, 3
+PROBES, ROUGH_PROBES = 15, 4
 """So many probes add one part in that many to the estimate's variance."""
 
 
@@ -99,14 +101,13 @@ def fit_variances(
     usable: Sequence[Flags | None],
     confounders: Confounders,
 ) -> list[Variances]:
-    """Fit each null model. That of everyone is reported, so it gets more probes."""
-    signs = np.random.default_rng(0).choice(
+    """Fit each null model. One of nearly everyone may be reported, so it gets more probes."""
+    signs = generator(Stream.PROBES).choice(
         np.array([-1, 1], np.float32), (PROBES, genome.features.samples)
     )
-    most = max(each.inside.sum() for each in nulls)
     by_null = []
     for null, allowed in zip(nulls, usable, strict=True):
-        probes = signs[: PROBES if null.inside.sum() == most else ROUGH_PROBES] * null.inside
+        probes = signs[: PROBES if null.inside.mean() > _NEARLY_ALL else ROUGH_PROBES] * null.inside
         scales = genome.scales(Weighing(null), allowed)
         scales *= _SOLVED_RATIO / max(1, int(np.count_nonzero(scales)))
         by_null.append(

@@ -25,6 +25,9 @@ class Stream(IntEnum):
     PERMUTATION = 4
     BASELINES = 5
     RECOUNT = 6
+    PROBES = 7
+    THRESHOLDS = 8
+    SWEEPS = 9
 
 
 def generator(stream: Stream, *key: int) -> np.random.Generator:

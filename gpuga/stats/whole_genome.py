@@ -14,6 +14,7 @@ import numpy as np
 from gpuga import progress
 from gpuga.stats.genome import Genome
 from gpuga.stats.heritability import Variances
+from gpuga.stats.split import Stream, generator
 from gpuga.stats.sweeps import STATE_ROWS, BlockSweep, LiteralSweep
 from gpuga.stats.weighing import Rows, Weighing
 
@@ -63,8 +64,8 @@ def _sample(
     weighings = [each.weighing for each in fits]
     scales = np.array([genome.scales(each.weighing, each.usable) for each in fits])
     kind = LiteralSweep if genome.backend == "reference" else BlockSweep
-    sweep, shared = kind(genome, weighings, scales), np.random.default_rng(0)
-    own = [np.random.default_rng(1) for _ in fits]
+    sweep, shared = kind(genome, weighings, scales), generator(Stream.SWEEPS, 0)
+    own = [generator(Stream.SWEEPS, 1) for _ in fits]
     state = np.zeros((len(fits), STATE_ROWS, len(genome)), np.float32)
     residuals, sums, noise = sweep.residuals, np.zeros((len(fits), 3, len(genome))), 0.0
     for done in range(sweeps):

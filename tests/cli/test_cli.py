@@ -43,7 +43,7 @@ def test_a_search_writes_its_result_and_the_same_command_reprints_it(capsys, coh
         saved["backend"],
         saved["permutation_p"],
         saved["loci"],
-    ) == (2, True, "cpu", None, [])
+    ) == (3, True, "cpu", None, [])
     assert [saved["data"][name] for name in ("samples", "cases", "controls", "variants")] == [
         200,
         100,
@@ -107,7 +107,7 @@ def test_paths_need_no_quoting(capsys, tmp_path, monkeypatch, name):
         ("search input=cohort ga.min_size=13 ga.max_size=14", "more than the 12 variants"),
         (
             "search input=cohort preset=paper",
-            "preset takes one of default, paper_crohn, paper_thalassemia",
+            "preset takes one of deep, default, paper_crohn, paper_thalassemia",
         ),
         ("search input=cohort backend=gpu", "backend takes one of auto, cpu, cuda"),
         ("search input=cohort validation.outer_folds=1", "takes 0, or 2 to 50"),

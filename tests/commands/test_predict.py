@@ -235,8 +235,8 @@ def test_each_format_opens_whole_and_predicts_as_it_did(run, tmp_path):
     ("change", "message"),
     [
         (
-            lambda text: text.replace('"format": 1', '"format": 3'),
-            "has format 3, and this gpuga reads up to 2. Upgrade",
+            lambda text: text.replace('"format": 1', '"format": 4'),
+            "has format 4, and this gpuga reads up to 3. Upgrade",
         ),
         (lambda text: text[:200], "is not a whole gpuga"),
         (lambda text: "[]", "is not a whole gpuga"),

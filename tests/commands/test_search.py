@@ -77,7 +77,7 @@ def test_no_signal_is_said_first_and_the_markers_are_no_finding():
     assert text.startswith("No signal")
     assert "Not a finding" in text
     assert "Markers" not in text
-    assert f"{result.search_score.value:.3f}" not in text
+    assert f"accuracy {result.search_score.value:.3f}" not in text
 
 
 def test_a_rare_variant_is_listed_though_it_predicts_little():
@@ -92,7 +92,7 @@ def test_a_rare_variant_is_listed_though_it_predicts_little():
     )
     result = gpuga.search(made.cohort, **QUICK | {"scan": {"test": "minimum"}})
     assert result.loci == made.truth.markers
-    assert result.held_out.balanced_accuracy < 0.55
+    assert result.held_out.balanced_accuracy < 0.53
 
 
 def test_without_outer_folds_nothing_is_claimed():
@@ -143,6 +143,8 @@ def test_no_held_out_label_reaches_its_fold(max_work, monkeypatch):
 def null_search(kind, seed, **settings):
     if kind == "two populations":
         cohort = gpuga.simulate(**nulls.SMALL | {"variants": 80}, fst=0.1, seed=seed).cohort
+    elif kind == "undeclared sibships":
+        cohort = nulls.simulated(seed, None, declared=False, sibship=3, variants=400)
     else:
         cohort = nulls.null_cohort(kind, seed)
     return gpuga.search(cohort, seed=seed, threads=1, **QUICK, **settings)
@@ -150,13 +152,14 @@ def null_search(kind, seed, **settings):
 
 @pytest.mark.parametrize(
     "kind",
-    ["plain", "two populations", "sibships", "differential missingness"],
+    ["plain", "two populations", "sibships", "undeclared sibships", "differential missingness"],
 )
 @pytest.mark.slow
 def test_null_cohorts_give_no_signal(kind):
     # At the true rate of 2.5% this passes 96 times in 100, and at 20% only 4 times.
     results = [null_search(kind, seed) for seed in range(30)]
     assert sum(each.signal for each in results) <= 2
+    assert sum(each.signal_genome for each in results) <= 2
     assert abs(np.mean([each.held_out.balanced_accuracy for each in results]) - 0.5) < 0.02
 
 

@@ -12,11 +12,9 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import gpuga
 from benchmarks.diseases import draw
-from gpuga.predictors.shrinkage import spike_and_slab
 from gpuga.schema import build
 from gpuga.settings import Searching
 from gpuga.stats.score_tests import log_tail
-from gpuga.stats.terms import SHARES
 from tests.helpers import QUICK, Sample
 
 ONCE = QUICK | {"validation": {"folds": 5, "outer_folds": 0}}
@@ -59,7 +57,8 @@ def deviance(columns, status):
 def test_each_kind_of_term_is_found_in_its_form_and_predicts(effects, expected):
     drawn = draw(effects, 1, 8000, 70)
     result = gpuga.search(cohort_of(drawn), **ONCE)
-    assert forms_of(result, drawn) == {frozenset(key): form for key, form in expected.items()}
+    assert forms_of(result, drawn).items() >= {(frozenset(k), v) for k, v in expected.items()}
+    assert {key for key in forms_of(result, drawn) if len(key) > 1} <= set(map(frozenset, expected))
     assert result.markers == [f"x{row}" for row in sorted(drawn.causal)]
 
     predicted = gpuga.predict(result, cohort_of(drawn, NEW))
@@ -89,12 +88,13 @@ def test_tests_and_effects_equal_logistic_regression():
     alone, a, b = drawn.genotypes[:, drawn.causal].T
     pair, main = sorted(result.terms, key=lambda term: -len(term.members))
     mains, cells = np.c_[a == 1, a == 2, b == 1, b == 2], np.eye(9)[3 * a + b][:, 1:]
-    gain = deviance(np.c_[alone, mains], status) - deviance(np.c_[alone, cells], status)
+    locus = np.c_[alone == 1, alone == 2]
+    gain = deviance(np.c_[locus, mains], status) - deviance(np.c_[locus, cells], status)
     assert (pair.statistic, pair.degrees_of_freedom) == (pytest.approx(gain, rel=0.02), 4)
     assert pair.p == pytest.approx(stats.chi2.sf(pair.statistic, 4))
-    assert pair.threshold == pytest.approx(0.005 / (30 * 29 / 2))
+    assert pair.threshold == pytest.approx(0.038 * 2 / 3 * 0.92 / (30 * 29 / 2), rel=0.02)
 
-    design = np.c_[np.ones(2500), alone, cells]
+    design = np.c_[np.ones(2500), alone]
     fitted = LogisticRegression(alpha=1e-8, tol=1e-10, fit_intercept=False).fit(design, status)
     risks = fitted.predict_proba(design)[:, 1]
     se = np.sqrt(np.linalg.inv(design.T * (risks * (1 - risks)) @ design)[1, 1])
@@ -104,8 +104,7 @@ def test_tests_and_effects_equal_logistic_regression():
     assert len(pair.effects) == 8
 
 
-def test_the_shares_of_false_findings_and_far_tails():
-    assert sum(sum(each.values()) for each in SHARES.values()) == pytest.approx(0.05)
+def test_far_tails():
     np.testing.assert_allclose(log_tail(np.array([3.0, 5000]), 2), [-1.5, -2500])
 
 
@@ -116,18 +115,9 @@ def test_null_cohorts_seldom_have_a_significant_term():
         gpuga.search(gpuga.simulate(**null, **kind, seed=seed).cohort, **ONCE)
         for seed, kind in enumerate(kinds)
     ]
-    assert sum(bool(each.significant_terms) for each in results) <= 4
+    for kind in "locus", "interaction":
+        assert sum(any(one.kind == kind for one in each.findings) for each in results) <= 4
     assert all(each.markers and each.terms for each in results)
-
-
-def test_shrinkage_follows_how_common_effects_are():
-    rng = np.random.default_rng(0)
-    noise = np.r_[3.2, rng.normal(size=299)]
-    many = noise + np.r_[0, np.full(40, 3.5), np.zeros(259)]
-    alone, among_many = (
-        spike_and_slab(z, np.eye(300), np.zeros(300, bool), 1000)[0] for z in (noise, many)
-    )
-    assert alone < 0.2 < 0.4 < among_many
 
 
 def test_supporting_variants_help_are_no_markers_and_may_be_absent():
@@ -154,7 +144,8 @@ def test_prevalence_moves_only_the_probability():
         for each in (None, 0.02)
     )
     assert usual["probability"].mean() == pytest.approx(0.3, abs=1e-4)
-    assert usual.drop(columns="probability").equals(rare.drop(columns="probability"))
+    moved = ["probability", "probability_genome"]
+    assert usual.drop(columns=moved).equals(rare.drop(columns=moved))
     np.testing.assert_allclose(
         special.logit(rare["probability"]) - special.logit(0.02), rare["score"]
     )

@@ -13,7 +13,7 @@ import pytest
 
 import gpuga
 from gpuga import hardware
-from gpuga.io import request
+from gpuga.io.formats import collecting
 from gpuga.run import identity
 from gpuga.run.folder import FileCheckpoints
 from tests.helpers import Sample, run
@@ -138,8 +138,8 @@ def test_a_file_that_cannot_fit_is_refused_before_its_checksum(monkeypatch):
 def test_limits_apply_after_selection(monkeypatch, kind):
     sample = Sample.random()
     path = sample.write(".", kind)
-    monkeypatch.setattr(request, "MAX_SAMPLES", 30)
-    monkeypatch.setattr(request, "MAX_VARIANTS", 3)
+    monkeypatch.setattr(collecting, "MAX_SAMPLES", 30)
+    monkeypatch.setattr(collecting, "MAX_VARIANTS", 3)
     monkeypatch.setattr("gpuga.prepare.whole_file.MOST_CANDIDATES", 1)
     Path("people").write_text("\n".join(sample.people[9:39]))
     Path("variants").write_text("rs2 rs7")

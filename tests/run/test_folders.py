@@ -103,7 +103,8 @@ def test_a_setting_given_twice_is_joined_or_refused(capsys):
 
 def test_shared_files_name_no_label_of_a_few_people():
     rng = np.random.default_rng(0)
-    sample = Sample(rng.binomial(2, 0.4, (200, 1100)), np.arange(200) % 2)
+    frequencies = rng.uniform(0.2, 0.6, (3, 1100))[np.arange(200) % 3]
+    sample = Sample(rng.binomial(2, frequencies), np.arange(200) % 2)
     town = np.array(["Tromso", "Ely", "Ely", *rng.choice(["Leeds", "York"], 197)])
     frame = sample.frame().assign(town=town, repeat=np.where(town == "Tromso", "99/98", "12/14"))
     frame["status"] = ["Rareitis", *np.where(sample.status, "Asthma", "Well")[1:]]

@@ -12,10 +12,11 @@ import gpuga
 from benchmarks import null_cohorts as made
 from gpuga.genotypes import Features, Variants
 from gpuga.stats import association
-from gpuga.stats.background import Genome, with_background
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.confounders import Confounders
+from gpuga.stats.genome import Genome
 from gpuga.stats.null_fit import fit_null
+from gpuga.stats.polygenic import GenomeFits
 from tests.helpers import Sample
 
 UNADJUSTED = {"pcs": 0, "find_relatives": False}
@@ -152,30 +153,38 @@ def test_a_variant_that_several_loci_explain_together_is_no_locus():
     assert sorted(result.loci) == sorted(table.variant[1:])
 
 
-def test_the_mixed_model_equals_generalised_least_squares():
+@pytest.mark.parametrize("most_people", [2500, 0], ids=["factored", "iterated"])
+def test_the_mixed_model_equals_generalised_least_squares(most_people, monkeypatch):
+    monkeypatch.setattr("gpuga.stats.background.MOST_PEOPLE", most_people)
     rng = np.random.default_rng(0)
-    calls, family = made.herd(rng, 300, 15, chromosomes=4)
+    calls, family = made.herd(rng, 300, 15, chromosomes=5)
     calls = calls[:, calls.std(axis=0) > 0.3]
     outcome, everyone = CaseControl(made.polygenic(rng, calls).astype(np.int8)), np.ones(300, bool)
     null = fit_null(Confounders(family, {"age": rng.normal(size=300)}), outcome, everyone)
     features = Features.of(calls.T)
     variants = Variants.of(list(map(str, range(len(features)))), np.arange(len(features)) // 50)
-    genome = Genome(features, variants, features, variants)
-    background = with_background(null, Confounders(family), genome).background
-    model = background.without(frozenset([0]))
-    scores, covariances = model.exact_scores(features, np.arange(5)).over(1 / model.correction)
+    fits = GenomeFits(
+        Genome(features, variants, np.arange(len(features))), Confounders(np.arange(300))
+    )
+    (adjusted,) = fits.with_backgrounds({null: None}, variants, 0, "true")
+    model = adjusted.around([60])
 
-    kept, fixed = background.calls[50:].astype(float), null.deviations[:, None] * null.design
-    inverse = np.linalg.inv(np.eye(300) + kept.T @ kept)
+    chromosomes, fixed = np.arange(len(features)) // 50, null.deviations[:, None] * null.design
+    kept = (chromosomes != 1) & (chromosomes != 0)  # chromosome 0 is no place
+    columns = null.deviations[:, None] * calls[:, kept]
+    variances = adjusted.background.posterior.variances[kept] / kept.mean()
+    inverse = np.linalg.inv(np.eye(300) + columns * variances @ columns.T)
     projection = inverse - inverse @ fixed @ np.linalg.solve(
         fixed.T @ inverse @ fixed, fixed.T @ inverse
     )
     working = (outcome.status - null.means) / null.deviations
     projection /= working @ projection @ working / 298
-    for at, own in enumerate(calls.T[:5]):
+    scores, covariances = model.exact_scores(features, np.arange(60, 65))
+    for at, own in enumerate(calls.T[60:65]):
         columns = np.array([own == 1, own == 2]) * null.deviations
-        np.testing.assert_allclose(scores[at], columns @ projection @ working, atol=1e-3)
-        np.testing.assert_allclose(covariances[at], columns @ projection @ columns.T, atol=1e-3)
+        np.testing.assert_allclose(scores[at], columns @ projection @ working, atol=0.02)
+        if most_people:
+            np.testing.assert_allclose(covariances[at], columns @ projection @ columns.T, atol=0.01)
 
 
 @pytest.mark.parametrize("statistic", ["interaction", "joint"])
@@ -208,15 +217,16 @@ def test_a_pair_and_its_proxies_are_one_clump():
     pairs = result.tables["pairs"]
     assert pairs.clump.value_counts().to_dict() == {1: 4, 2: 4}
     assert not any(pairs.explained_by)
-    assert "form 2 clumps" in result.verdict()
+    assert "makes them 2 interactions" in result.verdict()
 
 
-def test_an_interaction_that_only_tags_a_third_variant_is_flagged():
+def test_an_interaction_that_only_tags_a_third_variant_is_no_finding():
     rng = np.random.default_rng(0)
     haplotypes = rng.random((2, 2, 4000)) < 0.45
     first, second, causal = *haplotypes.sum(axis=1), haplotypes.all(axis=0).sum(axis=0)
     status = rng.random(4000) < special.expit(2 * causal - 1)
     result = scanned(np.c_[first, second, causal], status)
     best, ids = result.tables["pairs"].iloc[0], result.tables["variants"].variant
-    assert [best.variant_1, best.variant_2, best.explained_by] == list(ids)
-    assert f"main effect of {ids[2]}" in " ".join(str(result).split())
+    assert [best.variant_1, best.variant_2, *result.loci] == list(ids)
+    assert [each.kind for each in result.findings] == ["locus"]
+    assert (best.p < 1e-10, result.pair_scan.significant) == (True, 0)

@@ -197,7 +197,7 @@ def regions(result: Result) -> Iterator[Drawing]:
 
 
 def ancestry(result: Result) -> Iterator[Drawing]:
-    """Draw the cohort on its first two principal components."""
+    """Draw the cohort on its first two principal components, or along its only one."""
     if not (grid := result.ancestry_map):
         return
     cases = np.array(grid.cases)
@@ -206,6 +206,16 @@ def ancestry(result: Result) -> Iterator[Drawing]:
         *(np.convolve(edges, [0.5, 0.5], "valid") for edges in grid.edges), indexing="ij"
     )
     figure, axes = canvas(right=0.3)
+    if cases.shape[1] == 1:
+        names = (
+            ["Above the median", "The rest"] if result.data.quantitative else ["Cases", "Controls"]
+        )
+        for counts, name, color in zip((cases, people - cases), names, (BLUE, GREY), strict=True):
+            axes.stairs(counts[:, 0], grid.edges[0], label=name, color=color, linewidth=1.5)
+        axes.set(xlabel="Principal component 1", ylabel="People")
+        axes.legend(frameon=False)
+        yield Drawing(figure, "Ancestry. A step of under five people is drawn as none.")
+        return
     used = people > 0
     sizes = 4 + 90 * people[used] / people.max()
     shares, spots = cases[used] / people[used], (across[used], up[used])
