@@ -1,8 +1,7 @@
-"""Single variants and pairs under the null model, beside plink2 --glm, GEMMA and PLINK's boost.
+"""Single variants and pairs under the null model, beside plink2 --glm and PLINK's boost.
 
-`speed` times whole commands on two threads, with ten covariates. `gemma` compares -log10 p in
-herds, on leave-one-chromosome-out kinship. `herd_power` plants a pair on a polygenic trait, and
-gives boost the threshold that holds its false alarms to 5% in the same herds without the pair.
+`speed` times whole commands on two threads, with ten covariates. `herd_power` plants a pair on a
+polygenic trait, and gives boost the threshold that holds its false alarms to 5% without the pair.
 `region_power` plants a variant in the Crohn region, and tests it with and without components.
 """
 
@@ -41,27 +40,6 @@ def speed(folder, seed):
     ):
         ours = command(*scan, *more, f"out={folder / name.split()[0]}")[0]
         yield {"gpuga with": name, "gpuga s": ours, "plink2 s": theirs, "times": theirs / ours}
-
-
-def gemma(folder, seed):
-    rng = np.random.default_rng(seed)
-    genotypes, _ = made.herd(rng)
-    status = made.polygenic(rng, genotypes)
-    chromosomes, theirs = np.arange(genotypes.shape[1]) // 100, np.full(genotypes.shape[1], np.nan)
-    for chromosome in np.unique(chromosomes):
-        others = genotypes[:, chromosomes != chromosome].astype(float)
-        others -= others.mean(axis=0)
-        np.savetxt(folder / "kinship.txt", others @ others.T / others.shape[1], "%.6f")
-        made.write_bed(folder, genotypes[:, chromosomes == chromosome], status)
-        quietly(folder, "gemma", "-bfile", "cohort", "-k", "kinship.txt", "-lmm", "1", "-o", "lmm")
-        table = pd.read_csv(folder / "output/lmm.assoc.txt", sep="\t")
-        theirs[100 * chromosome + table.ps // 1_000_000 - 1] = table.p_wald
-    bed = made.write_bed(folder, genotypes, status)
-    for pcs in 0, 10:
-        ours = gpuga.scan(bed, scan={"top": 0}, covariates={"pcs": pcs}).tables["variants"]
-        rows = 100 * (ours.chromosome.astype(int) - 1) + ours.position // 1_000_000 - 1
-        correlation = np.log(ours.p).corr(pd.Series(np.log(theirs[rows])))
-        yield {"gpuga's components": pcs, "correlation with GEMMA": correlation}
 
 
 def planted_in_herd(seed):
@@ -122,13 +100,12 @@ def region_power(seeds):
 
 
 def main():
-    parts = ["speed", "gemma", "herd_power", "region_power"]
+    parts = ["speed", "herd_power", "region_power"]
     given = options(__doc__, parts=parts, first_seed=4000, herds=40, traits=100)
     first = given.first_seed
     with tempfile.TemporaryDirectory() as folder:
         jobs = {
             "speed": lambda: speed(Path(folder, "speed"), first),
-            "gemma": lambda: gemma(Path(folder), first),
             "herd_power": lambda: herd_power(range(first, first + given.herds)),
             "region_power": lambda: region_power(range(first, first + given.traits)),
         }

@@ -49,6 +49,11 @@ class Maker:
         effects = self.rng.uniform(least, most, count)
         return sum((each * self.variant(*frequencies) for each in effects), np.zeros(self.people))
 
+    def everywhere(self, spread):
+        self.causal = list(range(self.genotypes.shape[1]))
+        values = self.genotypes @ self.rng.normal(size=len(self.causal))
+        return spread * values / values.std()
+
     def carrying(self, count, effect):
         return effect * np.prod([self.variant(0.25, 0.35) > 0 for _ in range(count)], axis=0)
 
@@ -75,6 +80,8 @@ SCENARIOS = {
     "heterogeneity": lambda m: m.either(m.pure(2, 2.0), m.pure(2, 2.0)),
     "an exposure": lambda m: m.loci(4) + m.exposed(0.5, 0.8),
     "a quantitative trait": lambda m: m.loci(8, 0.12, 0.25) + m.carrying(2, 0.6),
+    "1,000 loci": lambda m: m.everywhere(1.0),
+    "1,000 loci, quantitative": lambda m: m.everywhere(0.8),
 }
 
 

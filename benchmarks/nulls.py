@@ -11,6 +11,7 @@ from numpy.random import default_rng
 
 import gpuga
 from benchmarks import null_cohorts as made
+from benchmarks import real_traits
 from benchmarks.common import in_parallel, options, report, share
 
 SMALL = {"samples": 300, "variants": 60, "interactions": 0}
@@ -38,6 +39,33 @@ def herd(seed, folder, declared, polygenic=False):
     return gpuga.read(made.write_bed(folder, genotypes, status, family if declared else None))
 
 
+def permuted_wheat(seed, folder):
+    cohort = real_traits.read("wheat:yield_1")
+    return real_traits.with_trait(cohort, default_rng(seed).permutation(cohort.trait.values))
+
+
+def cages(seed, folder):
+    """Return every fifth variant of the mice, and a trait of which cages share 30%."""
+    cohort = real_traits.read("mice:weight")
+    cage = real_traits.columns("mice", cohort)["cage"].factorize()[0]
+    cohort = cohort.with_variants(np.arange(0, len(cohort.variants), 5))
+    return real_traits.with_status(cohort, made.family_effect(default_rng(seed), cage))
+
+
+def half_the_genome(name, step, seed):
+    """Say whether 20 loci on odd chromosomes, with a heritability of 0.5, give one on the rest."""
+    cohort, rng = real_traits.read(name), default_rng(seed)
+    odd = cohort.variants.chromosomes.astype(int) % 2 == 1
+    causal = cohort.with_variants(np.sort(rng.choice(np.flatnonzero(odd), 20, replace=False)))
+    genetic = real_traits.filled(causal) @ rng.normal(size=20)
+    cohort = real_traits.with_trait(cohort, genetic / genetic.std() + rng.normal(size=len(genetic)))
+    typed = np.arange(0, len(odd), step)
+    result = gpuga.scan(cohort.with_variants(typed), scan={"top": 0}, backend="cpu", threads=1)
+    return not odd[cohort.variants.find(result.loci)].all()
+
+
+HALVES = {"half of yeast": ("yeast:YNB", 10), "half of mice": ("mice:weight", 5)}
+"""A trait's genotypes, of which every so many are kept. A true 5% gives 2.5% in half of them."""
 KINDS = {
     "plain": partial(simulated, case_fraction=0.4),
     "two populations": partial(simulated, variants=1300, fst=0.1),
@@ -58,6 +86,8 @@ KINDS = {
     "risk by sex, with X": lambda seed, folder: gpuga.read(made.by_sex(default_rng(seed), folder)),
     "herd": partial(herd, declared=True),
     "undeclared herd": partial(herd, declared=False),
+    "permuted wheat": permuted_wheat,
+    "mice's cages": cages,
 }
 
 
@@ -78,9 +108,10 @@ def scanned(kind, seed):
 
 
 def signal(kind, seed):
-    """Say whether a default search reports a signal."""
+    """Say whether a default search reports a signal from the markers, and from the genome."""
     settings = {"backend": "cpu", "threads": 1, "validation": {"baselines": False}}
-    return gpuga.search(null_cohort(kind, seed), seed=seed, **settings).signal
+    result = gpuga.search(null_cohort(kind, seed), seed=seed, **settings)
+    return result.signal, result.signal_genome
 
 
 def permutation_p(kind, seed):
@@ -94,9 +125,15 @@ def permutation_p(kind, seed):
 
 def main():
     counts = {"scans": 200, "searches": 200, "permuted": 200}
-    given = options(__doc__, **counts, first_seed=2000, workers=2, kinds=list(KINDS))
+    given = options(__doc__, **counts, first_seed=2000, workers=2, kinds=[*KINDS, *HALVES])
     rows = []
     for kind in given.kinds:
+        if kind in HALVES:
+            jobs = [(*HALVES[kind], given.first_seed + at) for at in range(given.scans)]
+            false = in_parallel(half_the_genome, jobs, given.workers)
+            rows.append({"null": kind, "locus": share(sum(false), len(false))})
+            print(rows[-1], flush=True)
+            continue
         scans, signals, p = (
             np.array(
                 in_parallel(
@@ -109,7 +146,8 @@ def main():
                 (permutation_p, given.permuted),
             )
         )
-        alarms = {"signal": signals} | dict(zip(("locus", "pair"), scans.T, strict=False))
+        alarms = dict(zip(("locus", "pair"), scans.T, strict=False))
+        alarms |= dict(zip(("signal", "genome's signal"), signals.T, strict=False))
         alarms |= {f"p <= {level}": p <= level for level in (0.05, 0.1, 0.5)}
         rows.append(
             {"null": kind}

@@ -1,7 +1,8 @@
 """Recovery of exactly the causal set on fresh simulations of 800 people, beside other tools.
 
-gpuga's set is the members of its significant terms. `benchmarks/peers.py` says how each peer
-chooses its own. The slow peers get fewer cohorts, and only 50 variants; sklearn-genetic-opt takes
+Loci and interactions are scored apart: gpuga's set is the members of its findings of the row's
+kind. `benchmarks/peers.py` says how each peer chooses its own.
+ The slow peers get fewer cohorts, and only 50 variants; sklearn-genetic-opt takes
 a quarter of an hour for one, so it runs only if `--tools` names it. The defaults were chosen on
 seeds below 1,000. Needs `plink1.9` and the `peers` extra.
 """
@@ -28,12 +29,36 @@ SCENARIOS = {
     "pure 3-way": {"order": 3, "heritability": 0.12},
     "heterogeneity": {"interactions": 2, "heritability": 0.4},
 }
+WITH_MAIN_EFFECTS = {
+    "a product, with main effects": lambda a, b: 0.6 * (a + b) + 0.6 * a * b,
+    "a pure pair, with main effects": lambda a, b: (
+        0.7 * (a + b) + 1.1 * (abs(a) < 0.5) * (abs(b) < 0.5)
+    ),
+}
+"""The log odds, given two centred allele counts."""
 
 
-def with_gpuga(genotypes, status, size, seed):
+def drawn(scenario, variants, seed):
+    """Return genotypes, a status and the causal variants."""
+    if scenario in SCENARIOS:
+        made = gpuga.simulate(**COMMON, **SCENARIOS[scenario], variants=variants, seed=seed)
+        causal = made.cohort.variants.find(made.truth.markers)
+        return made.cohort.genotypes(), made.cohort.status, set(causal)
+    rng = np.random.default_rng(seed)
+    genotypes = gpuga.simulate(
+        **COMMON, interactions=0, variants=variants, seed=seed
+    ).cohort.genotypes()
+    causal = rng.choice(variants, 2, replace=False)
+    genotypes[:, causal] = rng.binomial(2, 0.4, (len(genotypes), 2))
+    log_odds = WITH_MAIN_EFFECTS[scenario](*(genotypes[:, causal].T - 0.8))
+    status = rng.logistic(size=len(genotypes)) < log_odds - log_odds.mean() - 0.6
+    return genotypes, status.astype(np.int8), set(causal.tolist())
+
+
+def with_gpuga(genotypes, status, size, seed, kind):
     settings = {"seed": seed, "backend": "cpu", "threads": 1, "validation": {"outer_folds": 0}}
     result = gpuga.search(gpuga.from_arrays(genotypes, status), **settings)
-    return [int(name[1:]) for term in result.significant_terms for name in term.members]
+    return [int(name[1:]) for each in result.findings if each.kind == kind for name in each.members]
 
 
 QUICK = {
@@ -44,16 +69,20 @@ QUICK = {
     "PLINK boost": peers.plink_boost,
 }
 SLOW = {"scikit-mdr": peers.mdr, "MultiSURF": peers.multisurf}
+KINDS = dict.fromkeys(["trend test", "lasso", "forward search"], "locus") | {
+    "PLINK boost": "interaction"
+}
+"""These tools find only one kind."""
 TOOLS = QUICK | SLOW | {"sklearn-genetic-opt": peers.genetic_opt}
 
 
 def replicate(tools, scenario, variants, seed):
-    made = gpuga.simulate(**COMMON, **SCENARIOS[scenario], variants=variants, seed=seed)
-    genotypes, status = made.cohort.genotypes(), made.cohort.status
-    causal, rows = set(made.cohort.variants.find(made.truth.markers)), []
-    for tool in tools:
+    (genotypes, status, causal), rows = drawn(scenario, variants, seed), []
+    kind = "locus" if "main_effects" in SCENARIOS.get(scenario, ()) else "interaction"
+    for tool in (each for each in tools if KINDS.get(each, kind) == kind):
+        method = partial(TOOLS[tool], kind=kind) if tool == "gpuga" else TOOLS[tool]
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-            seconds, loci = timed(partial(TOOLS[tool], genotypes, status, len(causal), seed))
+            seconds, loci = timed(partial(method, genotypes, status, len(causal), seed))
         row = {"tool": tool, "scenario": f"{scenario}, {variants:,} variants", "seed": seed}
         rows.append(row | {"recovered": set(loci) == causal, "seconds": seconds})
     return rows
@@ -72,18 +101,25 @@ def paired_gap(runs):
 
 def main():
     counts = {"replicates": 200, "slow_replicates": 20, "first_seed": 1000, "workers": 2}
-    given = options(__doc__, **counts, variants=[50, 2000], tools=[*QUICK, *SLOW])
+    given = options(
+        __doc__,
+        **counts,
+        variants=[50, 2000],
+        tools=[*QUICK, *SLOW],
+        scenarios=[*SCENARIOS, *WITH_MAIN_EFFECTS],
+    )
     jobs = []
-    for variants, name, at in itertools.product(given.variants, SCENARIOS, range(given.replicates)):
+    for variants, name, at in itertools.product(
+        given.variants, given.scenarios, range(given.replicates)
+    ):
         with_slow = at < given.slow_replicates and variants <= 50
         tools = [tool for tool in given.tools if with_slow or tool in QUICK]
         jobs.append((tools, name, variants, given.first_seed + at))
     runs = pd.DataFrame(itertools.chain(*in_parallel(replicate, jobs, given.workers)))
-    parts = [*runs.groupby("scenario", sort=False), ("all", runs[runs["tool"].isin(list(QUICK))])]
     recovered = [
         {"scenario": scenario, **part.groupby("tool", sort=False)["recovered"].mean()}
         | (paired_gap(part) if "gpuga" in given.tools and len(given.tools) > 1 else {})
-        for scenario, part in parts
+        for scenario, part in runs.groupby("scenario", sort=False)
     ]
     seconds = [runs.groupby("tool", sort=False)["seconds"].mean().to_dict()]
     report(given.json, recovered=recovered, seconds=seconds)

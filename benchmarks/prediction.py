@@ -39,7 +39,7 @@ def with_gpuga(drawn, seed, outer_folds=0, ifga=True):
         threads=1,
     )
     predicted = gpuga.predict(result, cohort_of(drawn, NEW), ambiguous="as_written", threads=1)
-    scores = predicted.tables["predictions"]["score"].to_numpy()
+    scores, by_genome = predicted.tables["predictions"][["score", "score_genome"]].to_numpy().T
     members = {name for term in result.significant_terms for name in term.members} - {"smoker"}
     found = [int(name[1:]) for name in members]
     r2 = np.corrcoef(drawn.genotypes[:, found + drawn.causal].T)[: len(found), len(found) :] ** 2
@@ -47,10 +47,21 @@ def with_gpuga(drawn, seed, outer_folds=0, ifga=True):
     if result.signal and drawn.smoker is None:
         low, high = result.held_out.ci
         more["covered"] = low <= predicted.held_out.value <= high
-    if drawn.outcome.dtype.kind == "i":
-        fitted = LogisticRegression(C=1e9).fit(scores[:, None], drawn.outcome[NEW])
-        return scores, more | {"slope": fitted.coef_[0, 0]}
-    return scores, more | {"slope": np.polyfit(scores, drawn.outcome[NEW], 1)[0]}
+    more |= {"genome's " + name: each for name, each in figures(drawn, by_genome).items()}
+    slopes = {"slope": scores, "genome's slope": by_genome}
+    return scores, more | {name: slope(drawn.outcome[NEW], each) for name, each in slopes.items()}
+
+
+def slope(outcome, scores):
+    if outcome.dtype.kind == "i":
+        return LogisticRegression(C=1e9).fit(scores[:, None], outcome).coef_[0, 0]
+    return np.polyfit(scores, outcome, 1)[0]
+
+
+def figures(drawn, scores):
+    metric, chance = (roc_auc_score, 0.5) if drawn.outcome.dtype.kind == "i" else (r2_score, 0)
+    own, true = (metric(drawn.outcome[NEW], each) for each in (scores, drawn.truth[NEW]))
+    return {"score": own, "share": (own - chance) / (true - chance)}
 
 
 def columns_of(drawn):
@@ -116,11 +127,8 @@ def replicate(tool, scenario, seed):
     drawn = draw(SCENARIOS[scenario], seed, name=scenario)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         seconds, (scores, more) = timed(lambda: TOOLS[tool](drawn, seed))
-    binary = drawn.outcome.dtype.kind == "i"
-    metric, chance = (roc_auc_score, 0.5) if binary else (r2_score, 0)
-    own, true = (metric(drawn.outcome[NEW], each) for each in (scores, drawn.truth[NEW]))
-    row = {"scenario": scenario, "tool": tool, "true": true, "score": own}
-    return row | {"share": (own - chance) / (true - chance), "seconds": seconds} | more
+    row = {"scenario": scenario, "tool": tool, "true": figures(drawn, drawn.truth[NEW])["score"]}
+    return row | figures(drawn, scores) | {"seconds": seconds} | more
 
 
 def main():

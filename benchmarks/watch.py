@@ -19,24 +19,24 @@ _ANYWHERE = {"imports": "<frozen importlib", "kernel loading": "/numba/"}
 """On any thread, these take their time out of whichever stage is running."""
 _STAGES = {
     "settings": ["cli/overrides.py:compose"],
-    "simulating": ["simulation.py", "io/plink.py:write_bed"],
+    "simulating": ["simulation.py", "io/formats/plink.py:write_bed"],
     "reading": ["io/", "prepare/cohort.py", "prepare/arrays.py", "prepare/harmonisation.py"],
     "imputing": ["prepare/imputation.py"],
     "pruning": ["prepare/ancestry.py:unlinked_variants"],
     "kinship": ["prepare/kinship.py", "prepare/duplicates.py"],
     "components": ["prepare/ancestry.py:ancestry_components"],
     "weights and folds": ["stats/confounders.py", "stats/folds.py"],
-    "background": ["stats/background.py"],
+    "whole genome": ["stats/polygenic.py", "stats/background.py"],
     "single tests": ["stats/association.py", "stats/loci.py", "prepare/call_quality.py"],
     "scans": ["scans/", "discovery/listing.py", "discovery/budget.py"],
     "seeds": ["ifga/seeds.py:capped", "ifga/seeds.py:of"],
-    "terms": ["discovery/growth.py", "predictors/"],
+    "terms": ["discovery/growth.py", "discovery/main_effects.py", "predictors/"],
     "SVMs": ["ifga/svm/"],
     "breeding": ["ifga/search.py"],
     "baselines": ["validate/baselines.py"],
     "hyperplanes": ["subgroups/"],
     "tables": ["results/files.py"],
-    "report": ["results/report.py"],
+    "report": ["report/"],
 }
 """The outermost of these on the stack names the stage."""
 

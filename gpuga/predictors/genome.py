@@ -52,13 +52,12 @@ class GenomePredictor:
     ) -> Self:
         """Complete a whole-genome regression. The `unadjusted` null model lacks ancestry."""
         null, weighing, tester = markers.null, posterior.weighing, markers.tester
-        explained = weighing.forward(genome.times(posterior.effects[None]))[0]
-        left = weighing.outcome[0] - explained
+        (outcome,) = weighing.outcome
+        left = outcome - weighing.forward(genome.times(posterior.effects[None]))[0]
         # A person's own outcome draws their fit towards it, and leaves this share of the rest.
-        kept = float(left @ left / (left @ weighing.outcome[0]))
-        effects = posterior.effects * null.outcome.steepening(
-            float(explained @ explained) / null.freedom
-        )
+        kept = float(left @ left / (left @ outcome))
+        in_new_people = max(0.0, 1 - float(left @ left / kept**2 / (outcome @ outcome)))
+        effects = posterior.effects * null.outcome.steepening(in_new_people)
 
         lacking, beside = _lacking(genome, markers), _beside(genome, markers)
         offset = genome.times(effects[None])[0]

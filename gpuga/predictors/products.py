@@ -54,18 +54,22 @@ def fit_products(
 
     basis, weighing = fitted.basis.astype(np.float32), fitted.deviations.astype(np.float32)
     gram, shared = np.zeros((len(first),) * 2), np.zeros((len(first), basis.shape[1]))
-    scores = np.zeros(len(first))
+    scores, sizes = np.zeros(len(first)), np.zeros(len(along))
     for people in blocks(len(along), len(first)):
         columns = along[people, first] * along[people, second] * twice * weighing[people, None]
         gram += columns.T @ columns
         shared += columns.T @ basis[people]
         scores += columns.T @ residuals[people]
+        sizes[people] = (columns**2).sum(axis=1)
+    # The noise that counts is that of the people whose products are large.
+    noise = np.average(residuals**2, weights=sizes + 1e-300) * fitted.inside.sum()
+    noise = max(noise, residuals @ residuals)
     values, turned = np.linalg.eigh(gram - shared @ shared.T)
     if not (held := values > 1e-5 * values[-1]).any() or values[-1] <= 0:
         return None
     values, turned = values[held], turned[:, held]
     scores, priors = turned.T @ scores, _RATIOS[:, None] * fitted.freedom / values.sum()
-    explained = (priors * scores**2 / (1 + priors * values)).sum(axis=1) / (residuals @ residuals)
+    explained = (priors * scores**2 / (1 + priors * values)).sum(axis=1) / noise
     gains = -fitted.freedom * np.log1p(-explained) - np.log1p(priors * values).sum(axis=1)
     if gains.max() < _LEAST_GAIN:
         return None

@@ -123,7 +123,7 @@ class Study:
 
     def exposure_values(self, member: int) -> Floats:
         """Return an exposure's amounts, or else its levels as numbers."""
-        return self.amounts.get(member, self.members.calls(member).astype(np.float64))
+        return self.amounts.get(member, self.members.calls([member])[:, 0].astype(np.float64))
 
     @property
     def trio_count(self) -> int:

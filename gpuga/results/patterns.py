@@ -36,7 +36,7 @@ def _sides(study: Study, member: int) -> list[tuple[Indices, list[str]]]:
     if member >= len(study.features):
         parts = [(names[:cut], names[cut:]) for cut in range(1, len(names))]
         sides = [[f"those whose {name} is {' or '.join(side)}" for side in two] for two in parts]
-    levels = study.members.calls(member)
+    levels = study.members.calls([member])[:, 0]
     return [((levels >= cut).astype(np.int64), each) for cut, each in enumerate(sides, 1)]
 
 

@@ -27,7 +27,7 @@ def ancestry_map(study: Study) -> records.AncestryMap | None:
     squares = int(np.clip(np.sqrt(len(scores) / SMALLEST_GROUP), 4, 24))
     edges = [np.linspace(np.floor(pc.min()), np.ceil(pc.max()), squares + 1) for pc in scores.T]
     if scores.shape[1] == 1:
-        scores, edges = np.c_[scores, np.zeros(len(scores))], [edges[0], np.zeros(2) + [-1, 1]]
+        scores, edges = np.c_[scores, np.zeros(len(scores))], [edges[0], np.array([-1.0, 1])]
     classes = study.cohort.outcome.classes[::-1]
     counts = np.array([np.histogramdd(scores[members], edges)[0] for members in classes], int)
     counts *= counts.sum(axis=0) >= SMALLEST_GROUP

@@ -128,6 +128,23 @@ class GenomeBackground:
         basis = self._null.basis
         return np.asarray(self._first_solutions[1] * (columns - basis @ (basis.T @ columns)))
 
+    @cached_property
+    def _correction(self) -> float:
+        """The variance between individuals, over that of all samples.
+
+        A person's samples share their genotypes. If they agree better than any correlation that was
+        tried, as copies do, they only dilute the variance.
+        """
+        weighing, null = self.posterior.weighing, self._null
+        if (
+            individuals := weighing.groups
+        ) is None or individuals is not self.confounders.individuals:
+            return 1.0
+        (values,), sizes = weighing.outcome, np.bincount(individuals, null.inside)
+        between = (np.bincount(individuals, values) ** 2 / sizes.clip(1)).sum()
+        freedom = max(1, np.count_nonzero(sizes) - null.design.shape[1])
+        return max(1.0, float(between / freedom * null.freedom / (values @ values)))
+
     def without(self, segments: frozenset[int]) -> MixedModel:
         """Return the mixed model that leaves out some parts of the genome."""
         if segments not in self._models:
@@ -136,7 +153,7 @@ class GenomeBackground:
                 residuals[segments] = self._solved([segments], self._null.standardised[None])[0]
             solver = partial(self._solve, segments)
             covariance = Covariance(solver, residuals[segments], share, self._is_small)
-            self._models[segments] = MixedModel.of(self._null, covariance)
+            self._models[segments] = MixedModel.of(self._null, covariance, self._correction)
         return self._models[segments]
 
     def added_to(self, plain: NullModel) -> NullModel:

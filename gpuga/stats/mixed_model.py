@@ -57,10 +57,10 @@ class MixedModel(NullModel):
     covariance: Covariance
 
     @classmethod
-    def of(cls, plain: NullModel, covariance: Covariance) -> Self:
+    def of(cls, plain: NullModel, covariance: Covariance, correction: float) -> Self:
         """Put a covariance on a model."""
         parts = {each.name: getattr(plain, each.name) for each in fields(NullModel)}
-        parts |= {"correction": 1.0, "background": None, "on_own_scale": None}
+        parts |= {"correction": correction, "background": None, "on_own_scale": None}
         return cls(**parts, plain=plain, covariance=covariance)
 
     def extended(self, columns: Floats, *_: Any, **__: Any) -> Self:
@@ -100,7 +100,7 @@ class MixedModel(NullModel):
     @property
     def scale(self) -> float:
         """See `NullModel.scale`."""
-        return self.deviance / max(1, self.freedom)
+        return self.correction * self.deviance / max(1, self.freedom)
 
     def scores(self, features: Features, rows: Indices) -> Scores:
         """See `NullModel.scores`. The variances are calibrated, and not each variant's own."""
@@ -144,6 +144,7 @@ class MixedModel(NullModel):
         columns = smaller.design.shape[1]
         sizes = self.inside.sum(), columns, self.design.shape[1] - columns
         gain = float(Trait.likelihood_ratio(smaller.deviance, self.deviance, *sizes))
+        gain /= self.correction
         return gain / self._overstated(smaller) if gain > WORTH_CHECKING else gain
 
     def estimates(self, columns: Floats) -> Estimates:

@@ -27,7 +27,7 @@ def _independent_columns(design: Floats, inside: Flags) -> Floats:
     return np.c_[np.ones(len(design)), centred @ (vectors[:, kept] / np.sqrt(values[kept]))]
 
 
-def _looks_normal(values: Floats) -> bool:
+def looks_normal(values: Floats) -> bool:
     """Say whether skewness and excess kurtosis are slight, or within their sampling error."""
     z, people = (values - values.mean()) / values.std(), len(values)
     skewed = abs(np.mean(z**3)) > max(0.1, 3 * np.sqrt(6 / people))
@@ -68,6 +68,13 @@ def _linear(values: Floats, inside: Flags, design: Floats) -> NullModel:
     return NullModel(scaled, inside, design, coefficients / unit, unit=unit)
 
 
+def with_normal_residuals(model: NullModel) -> NullModel:
+    """Return a trait's model with the normal quantiles of its residuals' ranks in their place."""
+    residuals = np.zeros(len(model.inside))
+    residuals[model.inside] = rank_normal(model.residuals[model.inside].round(9))
+    return replace(model, outcome=Trait(model.predictor + model.adjusted(residuals)))
+
+
 def _off_the_pile(values: Floats, inside: Flags) -> CaseControl | None:
     """Return who is above a value that over half of the people share or, if more are, below it.
 
@@ -89,7 +96,7 @@ def _normal_scores(own: NullModel, groups: Indices | None) -> Floats:
     counts, they are first broken at random (Dunn and Smyth 1996).
     """
     values, residuals = own.outcome.values[own.inside], own.residuals
-    if not _looks_normal(rank_normal(values)):
+    if not looks_normal(rank_normal(values)):
         shuffled = np.random.default_rng(0).permutation(len(values))
         untied = np.zeros(len(residuals))
         untied[own.inside] = rank_normal(np.argsort(np.lexsort((shuffled, values))).astype(float))
@@ -107,7 +114,7 @@ def _of_trait(confounders: Confounders, trait: Trait, inside: Flags) -> NullMode
         null = _logistic(confounders, piled, inside)
         return replace(null, on_own_scale=_linear(trait.values, null.inside, null.design))
     own = _linear(trait.values, inside, _independent_columns(confounders.design(), inside))
-    if groups is None and (trait.transform == "none" or _looks_normal(own.residuals[inside])):
+    if groups is None and (trait.transform == "none" or looks_normal(own.residuals[inside])):
         return own
     return replace(_linear(_normal_scores(own, groups), inside, own.design), on_own_scale=own)
 

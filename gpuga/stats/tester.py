@@ -7,6 +7,7 @@ import numpy as np
 
 from gpuga.arrays import Floats, Indices
 from gpuga.genotypes import Calls, Features
+from gpuga.stats.null_fit import looks_normal, with_normal_residuals
 from gpuga.stats.null_model import Estimates, NullModel
 from gpuga.stats.scales import other_scales
 from gpuga.stats.score_tests import Scores, log_tail
@@ -140,7 +141,7 @@ class Tester:
         null = self.null
         if null.outcome.binary or (called := self.calls.unpacked([row]) >= 0).all():
             return 1.0
-        influence = null.adjusted(self.members.calls(row).astype(np.float64)) ** 2 + 1e-300
+        influence = null.adjusted(self.members.calls([row])[:, 0].astype(np.float64)) ** 2 + 1e-300
         spreads = relative_spreads(null, called.astype(np.int64))
         return max(1.0, float(np.average(spreads, weights=influence)))
 
@@ -166,6 +167,10 @@ class Tester:
             spreads = relative_spreads(larger, self.levels(term))
             scale = smaller.scale / larger.scale
             statistic = min(statistic, scale * smaller.score_statistic(columns, spreads))
+            if not (smaller.outcome.binary or looks_normal(larger.residuals[larger.inside])):
+                # Large loci can hide long tails, in which a few people would pass for an effect.
+                ranked = with_normal_residuals(smaller)
+                statistic = min(statistic, ranked.extended(columns).gain_over(ranked))
             if (typed := self._among_the_typed(smaller, term)) is not None:
                 statistic = min(statistic, typed.extended(columns).gain_over(typed))
         else:

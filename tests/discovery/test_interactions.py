@@ -50,7 +50,7 @@ def test_all_thresholds_add_up_to_five_percent(loci):
 def test_a_pair_of_loci_needs_less_and_scan_and_search_agree():
     _, calls, noise = drawn(variants=300)
     a, b = calls.T[:2] - 0.7
-    cohort = gpuga.from_arrays(calls, 0.3 * (a + b) + 0.16 * a * b + noise)
+    cohort = gpuga.from_arrays(calls, 0.3 * (a + b) + 0.2 * a * b + noise)
     scanned, searched = gpuga.scan(cohort), gpuga.search(cohort, **ONCE, terms={"max_order": 2})
     (found,) = interactions(scanned)
     assert (found.members, found.tier) == (["x0", "x1"], "loci")

@@ -138,7 +138,7 @@ def test_every_command_takes_a_trait(tmp_path):
 
     predicted = gpuga.predict(tmp_path, new)
     table = predicted.tables["predictions"]
-    assert list(table) == ["FID", "IID", "score", "markers_missing"]
+    assert list(table)[:4] == ["FID", "IID", "score", "markers_missing"]
     assert predicted.held_out.r2 == pytest.approx(r2_score(trait[2000:], table["score"]), abs=0.003)
     assert result.held_out.ci[0] < predicted.held_out.r2 < result.held_out.ci[1]
     assert gpuga.evaluate(new, result.markers).held_out.r2 == pytest.approx(
