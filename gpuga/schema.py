@@ -17,6 +17,7 @@ from gpuga.errors import SettingsError
 
 _PACKAGE = Path(__file__).parent
 CONF = next(path for path in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if path.is_dir())
+ONE_OR_SEVERAL = str | list[str] | None
 
 
 def setting(
@@ -71,8 +72,10 @@ def unknown_setting(name: str, schema: Any) -> SettingsError:
 
 def _plain(value: Any, kind: Any) -> Any:
     """Return paths, NumPy's numbers and any sequence as Python's own types."""
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    if kind == ONE_OR_SEVERAL:
+        kind = list[str] if several else str
     if kind == list[str]:
-        several = isinstance(value, Iterable) and not isinstance(value, str)
         if value is None:
             return []
         return [_plain(item, str) for item in (value if several else [value])]
@@ -85,6 +88,8 @@ def describe(declared: Field[Any]) -> str:
     """Say what a setting takes."""
     if choices := declared.metadata["choices"]:
         return "one of " + ", ".join(choices)
+    if declared.type == ONE_OR_SEVERAL:
+        return "text or a list"
     kind: Any = declared.type
     if isinstance(kind, types.UnionType):
         kind = typing.get_args(kind)[0]

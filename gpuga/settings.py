@@ -28,7 +28,9 @@ class Pheno:
     """Where the status is, and how it is written."""
 
     file: str | None = setting(None, "table of status by sample id, if not in the input")
-    column: str | None = setting(None, "the status column; found by its name if not given")
+    column: str | list[str] | None = setting(
+        None, "the status column, by default found by its name; for search and scan, a list or all"
+    )
     case: str | None = setting(None, "the value that marks a case")
     control: str | None = setting(None, "the value that marks a control")
     type: str = setting(

@@ -16,7 +16,7 @@ from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from gpuga.errors import SettingsError
-from gpuga.schema import CONF, checked, flatten, preset_file, unknown_setting, walk
+from gpuga.schema import CONF, ONE_OR_SEVERAL, checked, flatten, preset_file, unknown_setting, walk
 
 CONFIG_NAME = "gpuga"
 _ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|\[[^\]]*\]|[^,]+)""")
@@ -49,6 +49,12 @@ def _list(texts: list[str]) -> str:
     return f"[{','.join(quoted(item) for text in inner for item in _items(text))}]"
 
 
+def _text(text: str, may_be_list: bool) -> str:
+    if may_be_list and text.startswith("[") and text.endswith("]"):
+        return _list([text])
+    return "null" if text in ("null", "") else quoted(text)
+
+
 def _value(name: str, given: list[str], declared: Field[Any], sweeping: bool) -> str:
     """Quote text, so that paths with spaces, commas or accents need no care; check the rest."""
     values = _items(given[0]) if sweeping and name != "out" else given
@@ -56,8 +62,8 @@ def _value(name: str, given: list[str], declared: Field[Any], sweeping: bool) ->
         return _list(given) if len(given) > 1 else ",".join(_list([each]) for each in values)
     if name == "preset":
         return ",".join(preset_file(each).stem for each in values)
-    if declared.type in (str, str | None):
-        return ",".join("null" if each in ("null", "") else quoted(each) for each in values)
+    if declared.type in (str, str | None, ONE_OR_SEVERAL):
+        return ",".join(_text(each, declared.type == ONE_OR_SEVERAL) for each in values)
     override = OverridesParser.create().parse_override(f"{name}={given[0]}")
     if override.is_sweep_override() and not sweeping:
         raise SettingsError(

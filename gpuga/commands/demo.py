@@ -27,4 +27,4 @@ def demo(settings: Demonstrating) -> SearchReport:
     log.info("Planted %s, which have no effect alone.", " x ".join(made.truth.interactions[0]))
     files: dict[str, Any] = {"input": made.bed or [], "out": folder and folder / "search"}
     searching = build(Searching, asdict(settings) | files)
-    return run_search(None if made.bed else made.cohort, searching, made.truth.markers)
+    return run_search(None if made.bed else made.cohort, searching, planted=made.truth.markers)

@@ -6,6 +6,7 @@ from typing import Any, cast
 from gpuga.commands.arguments import command
 from gpuga.commands.associations import associations
 from gpuga.commands.modelling import model_of_findings
+from gpuga.commands.traits import each_trait
 from gpuga.discovery.listing import Listing, list_sets
 from gpuga.discovery.variants import Backgrounds, ranked_variants
 from gpuga.genotypes import Resident
@@ -15,6 +16,7 @@ from gpuga.prepare.call_quality import usable_variants
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.covariates import read_covariates
 from gpuga.prepare.study import prepare_study
+from gpuga.prepare.traits import Traits, may_be_several
 from gpuga.report.scan import ScanReport
 from gpuga.results import evidence, plotted
 from gpuga.results.exposures import exposure_tables
@@ -30,19 +32,27 @@ from gpuga.validate.self_test import resolve
 
 
 @command(Scanning, "data")
-def scan(settings: Scanning, data: Any = None) -> ScanReport:
+def scan(settings: Scanning, data: Any = None) -> ScanReport | Any:
     """Test every variant and every pair, into the tables `variants` and `pairs`.
 
     With `scan={"order": 3}`, every triple is tested too, into the table `triples`.
 
     `data` is a cohort, or whatever `gpuga.read` takes. The keywords are the settings that
     `gpuga scan --help` lists, nested at the dot: `scan={"statistic": "joint", "top": 100}`.
+    With a list or `all` as `pheno.column`, it returns a mapping of each trait to its result.
     """
+    if may_be_several(settings):
+        return each_trait("scan", run_scan, data, settings)
+    return run_scan(data, settings)
+
+
+def run_scan(data: Any, settings: Scanning, traits: Traits | None = None) -> ScanReport:
+    """Run a scan's stages in order. `traits` are the data, if they are already read."""
     settings = replace(settings, backend=resolve(settings.backend))
     with open_run("scan", settings, input=data) as run:
         if run.earlier_result:
             return cast(ScanReport, run.earlier_result)
-        cohort = read_cohort(data, settings, expendable=True)
+        cohort = traits.cohort(settings) if traits else read_cohort(data, settings, expendable=True)
         notes = Notes(cohort.notes)
         adjusted = read_covariates(cohort, settings, notes, exposures=settings.exposures)
         study = prepare_study(adjusted, settings.covariates, notes, run.runner.checkpoints)

@@ -15,6 +15,7 @@ from gpuga.commands.modelling import (
     held_out_figures,
     modelled_cohort,
 )
+from gpuga.commands.traits import each_trait
 from gpuga.discovery.search import PIPELINES, with_genomes
 from gpuga.discovery.training import Searcher, Training
 from gpuga.discovery.variants import ranked_variants
@@ -25,6 +26,7 @@ from gpuga.notes import Notes
 from gpuga.predictors.learners import TermLearner
 from gpuga.prepare.cohort import read_cohort
 from gpuga.prepare.study import prepare_study
+from gpuga.prepare.traits import Traits, may_be_several
 from gpuga.report.search import SearchReport
 from gpuga.results import evidence, plotted
 from gpuga.results.exposures import exposure_tables
@@ -44,7 +46,7 @@ from gpuga.validate.self_test import resolve
 
 
 @command(Searching, "data")
-def search(settings: Searching, data: Any = None) -> SearchReport:
+def search(settings: Searching, data: Any = None) -> SearchReport | Any:
     """Find the markers that predict a status or trait, and measure how well they do on new people.
 
     `data` is a cohort, or whatever `gpuga.read` takes. The keywords are the settings that
@@ -53,12 +55,20 @@ def search(settings: Searching, data: Any = None) -> SearchReport:
 
     In the result, `findings` say what is associated, `signal` whether that predicts, and
     `held_out` how well. `signal_genome` and `held_out_genome` say the same of all variants.
+    With a list or `all` as `pheno.column`, it returns a mapping of each trait to its result.
     """
+    if may_be_several(settings):
+        return each_trait("search", run_search, data, settings)
     return run_search(data, settings)
 
 
-def run_search(data: Any, settings: Searching, planted: list[str] | None = None) -> SearchReport:
-    """Run a search's stages in order. `planted` are a simulated cohort's true markers."""
+def run_search(
+    data: Any, settings: Searching, traits: Traits | None = None, planted: list[str] | None = None
+) -> SearchReport:
+    """Run a search's stages in order.
+
+    `traits` are the data, if they are already read. `planted` are a simulated cohort's markers.
+    """
     settings = replace(settings, backend=resolve(settings.backend))
     validation, seed = settings.validation, settings.seed
     with open_run("search", settings, input=data) as run:
@@ -66,7 +76,7 @@ def run_search(data: Any, settings: Searching, planted: list[str] | None = None)
             return cast(SearchReport, run.earlier_result)
 
         # 1. Read the cohort, apply quality control, and join the covariates.
-        cohort = read_cohort(data, settings, expendable=True)
+        cohort = traits.cohort(settings) if traits else read_cohort(data, settings, expendable=True)
         notes = Notes(cohort.notes)
         adjusted = modelled_cohort(cohort, settings, notes)
         if settings.ga.min_size > len(adjusted.cohort.variants):

@@ -51,7 +51,8 @@ def _side_columns(settings: Sourcing, samples: Samples) -> dict[str, Texts]:
 
 def request_for(settings: Sourcing) -> Request:
     """Return what `settings` ask of a reader."""
-    roles = [settings.groups, settings.pheno.column, *settings.select.ignore_columns]
+    traits = column if isinstance(column := settings.pheno.column, list) else [column]
+    roles = [settings.groups, *traits, *settings.select.ignore_columns]
     roles += settings.exposures if isinstance(settings, Exposed) else []
     request = Request(table=settings.table, autosomes=settings.autosome_count)
     request.not_genotypes, request.frames = frozenset(filter(None, roles)), _frame_library(settings)

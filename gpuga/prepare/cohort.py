@@ -16,7 +16,7 @@ from gpuga.io.tables import names
 from gpuga.io.tables.cells import is_missing
 from gpuga.io.tables.joining import joined_columns
 from gpuga.io.tables.pedigrees import with_parents_as_controls
-from gpuga.io.tables.status import read_phenotypes
+from gpuga.io.tables.status import PhenotypeTable, read_phenotypes
 from gpuga.io.tables.table import find_column
 from gpuga.io.text import existing
 from gpuga.notes import Count, Notes, Unlogged, abridged, counted, dropped_note, people
@@ -128,11 +128,13 @@ def _passing_samples(genotypes: Genotypes, known: Flags, qc: Qc, notes: Notes) -
     return keep
 
 
-def to_cohort(genotypes: Genotypes, settings: Reading) -> Cohort:
+def to_cohort(
+    genotypes: Genotypes, settings: Reading, table: PhenotypeTable | None = None
+) -> Cohort:
     """Join the status, and drop the people and variants that fail. The calls are used up."""
     genotypes = replace(genotypes, expendable=True)
     notes, label, qc = Notes(genotypes.notes), genotypes.label, settings.qc
-    samples, values, quantitative, column = read_phenotypes(genotypes, settings, notes)
+    samples, values, quantitative, column = read_phenotypes(genotypes, settings, notes, table)
     if not quantitative:
         values = with_parents_as_controls(samples, values, notes)
     # A table may hold the column that pheno.file supplies, and its numbers pass for genotypes.

@@ -70,9 +70,14 @@ def _tree(groups: list[Subgroup], depth: int = 0) -> Any:
     return branches
 
 
+def rendered(template: str, **values: Any) -> str:
+    """Return a template, filled in."""
+    return _templates().get_template(template).render(**values)
+
+
 def notebook_html(verdict: str, summary: dict[str, str]) -> str:
     """Return the verdict and the summary as a fragment of HTML."""
-    return _templates().get_template("summary.html").render(verdict=verdict, summary=summary)
+    return rendered("summary.html", verdict=verdict, summary=summary)
 
 
 def _without_folders(provenance: Provenance) -> Callable[[Any], Any]:

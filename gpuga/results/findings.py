@@ -61,11 +61,16 @@ def described_findings(
         lists["findings" if tested.is_finding else doubt].append(
             _described(study, tester, tested, others)
         )
-    rows = [vars(each) | {"members": each.name} for each in lists["findings"]]
+    return lists, {"findings": finding_table(lists["findings"])}
+
+
+def finding_table(findings: list[Finding]) -> pd.DataFrame:
+    """Return `findings.tsv`."""
+    rows = [vars(each) | {"members": each.name} for each in findings]
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_NUMBERS, float))
     texts = [name for name in _COLUMNS if name not in _NUMBERS]
     table[texts] = table[texts].astype(object).where(table[texts].notna(), "")
-    return lists, {"findings": table}
+    return table
 
 
 def credible_set_table(study: Study, loci: Loci) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from gpuga.progress import log
 from gpuga.work import Checkpoints, State
 
 CHECKPOINT_SECONDS = 5.0
-_OWNER, _LOCK, _CHECKPOINTS = "run.json", ".lock", "checkpoints"
+_OWNER, _LOCK, CHECKPOINTS = "run.json", ".lock", "checkpoints"
 
 
 def _digest(key: str, state: State) -> str:
@@ -129,7 +129,7 @@ def claimed(folder: Path, identity: dict[str, Any], outputs: list[str]) -> Itera
     """Hold `folder` for the run with this identity, which will write these outputs there."""
     created = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     if not holds_run(folder, identity):
-        refuse_to_overwrite(folder, [*outputs, _CHECKPOINTS])
+        refuse_to_overwrite(folder, [*outputs, CHECKPOINTS])
     with _locked(folder):
         if resumed := holds_run(folder, identity):
             files = [name for name in outputs if not (folder / name).is_dir()]
@@ -137,7 +137,7 @@ def claimed(folder: Path, identity: dict[str, Any], outputs: list[str]) -> Itera
         else:
             with replacing(folder / _OWNER, scratch=True) as stream:
                 stream.write(json.dumps(identity, indent=2).encode())
-        checkpoints = FileCheckpoints(folder / _CHECKPOINTS / __version__)
+        checkpoints = FileCheckpoints(folder / CHECKPOINTS / __version__)
         if checkpoints.folder.exists():
             log.info("Resuming the unfinished run in %s.", folder)
 

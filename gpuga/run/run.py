@@ -89,15 +89,20 @@ class Run:
         return result
 
 
-@contextmanager
-def open_run(verb: str, settings: Any, **given: Any) -> Iterator[Run]:
-    """Hold a run's folder, threads and workers. `given` are the objects that stand in for files."""
+def checked_run(verb: str, settings: Any, given: dict[str, Any]) -> Run:
+    """Identify a run, after refusing an input that is not there or cannot fit."""
     given = {name: value for name, value in given.items() if value is not None}
     if "input" not in given:
         locate_all(settings.input, settings.sample_file)
         if isinstance(settings, Reading):  # a prediction reads only its model's variants
             check_input_fits(settings)
-    run, checkpoints = Run(verb, settings, given), Checkpoints()
+    return Run(verb, settings, given)
+
+
+@contextmanager
+def open_run(verb: str, settings: Any, **given: Any) -> Iterator[Run]:
+    """Hold a run's folder, threads and workers. `given` are the objects that stand in for files."""
+    run, checkpoints = checked_run(verb, settings, given), Checkpoints()
     identity = run.identity.fields
     with ExitStack() as stack:
         if run.folder and holds_run(run.folder, identity) and (run.folder / RESULT_FILE).exists():

@@ -41,6 +41,8 @@ class NoStatusError(InputError):
 
 def status_column(columns: dict[str, Texts], pheno: Pheno, label: str) -> str:
     """Return the name of the column that holds the status."""
+    if isinstance(pheno.column, list):
+        raise SettingsError("Only search and scan take a list as pheno.column. Name one column.")
     if pheno.column is not None:
         return find_column(pheno.column, list(columns), "pheno.column", label)
     found = [name for name in columns if names.heading_key(name) in names.STATUS]
@@ -207,8 +209,17 @@ class Phenotypes(NamedTuple):
     column: str
 
 
-def read_phenotypes(genotypes: Genotypes, settings: Sourcing, notes: Notes) -> Phenotypes:
-    """Find the status or trait, in the input or in `pheno.file`."""
+class PhenotypeTable(NamedTuple):
+    """The columns that can hold a status or a trait, in the order of an input's people."""
+
+    columns: dict[str, Texts]
+    label: str
+    from_plink: bool
+    nines: str  # see `read_trait`
+
+
+def phenotype_table(genotypes: Genotypes, settings: Sourcing, notes: Notes) -> PhenotypeTable:
+    """Read `pheno.file`, or else take the input's own columns."""
     samples, pheno, from_plink = genotypes.samples, settings.pheno, genotypes.from_plink
     columns, label, nines = samples.columns, genotypes.label, "unexpected"
     if pheno.file:
@@ -218,6 +229,15 @@ def read_phenotypes(genotypes: Genotypes, settings: Sourcing, notes: Notes) -> P
         from_plink = path.suffix.lower() in SAMPLE_FILES
         if path.suffix.lower().startswith(".phe") or "fid" in map(names.key, columns):
             nines = "maybe missing"
+    return PhenotypeTable(columns, label, from_plink, nines)
+
+
+def read_phenotypes(
+    genotypes: Genotypes, settings: Sourcing, notes: Notes, table: PhenotypeTable | None = None
+) -> Phenotypes:
+    """Find the status or trait, in a `table` that is already read, the input or `pheno.file`."""
+    samples, pheno = genotypes.samples, settings.pheno
+    columns, label, from_plink, nines = table or phenotype_table(genotypes, settings, notes)
     name = status_column(columns, pheno, label)
     cells, where = without_codes(columns[name], pheno.missing), f"column {name} of {label}"
     if quantitative := _is_quantitative(cells, name, pheno):
