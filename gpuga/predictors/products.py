@@ -62,8 +62,8 @@ def fit_products(
         scores += columns.T @ residuals[people]
         sizes[people] = (columns**2).sum(axis=1)
     # The noise that counts is that of the people whose products are large.
-    noise = np.average(residuals**2, weights=sizes + 1e-300) * fitted.inside.sum()
-    noise = max(noise, residuals @ residuals)
+    weighed = np.average(residuals**2, weights=sizes + 1e-300) * fitted.inside.sum()
+    noise = max(float(weighed), float(residuals @ residuals))
     values, turned = np.linalg.eigh(gram - shared @ shared.T)
     if not (held := values > 1e-5 * values[-1]).any() or values[-1] <= 0:
         return None

@@ -15,7 +15,7 @@ from gpuga.stats.genome import Genome
 from gpuga.stats.weighing import Rows, Weighing
 
 STATE_ROWS = 5
-BLOCK = 256
+BLOCK, _ROOM = 256, 32
 
 
 class BlockSweep:
@@ -25,7 +25,8 @@ class BlockSweep:
         self.genome, self.weighings = genome, weighings
         self.blocks = [slice(at, at + BLOCK) for at in range(0, len(genome), BLOCK)]
         self.scales = [np.ascontiguousarray(scales[:, block]) for block in self.blocks]
-        self.width = max(each.basis.shape[1] for each in weighings)
+        # Room in steps keeps one fit's rounding from depending on the others' covariates.
+        self.width = _ROOM * -(-max(each.basis.shape[1] for each in weighings) // _ROOM)
         self.grams, self.along = zip(*map(self._cross_products, self.blocks), strict=True)
         self.variances = np.array([each.deviations**2 for each in weighings])
         self.grouped = [(at, each) for at, each in enumerate(weighings) if each.correlation]

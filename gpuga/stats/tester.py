@@ -187,13 +187,13 @@ class Tester:
 
     def on_other_scales(self, term: Term, others: Sequence[Term]) -> list[Test]:
         """Test an interaction on each further scale on which the loci may add up."""
-        if (loci := _loci_of(others)) not in self._rescaled:
+        joint = [each for each in others if each.order > 1]
+        mains = _loci_of([*others, *(main for each in (*joint, term) for main in each.main_effects())])
+        if mains not in self._rescaled:
             # A trait's ranks have the same transforms as it has, but a pile's sides do not.
-            null, own = self.null, self.null.scales[-1]
-            start = null if null.outcome.binary else own
-            rescaled = other_scales(self.fit(start, loci)) if loci else []
-            self._rescaled[loci] = [start.with_genome(each) for each in rescaled]
-            self._rescaled[loci] += [self._with_loci(each, loci) for each in null.scales[1:]]
-        mains = term.main_effects()
-        models = [self._beside(each, others, mains) for each in self._rescaled[loci]]
+            start = self.null if self.null.outcome.binary else self.null.scales[-1]
+            rescaled = other_scales(self.fit(start, mains)) if _loci_of(others) else []
+            self._rescaled[mains] = [start.with_genome(each) for each in rescaled]
+        models = [self.fit(each, joint) for each in self._rescaled[mains]]
+        models += [self.beyond(each, term, others) for each in self.null.scales[1:]]
         return [self._added_to(each, term) for each in models]

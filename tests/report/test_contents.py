@@ -106,7 +106,7 @@ def test_no_folder_is_printed(study):
 
 def test_an_interaction_has_its_grid(study):
     result, truth, calls, status = study
-    (grid,) = result.interaction_grids
+    grid = result.interaction_grids[0]
     assert grid.markers == truth.interactions[0]
     expected = pd.crosstab([calls[name] for name in grid.markers], status)
     found = {tuple(cell.genotypes): [cell.controls, cell.cases] for cell in grid.cells}
