@@ -14,7 +14,7 @@ from gpuga.io.request import Request
 
 QUICK = {
     "backend": "cpu",
-    "ga": {"population": 60, "patience": 5},
+    "ga": {"population": 60, "patience": 5, "max_sets": 1e5},
     "validation": {"folds": 5, "baselines": False},
     "scan": {"max_work": 2e10},
 }
@@ -22,6 +22,7 @@ QUICK_WORDS = [
     "backend=cpu",
     "ga.population=60",
     "ga.patience=5",
+    "ga.max_sets=1e5",
     "validation.folds=5",
     "validation.baselines=false",
     "scan.max_work=2e10",

@@ -64,7 +64,10 @@ def fit_products(
     # The noise that counts is that of the people whose products are large.
     weighed = np.average(residuals**2, weights=sizes + 1e-300) * fitted.inside.sum()
     noise = max(float(weighed), float(residuals @ residuals))
-    values, turned = np.linalg.eigh(gram - shared @ shared.T)
+    gram -= shared @ shared.T
+    if scores @ scores * fitted.freedom / noise <= gram.trace():
+        return None  # the likelihood falls from the start, which spares the eigenvalues
+    values, turned = np.linalg.eigh(gram)
     if not (held := values > 1e-5 * values[-1]).any() or values[-1] <= 0:
         return None
     values, turned = values[held], turned[:, held]

@@ -49,8 +49,7 @@ class Report(Result, ABC):
     def _repr_html_(self) -> str:
         return page.notebook_html(self.verdict(), self.summary())
 
-    def write(self, folder: Path) -> Path:
-        """See `Result.write`."""
+    def _write_report(self, folder: Path) -> None:
         if self.sections:
             with progress.stage("Writing the report"):
                 plots = page.write_plots(self, self.plots, folder / "plots")
@@ -58,4 +57,3 @@ class Report(Result, ABC):
                     self.verdict(), self.statements(), self.summary(), self.methods()
                 )
                 page.write_page(self, words, self.sections, plots, folder / "report.html")
-        return super().write(folder)

@@ -138,6 +138,9 @@ class Result:
         refuse_to_overwrite(folder, ["report.html"], but_own=True)
         return self.write(folder)
 
+    def _write_report(self, folder: Path) -> None:
+        """Write the page and its plots, if this kind of result has any."""
+
     def write(self, folder: Path) -> Path:
         """Do what `save` does, in a folder that the caller knows to be this result's."""
         with progress.stage("Writing the results"):
@@ -147,6 +150,7 @@ class Result:
                 files.write_json(folder / "model.json", self.model, private=bool(self.model.svm))
             if self.genome is not None:
                 files.write_json(folder / GENOME_FILE, self.genome, private=True, indent=-1)
+        self._write_report(folder)
         # This file marks the run as finished, so it comes last.
         files.write_json(folder / RESULT_FILE, self.to_dict())
         self.folder = folder

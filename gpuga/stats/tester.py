@@ -188,7 +188,9 @@ class Tester:
     def on_other_scales(self, term: Term, others: Sequence[Term]) -> list[Test]:
         """Test an interaction on each further scale on which the loci may add up."""
         joint = [each for each in others if each.order > 1]
-        mains = _loci_of([*others, *(main for each in (*joint, term) for main in each.main_effects())])
+        mains = _loci_of(
+            [*others, *(main for each in (*joint, term) for main in each.main_effects())]
+        )
         if mains not in self._rescaled:
             # A trait's ranks have the same transforms as it has, but a pile's sides do not.
             start = self.null if self.null.outcome.binary else self.null.scales[-1]

@@ -28,7 +28,7 @@ from tests.helpers import findings
 
 SEARCH = {
     "backend": "cpu",
-    "ga": {"population": 40, "patience": 4},
+    "ga": {"population": 40, "patience": 4, "max_sets": 1e4},
     "validation": {"folds": 3, "outer_folds": 3, "permutations": 6, "baselines": False},
 }
 IN_SMALL_STEPS = """
