@@ -11,8 +11,10 @@ import gpuga
 from benchmarks.common import DATA, options, random_cohort, report, share
 from benchmarks.ifga_peers import undirected_problem
 from gpuga.discovery import search
+from gpuga.discovery.growth import Growth
 from gpuga.discovery.larger_sets import larger_sets
 from gpuga.ifga.evolution import evolve
+from gpuga.ifga.proposals import Proposal
 
 ONCE = {"backend": "cpu", "threads": 1, "validation": {"outer_folds": 0}}
 NULLS = {"default": (600, 100), "deep": (600, 25)}
@@ -32,22 +34,37 @@ def false_interactions(preset, seeds):
     return row | {"any interaction": share(alarms, len(seeds)), "of four or more": larger}
 
 
+def by_random_mutation(searcher, starts):
+    """Propose the best set of each size, and each of those less one member."""
+    problems, proposals = list(map(undirected_problem, starts)), []
+    for state in evolve(searcher.genotypes, problems, searcher.settings, searcher.runner).values():
+        sets = state.champions()
+        sets += [each[:at] + each[at + 1 :] for each in sets for at in range(len(each))]
+        proposals.append(Proposal(sets, state.history, 0))
+    return proposals
+
+
 def seconds(name, data, **settings):
-    row = {"cohort": name}
+    """Time whole searches, and in them the proposer with the tests of what it proposes."""
+    row, add_interactions = {"cohort": name}, Growth.add_interactions
+    for label, proposer in ("random", by_random_mutation), ("directed", larger_sets):
+        marks = [time.process_time()]
 
-    def both(searcher, starts):
-        began = time.process_time()
-        problems = list(map(undirected_problem, starts))
-        evolve(searcher.genotypes, problems, searcher.settings, searcher.runner)
-        between = time.process_time()
-        proposals = larger_sets(searcher, starts)
-        row.update({"random mutation": between - began, "directed": time.process_time() - between})
-        return proposals
+        def proposing(*arguments, proposer=proposer, marks=marks):
+            marks[1:] = [time.process_time()]
+            return proposer(*arguments)
 
-    began = time.process_time()
-    with mock.patch.object(search, "larger_sets", both):
-        gpuga.search(data, **ONCE, **settings)
-    return row | {"whole search": time.process_time() - began - row["random mutation"]}
+        def adding(*arguments, marks=marks):
+            add_interactions(*arguments)
+            marks.append(time.process_time())
+
+        with (
+            mock.patch.object(search, "larger_sets", proposing),
+            mock.patch.object(Growth, "add_interactions", adding),
+        ):
+            gpuga.search(data, **ONCE, **settings)
+        row |= {label: marks[2] - marks[1], f"{label}, whole": time.process_time() - marks[0]}
+    return row
 
 
 def times():

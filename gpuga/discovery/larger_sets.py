@@ -18,8 +18,8 @@ from gpuga.stats.null_model import NullModel
 from gpuga.stats.split import Split
 from gpuga.stats.terms import Term
 
-_LEAST_PARENTS = 2000
-"""The pool is cut so that the budget affords so many parents: enough for the seeds to grow."""
+_LEAST_PARENTS = 5000
+"""The pool is cut so that the budget affords so many parents, of which seeds take hundreds."""
 _POOL_CALLS = 2**31
 """It is also cut to so many calls, which take half a byte each."""
 _PAIRED_LOCI = 10
