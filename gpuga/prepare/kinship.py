@@ -8,7 +8,7 @@ from gpuga.arrays import Floats, Indices, numbered
 from gpuga.genotypes import Calls, Kinship
 
 _LEAST_FOR_KINSHIP = 100
-_SECOND_DEGREE, _SIBLINGS, _DUPLICATE = 2**-3.5, 2**-2, 2**-1.5
+_SECOND_DEGREE, _FIRST_DEGREE, _SIBLINGS, _DUPLICATE = 2**-3.5, 2**-2.5, 2**-2, 2**-1.5
 _MOST_RELATIVES = 8
 
 
@@ -49,6 +49,7 @@ def with_relatives(
         # In an inbred cohort distant kin chain everyone together, and no folds could be drawn.
         largest, declared = (int(np.bincount(each).max()) for each in (merged, families))
         if largest <= max(samples / 20, 2 * declared, 12):
-            return merged, least, least > first
+            chained = merged.max() < families.max() / 2 and least > _FIRST_DEGREE
+            return merged, least, bool(least > first or chained)
         least *= 1.25
     return families, None, least > first

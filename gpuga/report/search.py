@@ -101,7 +101,14 @@ class SearchReport(Report, SearchResult):
                     paragraph.append(
                         f"A scan of {methods.coverage(order, scan)} proposed interactions."
                     )
-        if self.history:
+        directed = self.terms is not None and "ga.max_sets" in settings
+        if self.history and directed:
+            paragraph.append(
+                f"A genetic algorithm with directed mutation tried up to "
+                f"{settings['ga.max_sets']:.2g} further sets of up to {settings['terms.max_order']} "
+                f"members on what those terms left, and chose among them by {methods.svm(settings)}."
+            )
+        elif self.history:
             purpose = (
                 "" if self.terms is None else " what those terms left unexplained, for further"
             )
@@ -111,7 +118,7 @@ class SearchReport(Report, SearchResult):
                 f"variants, scored by the {settings['ga.metric'].replace('_', ' ')} of "
                 f"{methods.svm(settings)}{charge}."
             )
-        if self.history and settings.get("ga.racing"):
+        if self.history and not directed and settings.get("ga.racing"):
             paragraph.append(
                 "A set could be dropped after the first folds if it was far behind the best."
             )
