@@ -104,9 +104,9 @@ class SearchReport(Report, SearchResult):
         directed = self.terms is not None and "ga.max_sets" in settings
         if self.history and directed:
             paragraph.append(
-                f"A genetic algorithm with directed mutation tried up to "
-                f"{settings['ga.max_sets']:.2g} further sets of up to {settings['terms.max_order']} "
-                f"members on what those terms left, and chose among them by {methods.svm(settings)}."
+                f"A genetic algorithm with directed mutation tried {settings['ga.max_sets']:.2g} "
+                f"further sets at most, of up to {settings['terms.max_order']} members, on what "
+                f"those terms left. It chose among them by {methods.svm(settings)}."
             )
         elif self.history:
             purpose = (
