@@ -77,7 +77,7 @@ def _listed(
     statistics = refit_sets(features, tests.null, members, statistic)
     freedom = degrees_of_freedom(statistic, features.shares[members])
     log_p = log_tail(statistics, freedom)
-    order = np.lexsort((*members.T[::-1], -statistics, log_p))
+    order = np.lexsort((*members.T[::-1], -statistics))
     members, statistics, freedom = members[order], statistics[order], freedom[order]
     numbers, passing = np.zeros(len(members), np.int64), log_p[order] < np.log(threshold)
     numbers[passing] = clumps(features, members[passing])

@@ -124,7 +124,7 @@ class Tiers:
         """Return the threshold for the table of a set that holds no locus or exposure."""
         part = (_PAIR_FORMS[ALL] if order == 2 else _LARGER_FORMS)[TABLE]
         one_form = order == 2 and self.two_levels.all()
-        return self.for_each.get(order, {ALL: ALPHA})[ALL] * (1 if one_form else part)
+        return float(self.for_each.get(order, {ALL: ALPHA})[ALL] * (1 if one_form else part))
 
     def on_other_scales(self, term: Term) -> float:
         """Return the logarithm of what a significant term must also pass on every other scale.

@@ -17,7 +17,7 @@ import pytest
 from packaging.requirements import Requirement
 
 import gpuga
-from gpuga.ifga import evolution
+from gpuga.ifga import evolution, proposals
 from gpuga.run import cluster, folder
 from gpuga.scans import exhaustive
 from gpuga.schema import flatten
@@ -140,7 +140,7 @@ def _entries(root):
 def test_changes_and_second_processes_are_refused(tmp_path, monkeypatch):
     bed, out = gpuga.simulate(samples=100, variants=20, out=tmp_path).bed, tmp_path / "run"
     with monkeypatch.context() as patch:
-        patch.setattr(evolution, "_advance", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(proposals, "_run_island", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             gpuga.search(bed, **SEARCH, out=out)
     with pytest.raises(gpuga.OutputError, match=r"svm\.C was 1\.0 and is 2\.0"):

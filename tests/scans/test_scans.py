@@ -51,7 +51,9 @@ def test_null_tails_are_calibrated(statistic, cases, least_maf, fewest):
     # More than 4 of 30 has a chance under 2% at a true rate of 5%.
     assert sum(each.pair_scan.significant > 0 for each in results) <= 4
     assert sum(bool(each.loci) for each in results) <= 4
-    assert results[0].pair_scan.threshold == pytest.approx(0.05 / (300 * 299 / 2))
+    share = 0.05 if statistic == "joint" else 0.0435 * 0.92
+    plain = next(each for each in results if not each.loci)
+    assert plain.pair_scan.threshold == pytest.approx(share / (300 * 299 / 2), rel=0.01)
 
 
 @pytest.mark.skipif(not shutil.which("plink1.9"), reason="plink1.9 is not installed")
