@@ -14,6 +14,7 @@ from gpuga.io.tables.status import read_phenotypes
 from gpuga.notes import Notes, Unlogged, abridged, counted, people
 from gpuga.prepare.coding import is_rescaled, is_shifted
 from gpuga.prepare.cohort import declared_families
+from gpuga.prepare.flanking import from_flanking_markers
 from gpuga.prepare.harmonisation import Panel, harmonise, read_panel
 from gpuga.progress import log
 from gpuga.report.predict import PredictReport
@@ -209,6 +210,8 @@ def _by_genome(
         notes.add(f"{text} Its scores need half of both, and are left empty.")
         return None, found.weights
     notes.add(text + " The others count as their means in training." * (found.variants < 1))
+    if genotypes.genetic_map and len(calls.gaps.people):
+        calls = from_flanking_markers(calls, genome.panel().variants) or calls
     return genome_scores(stored, genome, calls, inputs.levels, inputs.values), found.weights
 
 

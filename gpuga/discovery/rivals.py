@@ -62,7 +62,7 @@ def are_linked(study: Study, null: NullModel, members: Sequence[int]) -> bool:
     for pair in itertools.combinations((each for each in members if each < len(features)), 2):
         near = _neighbours(study, pair) if len(set(chromosomes[list(pair)])) == 1 else pair
         rows = np.r_[pair, near]
-        adjusted = null.adjusted(features.calls(rows).T.astype(np.float32))
+        adjusted = null.adjusted(features.dosages(rows).T.astype(np.float32))
         adjusted /= np.linalg.norm(adjusted, axis=1, keepdims=True).clip(1e-6)
         r2 = ((adjusted[:2] @ adjusted.T) ** 2).min(axis=0).max()
         if r2 > CORRELATED_R2 and features.correlated(r2 * null.inside.mean()):

@@ -5,6 +5,7 @@ Other packages import from here, and from none of the modules within.
 
 from gpuga.genotypes.building import CallsBuilder
 from gpuga.genotypes.calls import Calls
+from gpuga.genotypes.expected import Expected
 from gpuga.genotypes.features import (
     EVERYWHERE,
     MANY_COPIES,
@@ -33,6 +34,7 @@ __all__ = [
     "WINDOW",
     "Calls",
     "CallsBuilder",
+    "Expected",
     "Features",
     "Gaps",
     "GeneMap",

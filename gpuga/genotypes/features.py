@@ -1,5 +1,6 @@
 """Features: what a marker set may hold, and the linkage disequilibrium between them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Self
@@ -70,9 +71,30 @@ class Features(Calls):
         """The variance of each variant's allele count."""
         return (self.shares[:, 1] + 4 * self.shares[:, 2] - self.means**2).clip(0)
 
+    @cached_property
+    def information(self) -> Floats:
+        """The share of each variant's true variance that its `dosages` have."""
+        return np.ones(len(self))
+
     def calls(self, markers: Any) -> NDArray[np.uint8]:
         """Return (samples, markers) allele counts."""
         return allele_counts(self.planes[markers], self.samples).T
+
+    def dosages(self, markers: Any) -> NDArray[Any]:
+        """Return the (samples, markers) allele counts that the products take."""
+        return self.calls(markers)
+
+    def indicators(self, rows: Any) -> NDArray[Any]:
+        """Return [variant, (heterozygous, homozygous), sample] ones and zeros, or chances."""
+        return np.asarray(self.calls(rows).T[:, None] == [[1], [2]])
+
+    def indicator_products(self, weights: Floats, sums: Floats, rows: Indices) -> Floats:
+        """Return the weighted 2 x 2 products of those, given the weights' `genotype_sums`."""
+        return sums[:, :, None] * np.eye(2)
+
+    def by_cell(self, members: Sequence[int], values: Floats) -> Floats:
+        """Return each person's row of [cell, column] values, by their genotypes at a set."""
+        return np.asarray(values[self.cells(np.array([members]))[0]])
 
     @cached_property
     def planes_on_gpu(self) -> Array:

@@ -67,6 +67,7 @@ class Genotypes:
         label: what messages call the input.
         from_plink: whether PLINK's codes apply, by which a status of 0 beside 1 and 2 is missing.
         autosomes: how many of the numbered chromosomes are autosomes, if not all.
+        genetic_map: whether the positions were made from centimorgans.
         notes: what reading and quality control did.
         filters: the `select.*` and `qc.*` settings that were in force, by their dotted names.
         whole_file: if variants were selected, a sample of all the input's, to measure ancestry.
@@ -85,6 +86,7 @@ class Genotypes:
     whole_file: "Genotypes | None" = None
     genes: GeneMap | None = None
     expendable: bool = False
+    genetic_map: bool = False
 
     def __repr__(self) -> str:
         return f"<Genotypes: {len(self.samples):,} people, {len(self.variants):,} variants>"

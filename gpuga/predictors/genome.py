@@ -77,7 +77,7 @@ class GenomePredictor:
         }
         terms = Predictor(tester, null, penalties, known - known.mean())
         if products := fit_products(genome.features, rows, effects, terms.fitted, kept):
-            by_pairs = products.of(genome.features.calls(products.rows))
+            by_pairs = products.of(genome.features.dosages(products.rows))
             terms = replace(terms, known=terms.known + by_pairs)
 
         # Ancestry adds what the effects imply of it, and then what that leaves unexplained.

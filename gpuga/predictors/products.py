@@ -47,7 +47,7 @@ def fit_products(
     deviations = np.sqrt(features.variances[rows])
     best = np.argsort(-abs(effects) * deviations, kind="stable")[:_LEADING]
     rows, weights = rows[best], np.sqrt(abs(effects[best]) / deviations[best])
-    centred = ((features.calls(rows) - features.means[rows]) * weights).astype(np.float32)
+    centred = ((features.dosages(rows) - features.means[rows]) * weights).astype(np.float32)
     vectors = np.linalg.eigh(centred.T @ centred)[1][:, -_AXES:]
     along, (first, second) = centred @ vectors, np.triu_indices(vectors.shape[1])
     twice = np.where(first == second, 1, np.sqrt(2)).astype(np.float32)

@@ -172,6 +172,7 @@ def to_cohort(
         notes=tuple(notes),
         filters=genotypes.filters | flatten({"qc": asdict(qc)}),
         genes=genotypes.genes,
+        genetic_map=genotypes.genetic_map,
         whole_file=whole_file,
     )
 

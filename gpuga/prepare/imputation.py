@@ -14,6 +14,7 @@ from gpuga.genotypes import (
     EVERYWHERE,
     WINDOW,
     Calls,
+    Features,
     ImputationRules,
     Variants,
     neighbours,
@@ -39,8 +40,12 @@ class Imputation:
         variants: Variants,
         overwrite: bool = False,
         checkpoints: Checkpoints | None = None,
+        filled: Features | None = None,
     ) -> None:
-        """Fill a copy of the calls or, to hold them only once, `overwrite` them."""
+        """Fill a copy of the calls or, to hold them only once, `overwrite` them.
+
+        If they are already `filled`, as a cross's are by its map, only rules for others are made.
+        """
         self.gaps, self._samples = calls.gaps, calls.samples
         self._modes = calls.totals().argmax(axis=1)
         self._order = variants.genome_order()
@@ -49,8 +54,10 @@ class Imputation:
         self._gappy = np.flatnonzero(self.gaps.counts)
         self.had_missing_calls = bool(len(self._gappy))
         self._known: list[ImputationRules] = []
-        self.features = with_modes(calls, self._modes, overwrite)
-        if self.had_missing_calls:
+        self.features = with_modes(calls, self._modes, overwrite) if filled is None else filled
+        if filled is not None:
+            self._gappy = self._gappy[:0]
+        elif self.had_missing_calls:
             with progress.stage("Filling missing calls") as update:
                 self._fill(checkpoints or Checkpoints(), update)
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from gpuga import progress
 from gpuga.arrays import Flags, Floats, Indices, Texts
-from gpuga.genotypes import NEAR_DUPLICATE_R2, Features, Variants, as_called
+from gpuga.genotypes import NEAR_DUPLICATE_R2, Expected, Features, Variants, as_called
 from gpuga.notes import Notes
 from gpuga.prepare import ancestry
 from gpuga.prepare.components import STANDS_OUT, Components
+from gpuga.prepare.flanking import from_flanking_markers
 from gpuga.prepare.imputation import Imputation
 from gpuga.prepare.structure import find_structure
 from gpuga.settings import Covariates
@@ -103,7 +104,7 @@ class Study:
         if not self.exposures:
             return self.features
         levels = Features.of(np.array(list(self.confounders.exposures.values())))
-        return Features.joined([self.features, levels])
+        return self.features.joined([self.features, levels])
 
     @cached_property
     def sites(self) -> Variants:
@@ -124,6 +125,11 @@ class Study:
     def exposure_values(self, member: int) -> Floats:
         """Return an exposure's amounts, or else its levels as numbers."""
         return self.amounts.get(member, self.members.calls([member])[:, 0].astype(np.float64))
+
+    @property
+    def by_map(self) -> bool:
+        """Whether the cohort is a cross, whose missing calls have their expected values."""
+        return isinstance(self.features, Expected)
 
     @property
     def trio_count(self) -> int:
@@ -147,7 +153,10 @@ class Study:
         if self.by_transmission:
             own = self.transmissions.among(null, self.cohort.response)
             return TrioTester(self.members, null, self.amounts, own)
-        return Tester(self.members, null, self.amounts, self.cohort.calls)
+        calls = (
+            self.features.confident if isinstance(self.features, Expected) else self.cohort.calls
+        )
+        return Tester(self.members, null, self.amounts, calls)
 
     def for_members(self, flags: Flags) -> Flags:
         """Extend the variants' flags with a true one for each exposure."""
@@ -184,12 +193,15 @@ def prepare_study(
     """Impute missing calls, and add undeclared relatives and ancestry to the confounders."""
     cohort, confounders, columns, included, _, trios = adjusted
     checkpoints = checkpoints or Checkpoints()
-    imputation = Imputation(cohort.calls, cohort.variants, cohort.expendable, checkpoints)
-    if cohort.expendable:
+    by_map = None
+    if cohort.genetic_map and len(cohort.calls.gaps.people):
+        by_map = from_flanking_markers(cohort.calls, cohort.variants)
+    imputation = Imputation(cohort.calls, cohort.variants, cohort.expendable, checkpoints, by_map)
+    if cohort.expendable and by_map is None:
         calls = as_called(imputation.features, cohort.calls)
         cohort = replace(cohort, calls=calls, expendable=False)
     genome, features = cohort.whole_file or cohort, imputation.features
-    dosages = zip(cohort.variants.ids[included], 1.0 * features.calls(included).T, strict=True)
+    dosages = zip(cohort.variants.ids[included], 1.0 * features.dosages(included).T, strict=True)
     confounders = replace(confounders, included=dict(dosages))
     whole = features, genome.variants
     study = Study(cohort, imputation, features, confounders, whole)

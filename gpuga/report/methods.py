@@ -124,6 +124,8 @@ def _missing_calls(data: Data, settings: dict[str, Any]) -> list[str]:
         "Any missing calls were filled by regression on correlated variants, without regard to "
         f"{data.outcome}."
     ]
+    if data.by_map:
+        said = ["Missing calls had their expected values, given the flanking markers and the map."]
     if p := settings.get("covariates.missingness_p"):
         said.append(
             f"Variants whose missingness{' or imputation quality' * data.imputed} was associated "

@@ -62,6 +62,7 @@ def describe_data(study: Study, null: NullModel, variants: int) -> records.Data:
         relatives_apart=study.relatives_apart,
         piled=is_piled(null),
         sex_linked=len(study.cohort.sex_linked),
+        by_map=study.by_map,
         trios=study.trio_count,
         by_transmission=study.by_transmission,
     )
@@ -96,7 +97,11 @@ def sites(study: Study, tests: SingleTests, rows: Any) -> list[records.Site]:
 
 def note_imputation(study: Study, notes: Notes) -> None:
     """Say how missing calls were imputed, if there were any."""
-    if study.imputation.had_missing_calls:
+    if study.by_map:
+        notes.add(
+            "Missing calls have their expected values, given the flanking markers and the map."
+        )
+    elif study.imputation.had_missing_calls:
         notes.add("Missing calls are filled from correlated variants, or else with the mode.")
 
 

@@ -42,6 +42,7 @@ class Data:
     relatives_apart: bool = False  # whether close relatives were too many to keep in one group
     trios: int = 0  # the cases whose parents are both in the cohort
     by_transmission: bool = False  # whether those trios decided the loci, and gave their effects
+    by_map: bool = False  # whether a cross's missing calls were filled from the flanking markers
     sex_linked: int = 0  # the variants on X, or on Y or MT
 
     @property

@@ -130,7 +130,7 @@ def term_model(
 ) -> tuple[TermModel, float]:
     """Return the stored form of a predictor, and the factor on any part that it takes as known."""
     designs = [coding.design(values) for coding, values in study.columns.items()]
-    forced = np.hstack([study.features.calls(study.included), *designs])
+    forced = np.hstack([study.features.dosages(study.included), *designs])
     tables, by_amount, coefficients, scale = predictor.for_new_people(forced)
     widths = np.cumsum([1, len(study.included), *(each.shape[1] for each in designs)])
     (intercept,), slopes, *by_column = np.split(coefficients, widths[:-1])

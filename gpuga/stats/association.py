@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from gpuga.arrays import Flags, Floats, Indices, blocks
-from gpuga.genotypes import Calls, Features
+from gpuga.genotypes import Calls, Expected, Features
 from gpuga.stats.exact_fits import exact_fits
+from gpuga.stats.expected_fits import expected_fits
 from gpuga.stats.mixed_model import WORTH_CHECKING, MixedModel
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import ADDITIVE, CODINGS, Statistics, inflation, log_tail
@@ -90,7 +91,9 @@ def _mixed_fits(model: MixedModel, features: Features, rows: Indices, coding: Fl
     strong = np.flatnonzero(figures.genotypic > WORTH_CHECKING)
     if model.outcome.binary and len(strong):
         scored = model.plain.scores(features, rows[strong]).tested(coding)
-        fitted = exact_fits(model.plain, features, rows[strong], coding)
+        fitted = _refit(
+            replace(model.plain, background=None), features, features, rows[strong], coding
+        )
         for mixed, score, ratio in zip(figures[:3], scored[:3], fitted[:3], strict=True):
             overstated = ((score + 1) / (ratio + 1)).clip(1)
             mixed[strong] /= overstated
@@ -106,6 +109,8 @@ def _refit(
         if isinstance(model, MixedModel):
             for some in (places[each] for each in blocks(len(places), 8 * features.samples)):
                 figures.put(some, _mixed_fits(model, features, rows[some], coding))
+        elif isinstance(features, Expected):
+            figures.put(places, expected_fits(model, features, rows[places], coding))
         else:
             figures.put(places, exact_fits(model, calls, rows[places], coding))
     return figures

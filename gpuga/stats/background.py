@@ -113,7 +113,7 @@ class GenomeBackground:
         null, genome = self._null, self.genome
         left_out = [frozenset([each]) for each in set(self.segment_of.tolist())]
         places = np.linspace(0, len(genome) - 1, _PROBES).astype(int)
-        probes = null.adjusted(genome.features.calls(genome.rows[places]).T.astype(np.float64))
+        probes = null.adjusted(genome.features.dosages(genome.rows[places]).T.astype(np.float64))
         probes /= np.linalg.norm(probes, axis=1, keepdims=True).clip(1e-6)
         own = [frozenset([each]) for each in self.own_segments[places].tolist()]
         rows = np.vstack([np.tile(null.standardised, (len(left_out), 1)), probes])

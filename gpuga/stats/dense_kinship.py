@@ -18,7 +18,7 @@ def kinship_matrix(genome: Genome, weighing: Weighing, variances: Rows) -> Rows:
     inside, places = weighing.null.inside, np.flatnonzero(variances)
     matrix = np.zeros((inside.sum(),) * 2, np.float32)
     for block in blocks(len(places), len(inside)):
-        calls = genome.features.calls(genome.rows[places[block]]).T
+        calls = genome.features.dosages(genome.rows[places[block]]).T
         scaled = calls * np.sqrt(variances[places[block], None], dtype=np.float32)
         mapped = weighing.forward(scaled).compress(inside, axis=1)
         matrix += mapped.T @ mapped

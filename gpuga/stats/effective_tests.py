@@ -49,7 +49,7 @@ def independent_shares(
         covariances = null.scores_of(null.residuals, features, rows).covariances
         lengths = np.sqrt((covariances @ ADDITIVE @ ADDITIVE).clip(1e-6))
         chosen = np.linspace(0, len(rows) - 1, draws).round().astype(int)
-        axes = null.adjusted(features.calls(rows[chosen]).T.astype(np.float32))
+        axes = null.adjusted(features.dosages(rows[chosen]).T.astype(np.float32))
         axes /= lengths[chosen, None].astype(np.float32)
         noise = null.adjusted(rng.standard_normal(axes.shape, np.float32))
         noise -= (noise * axes).sum(axis=1, keepdims=True) * axes

@@ -41,8 +41,13 @@ class Genome:
 
     @cached_property
     def precisions(self) -> Rows:
-        """One over each variant's variance, which gives all the same expected share of a trait."""
-        return (1 / self.features.variances[self.rows]).astype(np.float32)
+        """One over each variant's variance, which gives all the same expected share of a trait.
+
+        Expected genotypes have only part of the true variance. That part counts again, because the
+        noise of those who were typed can be as much greater if they are the extremes.
+        """
+        features, rows = self.features, self.rows
+        return (features.information[rows] ** 2 / features.variances[rows]).astype(np.float32)
 
     def scales(self, weighing: Weighing, usable: Flags | None = None) -> Rows:
         """Return the variance of each effect that explains one unit of a standardised outcome."""

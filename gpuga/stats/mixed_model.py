@@ -118,7 +118,7 @@ class MixedModel(NullModel):
         """See `NullModel.exact_scores`."""
         if not self.covariance.is_exact:
             return self.scores(features, rows)
-        flags = features.calls(rows)[:, :, None] == [1, 2]
+        flags = features.indicators(rows).transpose(2, 0, 1)
         weighed = self.deviations[:, None] * flags.reshape(len(flags), -1)
         solved, used = np.zeros(weighed.shape), weighed.any(axis=0)
         solved[:, used] = self.covariance.solve(weighed[:, used])

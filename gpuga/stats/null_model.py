@@ -229,7 +229,8 @@ class NullModel:
         for block in blocks(len(rows), 8 * values.shape[1]):
             sums = features.genotype_sums(values, rows[block])
             found.sums[block], explained = sums[:, :, 0], sums[:, :, 2:]
-            found.covariances[block] = sums[:, :, 1:2] * np.eye(2) - explained @ explained.mT
+            products = features.indicator_products(values[:, 1], sums[:, :, 1], rows[block])
+            found.covariances[block] = products - explained @ explained.mT
         return found
 
     def scores(self, features: Features, rows: Indices) -> Scores:

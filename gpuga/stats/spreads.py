@@ -9,7 +9,7 @@ _PRIOR_PEOPLE = 20
 """A group's variance is drawn towards what is expected of it, as if so many people had that."""
 
 
-def relative_spreads(fitted: NullModel, levels: Indices) -> Floats:
+def relative_spreads(fitted: NullModel, levels: Indices, prior: int = _PRIOR_PEOPLE) -> Floats:
     """Return each person's variance over the common one, given their [member, sample] levels.
 
     It is that of their cell. A small cell's comes mostly from the variances at its members' own
@@ -21,7 +21,7 @@ def relative_spreads(fitted: NullModel, levels: Indices) -> Floats:
 
     def within(groups: Indices, expected: Floats | float) -> Floats:
         sums, sizes = (np.bincount(groups, each)[groups] for each in (squares, fitted.inside))
-        return np.asarray((sums + _PRIOR_PEOPLE * expected) / (sizes + _PRIOR_PEOPLE))
+        return np.asarray((sums + prior * expected) / (sizes + prior))
 
     by_members = np.prod([within(each, 1.0) for each in levels], axis=0)
     return within(3 ** np.arange(len(levels)) @ levels, by_members)

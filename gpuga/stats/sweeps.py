@@ -34,7 +34,7 @@ class BlockSweep:
 
     def _cross_products(self, block: slice) -> tuple[Rows, Rows]:
         """Return a block's products with itself beyond the covariates, and with the covariates."""
-        calls = self.genome.features.calls(self.genome.rows[block]).T.astype(np.float32)
+        calls = self.genome.features.dosages(self.genome.rows[block]).T.astype(np.float32)
         grams = np.empty((len(self.weighings), len(calls), len(calls)), np.float32)
         along = np.zeros((len(self.weighings), len(calls), self.width), np.float32)
         for at, each in enumerate(self.weighings):
@@ -75,7 +75,7 @@ class LiteralSweep:
     """The oracle of `backend=reference`: dense columns, one variant at a time."""
 
     def __init__(self, genome: Genome, weighings: Sequence[Weighing], scales: Rows) -> None:
-        calls = genome.features.calls(genome.rows).T.astype(np.float64)
+        calls = genome.features.dosages(genome.rows).T.astype(np.float64)
         self.columns = np.stack([each.forward(calls) for each in weighings], axis=1)
         self.residuals = np.vstack([each.outcome for each in weighings]).astype(np.float64)
         self.scales = scales

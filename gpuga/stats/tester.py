@@ -71,8 +71,8 @@ class Tester:
     def _columns(self, term: Term) -> Floats:
         if self.by_amount(term):
             amounts = self.amounts[term.members[1]]
-            return np.asarray(self.cell_design(term)[self.levels(term)[0]] * amounts[:, None])
-        return np.asarray(self.cell_design(term)[self.members.cells(np.array([term.members]))[0]])
+            return self.members.by_cell(term.members[:1], self.cell_design(term)) * amounts[:, None]
+        return self.members.by_cell(term.members, self.cell_design(term))
 
     def columns(self, terms: Iterable[Term]) -> Floats:
         """Return some terms' [sample, column] values."""
@@ -141,8 +141,10 @@ class Tester:
         null = self.null
         if null.outcome.binary or (called := self.calls.unpacked([row]) >= 0).all():
             return 1.0
-        influence = null.adjusted(self.members.calls([row])[:, 0].astype(np.float64)) ** 2 + 1e-300
-        spreads = relative_spreads(null, called.astype(np.int64))
+        influence = (
+            null.adjusted(self.members.dosages([row])[:, 0].astype(np.float64)) ** 2 + 1e-300
+        )
+        spreads = relative_spreads(null, called.astype(np.int64), prior=1)
         return max(1.0, float(np.average(spreads, weights=influence)))
 
     def _among_the_typed(self, model: NullModel, term: Term) -> NullModel | None:

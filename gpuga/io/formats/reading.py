@@ -103,7 +103,8 @@ def finished(genotypes: Genotypes, label: object, request: Request) -> Genotypes
         if count:
             request.notes.add(sentence.format(Count(count)))
     variants = with_unique_names(genotypes.variants, request.notes)
-    return replace(genotypes, variants=variants, autosomes=request.autosomes)
+    genotypes = replace(genotypes, variants=variants, genetic_map=request.genetic_map)
+    return replace(genotypes, autosomes=request.autosomes)
 
 
 def _order_of(own: Samples, first: Samples, label: Path, first_label: Path) -> Indices:
