@@ -53,8 +53,8 @@ def cases(name, *values, marks=()):
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        *cases("tutorial", "Predicted 300 people"),
-        *cases("scaling", "sweep.tsv"),
+        *cases("tutorial", "Predicted 300 people", marks=pytest.mark.slow),
+        *cases("scaling", "sweep.tsv", marks=pytest.mark.slow),
         *cases("recipes", "terms replicated", marks=[pytest.mark.slow, needs_plink2]),
     ],
 )

@@ -14,7 +14,7 @@ from gpuga.stats.score_tests import ADDITIVE
 from gpuga.stats.split import Stream, generator
 from gpuga.stats.trait import Trait
 
-_STRETCH, _MOST_STRETCHES, _DRAWS = 2000, 16, 512
+_STRETCH, _MOST_STRETCHES, _DRAWS = 2000, 16, 256
 """LD beyond a stretch of so many variants is not counted, which errs on the safe side."""
 
 

@@ -54,7 +54,7 @@ class Variances(NamedTuple):
     genetic: float
     noise: float
     heritability: Heritability
-    gain: float  # the likelihood ratio against independent residuals
+    gain: float  # the likelihood ratio against residuals that only repeated samples share
 
     def reported(self, prevalence: float | None) -> Heritability:
         """Return the heritability, and that of a status's liability (Lee et al. 2011)."""
@@ -124,7 +124,9 @@ def fit_variances(
         best, at = np.unravel_index(deviances.argmin(), deviances.shape)
         likely = _GRID[deviances.min(axis=0) <= _INTERVAL].round(3)
         heritability = Heritability(round(float(_GRID[at]), 3), likely[[0, -1]].tolist())
-        noise, gain = float(curves[best, 1, at]), float(deviances[0, 0])
+        # A design effect allows for repeated samples exactly, so they alone call for no background.
+        repeats = best if systems[best].weighing.groups is confounders.individuals else 0
+        noise, gain = float(curves[best, 1, at]), float(deviances[repeats, 0])
         genetic = float(_RATIOS[at]) * noise
         fits.append(Variances(systems[best].weighing, allowed, genetic, noise, heritability, gain))
     return fits

@@ -22,7 +22,7 @@ CLASSES = np.array([0, 1e-4, 1e-3, 1e-2, 1e-1])
 """What a variant of each class explains of the outcome's variance, beyond one of the first."""
 _LEAST_CHI_SQUARE = 0.5
 """A class whose effects add less than this to a statistic cannot be told from the first."""
-LEAST_SWEEPS, _MOST_SWEEPS, _SWEPT_CALLS = 48, 200, 5e10
+LEAST_SWEEPS, _MOST_SWEEPS, _SWEPT_CALLS = 48, 200, 2.6e9
 """The least show which variants stand out, which is all that a background needs."""
 _JEFFREYS = 0.5
 """The prior on the classes' shares, which lets a class that the data do not need stay empty."""

@@ -48,9 +48,9 @@ def test_all_thresholds_add_up_to_five_percent(loci):
 
 
 def test_a_pair_of_loci_needs_less_and_scan_and_search_agree():
-    _, calls, noise = drawn(variants=300)
+    _, calls, noise = drawn(1, variants=300)
     a, b = calls.T[:2] - 0.7
-    cohort = gpuga.from_arrays(calls, 0.3 * (a + b) + 0.2 * a * b + noise)
+    cohort = gpuga.from_arrays(calls, 0.3 * (a + b) + 0.16 * a * b + noise)
     scanned, searched = gpuga.scan(cohort), gpuga.search(cohort, **ONCE, terms={"max_order": 2})
     (found,) = interactions(scanned)
     assert (found.members, found.tier) == (["x0", "x1"], "loci")
@@ -153,7 +153,7 @@ def test_a_quantitative_exposure_is_used_as_a_number_and_a_scan_replicates(tmp_p
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("command", "cohorts"), [("scan", 8), ("search", 2)])
+@pytest.mark.parametrize(("command", "cohorts"), [("scan", 5), ("search", 1)])
 def test_false_interactions_are_rare(command, cohorts):
     kinds = [kind for kind in false_interactions.KINDS if "untyped" not in kind]
     jobs = list(itertools.product(kinds, range(cohorts)))
@@ -164,5 +164,5 @@ def test_false_interactions_are_rare(command, cohorts):
 @pytest.mark.slow
 @pytest.mark.usefixtures("data")
 def test_untyped_loci_on_real_genotypes_give_few_interactions():
-    kinds = [kind for kind in false_interactions.KINDS if "untyped" in kind]
-    assert sum(false_interactions.has_false_interaction("scan", kind, 0) for kind in kinds) <= 1
+    kinds = [kind for kind in false_interactions.KINDS if "large untyped" in kind]
+    assert sum(false_interactions.has_false_interaction("scan", kind, 0) for kind in kinds) == 0

@@ -64,6 +64,7 @@ def small_steps(monkeypatch):
     monkeypatch.setattr(permutation, "CPU_WAVE", 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")],

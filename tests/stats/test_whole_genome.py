@@ -121,7 +121,8 @@ def test_the_liability_scale_recovers_a_threshold_trait():
     calls = rng.binomial(2, 0.3, (6000, 100))
     liability = stats.zscore(calls @ rng.normal(size=100)) + rng.normal(size=6000)
     cohort = gpuga.from_arrays(calls, liability > np.quantile(liability, 0.8))
-    found = gpuga.scan(cohort, scan={"top": 0}, prevalence=0.2).heritability
+    plain = {"scan": {"top": 0}, "covariates": {"find_relatives": False}}
+    found = gpuga.scan(cohort, **plain, prevalence=0.2).heritability
     assert found.estimate < 0.3
     assert found.liability_ci[0] < 0.5 < found.liability_ci[1]
 
