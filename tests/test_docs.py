@@ -89,7 +89,7 @@ def test_the_settings_page_is_current():
 
 def test_every_result_field_is_described():
     text = (ROOT / "docs/results.md").read_text()
-    stored = gpuga.load(ROOT / "tests/format_2/status").to_dict()
+    stored = gpuga.load(ROOT / "tests/format_3/trait").to_dict()
     assert [name for name in stored if f"`{name}`" not in text] == []
 
 

@@ -79,8 +79,8 @@ def of_heritability(heritability: Heritability | None) -> list[str]:
         return []
     low, high = heritability.ci
     return [
-        f"All variants together account for {heritability.estimate:.0%} of the variance that the "
-        f"covariates leave (95% CI {low:.0%} to {high:.0%})."
+        f"All variants' additive effects account for {heritability.estimate:.0%} of the variance "
+        f"that the covariates leave (95% CI {low:.0%} to {high:.0%})."
     ]
 
 

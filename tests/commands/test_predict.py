@@ -206,7 +206,8 @@ def test_a_model_names_no_person(trained):
 
 
 @pytest.mark.parametrize(
-    "run", ["format_1/search", "format_1/explain", "format_2/status", "format_2/trait"]
+    "run",
+    ["format_1/search", "format_1/explain", "format_2/status", "format_2/trait", "format_3/trait"],
 )
 def test_each_format_opens_whole_and_predicts_as_it_did(run, tmp_path):
     folder = FORMAT_1.parent / run
@@ -228,6 +229,10 @@ def test_each_format_opens_whole_and_predicts_as_it_did(run, tmp_path):
         assert old.read_text() == (tmp_path / old.name).read_text()
     expected = pd.read_csv(f"{folder}_scores.txt", header=None)[0]
     np.testing.assert_allclose(scores(folder, folder.parent / "cohort.csv"), expected, atol=1e-6)
+    if result.genome:
+        table = gpuga.predict(folder, folder.parent / "cohort.csv").tables["predictions"]
+        expected = np.loadtxt(f"{folder}_genome_scores.txt")
+        np.testing.assert_allclose(table["score_genome"], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["model.json", "result.json"])
