@@ -105,7 +105,7 @@ def read_table(path: Path, texts: list[str]) -> pd.DataFrame:
             for name in text_columns(table):
                 cells = table[name].map(_unescaped)
                 numeric = name not in texts
-                table[name] = pd.to_numeric(cells.replace("", np.nan)) if numeric else cells
+                table[name] = pd.to_numeric(cells) if numeric else cells
         except ValueError as error:
             raise InputError(f"{path} is no longer the table that gpuga wrote: {error}") from None
     return table
