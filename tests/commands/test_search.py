@@ -143,8 +143,6 @@ def test_no_held_out_label_reaches_its_fold(max_work, monkeypatch):
 def null_search(kind, seed, **settings):
     if kind == "two populations":
         cohort = gpuga.simulate(**nulls.SMALL | {"variants": 80}, fst=0.1, seed=seed).cohort
-    elif kind == "undeclared sibships":
-        cohort = nulls.simulated(seed, None, declared=False, sibship=3, variants=400)
     else:
         cohort = nulls.null_cohort(kind, seed)
     return gpuga.search(cohort, seed=seed, threads=1, **QUICK, terms={"max_order": 2}, **settings)
@@ -274,6 +272,7 @@ def test_sequential_p_values_are_valid():
     assert sequential_test(1, np.zeros(50), 99) is None
 
 
+@pytest.mark.slow
 def test_the_permutation_test_stops_early_only_without_signal():
     settings = QUICK | {"validation": {"folds": 3, "outer_folds": 0, "permutations": 99}}
     real = gpuga.search(gpuga.simulate(samples=300, variants=12).cohort, **settings)

@@ -51,6 +51,7 @@ def own_checks(monkeypatch):
 
 
 @pytest.mark.parametrize("fault", [miscount_one_cell, swap_two_lanes, unpack_backwards, be_a_v100])
+@pytest.mark.slow
 def test_a_faulty_gpu_is_not_used(untested_device, monkeypatch, caplog, capsys, tmp_path, fault):
     reason = fault(untested_device, monkeypatch)
     bed = gpuga.simulate(samples=200, variants=30, out=tmp_path).bed

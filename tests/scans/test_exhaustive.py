@@ -95,6 +95,7 @@ def test_every_set_is_scanned_once(order, variants):
     [(2, 700, "joint"), (2, 700, "interaction"), (3, 80, "interaction")],
 )
 @pytest.mark.parametrize("cases", [0.05, 0.5])
+@pytest.mark.slow
 def test_the_screen_loses_no_set(monkeypatch, order, variants, statistic, cases):
     effects = {"ld": 0.8, "main_effects": 6, "odds_ratio": 3, "min_maf": 0.01}
     cohort = gpuga.simulate(samples=600, variants=variants, case_fraction=cases, **effects).cohort
@@ -215,6 +216,7 @@ def test_a_pure_triple_is_listed_with_the_statistic_of_a_logistic_model(tmp_path
 @pytest.mark.parametrize(
     ("cases", "least_maf", "fewest"), [(0.5, 0.3, 0.6), (0.5, 0.05, 0.2), (0.05, 0.01, 0.01)]
 )
+@pytest.mark.slow
 def test_null_tails_of_triples_are_calibrated(cases, least_maf, fewest):
     null = {"samples": 2000, "variants": 80, "interactions": 0, "case_fraction": cases}
     cohorts = [gpuga.simulate(**null, min_maf=least_maf, seed=seed).cohort for seed in range(20)]

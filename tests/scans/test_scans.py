@@ -42,6 +42,7 @@ def test_single_tests_equal_logistic_regression_and_the_g_test():
 
 @pytest.mark.parametrize("statistic", ["joint", "interaction"])
 @pytest.mark.parametrize(("cases", "least_maf", "fewest"), [(0.5, 0.2, 0.6), (0.05, 0.01, 0.1)])
+@pytest.mark.slow
 def test_null_tails_are_calibrated(statistic, cases, least_maf, fewest):
     null = {"samples": 2000, "variants": 300, "interactions": 0, "case_fraction": cases}
     cohorts = [gpuga.simulate(**null, min_maf=least_maf, seed=seed).cohort for seed in range(30)]

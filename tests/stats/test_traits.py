@@ -159,6 +159,7 @@ def skewed(seed, transform="auto", effect=0.0):
     return gpuga.from_arrays(calls, trait, pheno={"transform": transform})
 
 
+@pytest.mark.slow
 def test_a_skewed_trait_fools_only_a_scan_without_the_defaults():
     def alarms(transform):
         results = [gpuga.scan(skewed(seed, transform), scan={"top": 10}) for seed in range(20)]

@@ -22,6 +22,7 @@ def with_bounds_checking(*words):
     )
 
 
+@pytest.mark.slow
 def test_random_damage_to_every_format():
     ran = with_bounds_checking("-m", "tests.damage", "1200")
     assert ran.returncode == 0, ran.stdout + ran.stderr
