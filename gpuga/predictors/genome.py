@@ -12,11 +12,13 @@ from gpuga.predictors.markers import Predictor
 from gpuga.predictors.products import Products, fit_products
 from gpuga.stats.genome import Genome
 from gpuga.stats.null_model import NullModel
-from gpuga.stats.terms import ADDITIVE, Term
+from gpuga.stats.terms import ADDITIVE, Term, Tested
 from gpuga.stats.whole_genome import Posterior
 
-_NOTABLE_SHARE, _NOTABLE_LOSS = 0.02, 2.0
-"""Of the outcome's variance, and of a locus's chi-square."""
+_NOTABLE_SHARE, _LARGE_SHARE = 0.02, 0.3
+"""A chi-square for each person, which is about a share of the variance."""
+_NOTABLE_LOSS = 2.0
+"""Of a locus's chi-square."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +64,11 @@ class GenomePredictor:
         lacking, beside = _lacking(genome, markers), _beside(genome, markers)
         offset = genome.times(effects[None])[0]
         fitted = replace(null, offset=offset - offset.mean()).extended(tester.columns(beside))
-        effects = np.r_[effects, fitted.coefficients[null.design.shape[1] :][: len(lacking)]]
-        rows = np.r_[genome.rows, np.array([each.members[0] for each in lacking], np.int64)]
+        by_row = dict(zip(genome.rows.tolist(), effects.tolist(), strict=True))
+        own = fitted.coefficients[null.design.shape[1] :]
+        for ((row,), _), beta in zip(lacking, own, strict=False):
+            by_row[row] = by_row.get(row, 0) + beta
+        rows, effects = np.array(list(by_row)), np.array(list(by_row.values()))
         genome, axes = replace(genome, rows=rows), axes.padded(len(rows))
         values = genome.times(effects[None])[0]
         implied = axes.along(values)
@@ -98,16 +103,15 @@ class GenomePredictor:
 
 
 def _lacking(genome: Genome, markers: TermLearner) -> list[Term]:
-    """Return the additive loci for which no variant that the genome kept can stand."""
-    return [
-        each.term
-        for each in markers.terms
-        if each.significant
-        and each.term.form == ADDITIVE
-        and each.statistic
-        * (1 - genome.features.r2(genome.rows, np.array(each.term.members)).max())
-        > _NOTABLE_LOSS
-    ]
+    """Return the additive loci that are too large for the prior, or that thinning has blurred."""
+
+    def is_lacking(locus: Tested) -> bool:
+        r2 = genome.features.r2(genome.rows, np.array(locus.term.members)).max()
+        too_large = locus.statistic > _LARGE_SHARE * markers.null.freedom
+        return bool(too_large or locus.statistic * (1 - r2) > _NOTABLE_LOSS)
+
+    loci = (each for each in markers.terms if each.significant and each.term.form == ADDITIVE)
+    return [each.term for each in loci if is_lacking(each)]
 
 
 def _beside(genome: Genome, markers: TermLearner) -> list[Term]:
