@@ -12,7 +12,7 @@ from gpuga.notes import SMALLEST_GROUP
 from gpuga.prepare.study import Study
 from gpuga.results.records import genotype_names
 from gpuga.stats.descriptive import class_counts, reported_effects, trait_mean
-from gpuga.stats.null_model import NullModel
+from gpuga.stats.null_model import LOST, NullModel
 from gpuga.stats.terms import ADDITIVE, DOMINANT, GENOTYPIC, RECESSIVE, Term
 
 _MODELS = {
@@ -24,8 +24,6 @@ _MODELS = {
 """Each model's form of term, and the genotypes of its rows."""
 _TEXTS = ["variant", "model", "genotype"]
 _NUMBERS = "n cases controls mean beta se odds_ratio ci_low ci_high p".split()
-_LOST = 100
-"""An effect with a standard error of so many units cannot be estimated."""
 
 
 def _among(null: NullModel, called: Flags) -> NullModel:
@@ -53,7 +51,7 @@ def _rows(study: Study, null: NullModel, row: int) -> Iterator[list[Any]]:
         if not tester.cell_design(term).shape[1]:
             continue
         found, p = tester.estimates(term, []), max(1e-300, np.exp(tester.test(term, []).log_p))
-        betas, errors = np.where(found.errors < _LOST * unit, [found.betas, found.errors], np.nan)
+        betas, errors = np.where(found.errors < LOST * unit, [found.betas, found.errors], np.nan)
         # The first of several rows is the one that the others are compared with.
         effects = [(0.0, np.nan)] * (form != ADDITIVE) + list(zip(betas, errors, strict=True))
         for genotypes, (beta, se) in zip(present, effects, strict=True):

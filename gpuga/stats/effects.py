@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuga.arrays import Floats
 from gpuga.notes import SMALLEST_GROUP
-from gpuga.stats.null_model import Estimates, NullModel
+from gpuga.stats.null_model import LOST, Estimates, NullModel
 from gpuga.stats.terms import (
     ADDITIVE,
     DOMINANT,
@@ -57,7 +57,7 @@ def _cell_columns(tester: Tester, term: Term) -> tuple[list[str], Floats]:
 
 def _bounded(labels: list[str], fitted: Estimates, unit: float) -> list[Estimate]:
     found = map(Estimate, labels, fitted.betas.tolist(), fitted.errors.tolist())
-    return [each for each in found if each.se < 100 * unit]
+    return [each for each in found if each.se < LOST * unit]
 
 
 def labelled(model: NullModel, labels: list[str], columns: Floats) -> list[Estimate]:

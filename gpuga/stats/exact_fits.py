@@ -9,7 +9,7 @@ from gpuga import progress
 from gpuga.arrays import Flags, Floats, Indices, blocks
 from gpuga.genotypes import Calls
 from gpuga.hardware import thread_pool
-from gpuga.stats.null_model import NullModel
+from gpuga.stats.null_model import LOST, NullModel
 from gpuga.stats.score_tests import ADDITIVE, Statistics
 from gpuga.stats.solver import Fits, fit_rows
 
@@ -56,7 +56,7 @@ def _fit_block(null: NullModel, calls: NDArray[Any], coding: Floats) -> Statisti
         fits = fit(coding, among=sparse, firth=True)[0]
         beta[sparse], se[sparse] = fits.coefficients[:, -1], _last_errors(fits)
     # A variant that the covariates determine has no effect of its own to estimate.
-    lost = ~varies | ~(se < 100)
+    lost = ~varies | ~(se < LOST)
     beta[lost] = se[lost] = np.nan
     se *= np.sqrt(null.correction * outcome.dispersion(coded, people - width - 1))
     gains = [

@@ -4,11 +4,8 @@ import numpy as np
 
 from gpuga.arrays import Floats, Indices
 from gpuga.genotypes import Features
-from gpuga.stats.null_model import NullModel
+from gpuga.stats.null_model import LOST, NullModel
 from gpuga.stats.score_tests import ADDITIVE, Statistics
-
-_LOST = 100
-"""An effect with a larger standard error cannot be estimated."""
 
 
 def expected_fits(null: NullModel, features: Features, rows: Indices, coding: Floats) -> Statistics:
@@ -21,5 +18,5 @@ def expected_fits(null: NullModel, features: Features, rows: Indices, coding: Fl
         gains = [null.extended(each).gain_over(null) for each in designs]
         found = null.estimates(designs[2])
         beta, se = found.betas[0] / null.unit, found.errors[0] / null.unit
-        figures[at] = *gains, *((beta, se) if se < _LOST else (np.nan, np.nan))
+        figures[at] = *gains, *((beta, se) if se < LOST else (np.nan, np.nan))
     return Statistics(*figures.T)

@@ -16,6 +16,8 @@ from gpuga.stats.score_tests import Scores
 from gpuga.stats.solver import NEGLIGIBLE_RIDGE, information, levelled, regress
 from gpuga.stats.trait import HALVES
 
+LOST = 100
+"""An effect with a standard error of so many units cannot be estimated."""
 _UNBOUNDED = 5.0
 """A log odds ratio with a larger standard error is running off to infinity."""
 

@@ -8,12 +8,9 @@ import numpy as np
 from gpuga.arrays import Flags, Floats, Indices
 from gpuga.notes import SMALLEST_GROUP
 from gpuga.stats.mixed_model import MixedModel
-from gpuga.stats.null_model import Estimates, NullModel
+from gpuga.stats.null_model import LOST, Estimates, NullModel
 from gpuga.stats.score_tests import log_tail
 from gpuga.stats.spreads import relative_spreads
-
-_LOST = 100
-"""An effect with a standard error of so many units cannot be estimated."""
 
 
 class Stratum(NamedTuple):
@@ -62,7 +59,7 @@ def strata(model: NullModel, calls: Indices, levels: Indices) -> list[Stratum]:
     present = np.flatnonzero(sizes)
     flags = 1.0 * (levels[:, None] == present)
     found = _robust(model.extended(flags[:, 1:]), flags * calls[:, None], levels)
-    told = found.errors < _LOST * model.unit
+    told = found.errors < LOST * model.unit
     figures = np.where(told, [found.betas, found.errors], np.nan).T.tolist()
     return [
         Stratum(int(level), int(sizes[level]), beta, se)
@@ -82,7 +79,7 @@ def modification(
 ) -> Modification:
     """Test allele counts times an exposure's [sample, column] values, which the model holds."""
     found = _robust(model, np.c_[calls, calls[:, None] * exposure], levels)
-    if not (found.errors < _LOST * model.unit).all():
+    if not (found.errors < LOST * model.unit).all():
         return Modification(*[np.nan] * 4)
     beta, se = (found.betas[1], found.errors[1]) if len(found.betas) == 2 else (np.nan, np.nan)
     return Modification(beta, se, _wald_p(found, slice(1, None)), _wald_p(found, slice(None)))
