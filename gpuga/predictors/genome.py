@@ -13,6 +13,7 @@ from gpuga.predictors.products import Products, fit_products
 from gpuga.stats.genome import Genome
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.terms import ADDITIVE, Term, Tested
+from gpuga.stats.weighing import kept_share
 from gpuga.stats.whole_genome import Posterior
 
 _NOTABLE_SHARE, _LARGE_SHARE = 0.02, 0.3
@@ -56,9 +57,8 @@ class GenomePredictor:
         null, weighing, tester = markers.null, posterior.weighing, markers.tester
         (outcome,) = weighing.outcome
         left = outcome - weighing.forward(genome.times(posterior.effects[None]))[0]
-        # A person's own outcome draws their fit towards it, and leaves this share of the rest.
-        kept = float(left @ left / (left @ outcome))
-        in_new_people = max(0.0, 1 - float(left @ left / kept**2 / (outcome @ outcome)))
+        kept = kept_share(left, outcome)
+        in_new_people = max(0.0, 1 - float(left @ left) / kept**2 / max(outcome @ outcome, 1e-30))
         effects = posterior.effects * null.outcome.steepening(in_new_people)
 
         lacking, beside = _lacking(genome, markers), _beside(genome, markers)

@@ -19,7 +19,7 @@ from gpuga.stats.dense_kinship import MOST_PEOPLE, Factors, kinship_matrix
 from gpuga.stats.genome import Genome, System, solve
 from gpuga.stats.mixed_model import Covariance, MixedModel
 from gpuga.stats.null_model import NullModel
-from gpuga.stats.weighing import Rows
+from gpuga.stats.weighing import Rows, kept_share
 from gpuga.stats.whole_genome import Posterior
 
 _LEAST_CHROMOSOMES, _MOST_CHROMOSOMES = 4, 64
@@ -174,5 +174,5 @@ class GenomeBackground:
         correction = self.confounders.design_effect(whole.residuals)
         if plain.outcome.binary:
             correction *= (whole.residuals**2).sum() / (whole.deviations**2).sum()
-        kept = float(left @ left / (left @ plain.standardised))
+        kept = kept_share(left, plain.standardised)
         return replace(whole, correction=correction, unit=plain.unit / kept)

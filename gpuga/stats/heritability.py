@@ -90,7 +90,9 @@ def _deviances(system: System, solution: Solution) -> tuple[Floats, Floats]:
     """Return minus twice the log likelihood at each heritability, and the noise's variance."""
     freedom, squares = system.weighing.null.freedom, float((system.sides[0] ** 2).sum())
     (values, shares), *probes = map(_quadrature, solution.lengths.T, solution.turns.T)
-    noise = squares / freedom * (shares / (1 + _RATIOS[:, None] * values)).sum(axis=1)
+    left = (shares / (1 + _RATIOS[:, None] * values)).sum(axis=1)
+    # Loci that determine the outcome leave nothing, at every heritability.
+    noise = (squares / freedom * left).clip(1e-30)
     logs = np.mean([np.log1p(_RATIOS[:, None] * own) @ each for own, each in probes], axis=0)
     return freedom * (np.log(noise) + logs) + system.weighing.log_determinant, noise
 

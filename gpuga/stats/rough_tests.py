@@ -28,12 +28,11 @@ def main_effect_log_p(members: Features, fitted: NullModel, pool: Indices) -> di
         RECESSIVE: (recessive.coded, 1),
         GENOTYPIC: (dominant.genotypic, 2),
     }
-    # A score overstates the evidence of a few homozygotes, as no likelihood ratio could.
-    sizes = fitted.inside.sum() * members.shares[pool, 2]
-    most = (
-        2 * sizes * -np.log(min(fitted.labels.cases, fitted.labels.controls) / len(fitted.inside))
-    )
     if fitted.outcome.binary:
+        # A score overstates the evidence of a few homozygotes, as no likelihood ratio could.
+        sizes = fitted.inside.sum() * members.shares[pool, 2]
+        rarer = min(fitted.labels.cases, fitted.labels.controls) / len(fitted.inside)
+        most = -2 * sizes * np.log(rarer)
         by_form[RECESSIVE] = np.minimum(recessive.coded, most), 1
         by_form[GENOTYPIC] = np.minimum(dominant.genotypic, dominant.coded + most), 2
     return {form: log_tail(*each) for form, each in by_form.items()}

@@ -18,6 +18,12 @@ from gpuga.stats.null_model import NullModel, orthonormal
 Rows = NDArray[Any]
 
 
+def kept_share(left: Rows, outcome: Rows) -> float:
+    """Return the share of any other effect that is `left` by a fit to these same people."""
+    squares, shared = float(left @ left), float(left @ outcome)
+    return squares / shared if shared > squares > 0 else 1.0
+
+
 @dataclass(frozen=True, eq=False)
 class Weighing:
     """A null model, whose noise has this `correlation` within any `groups` of people."""

@@ -117,3 +117,13 @@ def test_pairs_short_of_significance_help_and_the_estimators_use_them():
     new = gpuga.from_arrays(calls[1000:], trait[1000:])
     expected = predictions(fitted.result_, new, ambiguous="as_written")["score_genome"]
     np.testing.assert_allclose(fitted.predict(calls[1000:]), expected)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("people", [20, 32, 64])
+@pytest.mark.parametrize("estimator", [gpuga.TermClassifier, gpuga.TermRegressor])
+def test_a_variant_that_determines_the_outcome_predicts_it(estimator, people):
+    calls = 2 * np.random.default_rng(1).integers(2, size=(people, 2))
+    calls[:, 0] = np.arange(people) % 2 * 2
+    outcome = calls[:, 0] > 0 if estimator is gpuga.TermClassifier else calls[:, 0] + 0.5
+    assert estimator(predictor="genome").fit(calls, outcome).score(calls, outcome) > 0.99
