@@ -95,8 +95,9 @@ class LiteralSweep:
             classes /= classes.sum(axis=1, keepdims=True)
             drawn = (classes.cumsum(axis=1)[:, :-1] < draws[0, at]).sum(axis=1)
             effects = (means + np.sqrt(after) * draws[1, at])[np.arange(len(drawn)), drawn]
-            kept = size * (after - after[:, :1]) / noise
-            expected = [(classes * each).sum(axis=1) for each in (means, variances, kept)]
+            shrink = (classes * after / noise).sum(axis=1)
+            kept = size[:, 0] * (shrink - after[:, 0] / noise[:, 0])
+            expected = (classes * means).sum(axis=1), shrink / (1 - size[:, 0] * shrink), kept
             state[:, :, at] = np.c_[effects, drawn, *expected] * (self.scales[:, [at]] > 0)
             self.residuals -= state[:, 0, [at]] * columns
         return self.residuals

@@ -34,7 +34,7 @@ class Posterior(NamedTuple):
 
     weighing: Weighing
     effects: Rows  # of an allele, on the null model's linear predictor
-    variances: Rows  # the prior variance of its class, over the noise's
+    variances: Rows  # of the normal prior that would shrink it as far, over the noise's
     shares: Rows  # how much of its own estimate it keeps for standing out from the rest
 
 
@@ -67,17 +67,16 @@ def _sample(
     sweep, shared = kind(genome, weighings, scales), generator(Stream.SWEEPS, 0)
     own = [generator(Stream.SWEEPS, 1) for _ in fits]
     state = np.zeros((len(fits), STATE_ROWS, len(genome)), np.float32)
-    residuals, sums, noise = sweep.residuals, np.zeros((len(fits), 3, len(genome))), 0.0
+    residuals, sums = sweep.residuals, np.zeros((len(fits), 3, len(genome)))
     for done in range(sweeps):
         update(done, sweeps)
         prior = np.array(list(map(_prior, fits, scales, state, residuals, own)))
         draws = np.array([shared.random(len(genome)), shared.standard_normal(len(genome))])
         residuals = sweep(prior, draws, state)
         if done >= sweeps // 4:
-            sums, noise = sums + state[:, 2:], noise + prior[:, 2, :1]
-    effects, _, shares = (sums / (sweeps - sweeps // 4)).swapaxes(0, 1)
-    variances = (sums[:, 1] * scales / noise).astype(np.float32)
-    return list(map(Posterior, weighings, effects, variances, shares))
+            sums += state[:, 2:]
+    effects, variances, shares = (sums / (sweeps - sweeps // 4)).swapaxes(0, 1)
+    return list(map(Posterior, weighings, effects, variances.astype(np.float32), shares))
 
 
 def fit_posteriors(genome: Genome, fits: Sequence[Variances], sweeps: int) -> list[Posterior]:
