@@ -111,7 +111,7 @@ def _multiply(
     share = max(totals / thread_count(), _THREAD_CALLS / max(1, values.size), 1)
     step = min(_SPAN, GROUP * math.ceil(share / GROUP))
     spans = [(slice(start, min(start + step, totals)),) for start in range(0, totals, step)]
-    on_threads(multiply, spans, at_once=len(spans) == 1)
+    on_threads(multiply, spans, at_once=1 in (len(spans), thread_count()))
 
 
 def _over_people(

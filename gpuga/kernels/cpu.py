@@ -92,9 +92,10 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 
 def on_threads(function: Function, calls: list[tuple[Any, ...]], at_once: bool = False) -> None:
-    """Make the calls on the threads or, `at_once`, make one that is too short to hand over."""
+    """Make the calls on the threads or, `at_once`, in this one, which Ctrl-C must then wait for."""
     if at_once:
-        function(*calls[0])
+        for call in calls:
+            function(*call)
     else:
         list(_pool(thread_count(), os.getpid()).map(lambda call: function(*call), calls))
 
@@ -163,4 +164,4 @@ def run_on_rows(
         for start in range(0, rows, step)
     ]
     if calls:
-        on_threads(_compiled(kernel, calls[0]), calls, at_once=len(calls) == 1)
+        on_threads(_compiled(kernel, calls[0]), calls, at_once=1 in (len(calls), thread_count()))

@@ -17,6 +17,7 @@ from gpuga.genotypes import Variants
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.dense_kinship import MOST_PEOPLE, Factors, kinship_matrix
 from gpuga.stats.genome import Genome, System, solve
+from gpuga.stats.leading_variants import LeadingVariants
 from gpuga.stats.mixed_model import Covariance, MixedModel
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.weighing import Rows, kept_share
@@ -26,8 +27,9 @@ _LEAST_CHROMOSOMES, _MOST_CHROMOSOMES = 4, 64
 """Fewer leave too little when one is left out, and more are scaffolds, which LD runs across."""
 _UNPLACED = ("", "0")
 _TOLERANCE = 1e-3
-_PROBES = 24
-"""So many variants say what share of their variance the background leaves."""
+_LEAST_PROBES, _COLUMNS_AT_ONCE = 9, 16
+"""So many variants say what share of their variance the background leaves. More fill the columns
+that a product takes anyway."""
 _LOCUS_CHI_SQUARE = 20
 
 
@@ -93,6 +95,10 @@ class GenomeBackground:
         dropped = kinship_matrix(self.genome, self.posterior.weighing, self._variances * ~kept)
         return np.asarray(factor * (self._whole_kinship - dropped))
 
+    @cached_property
+    def _leading(self) -> LeadingVariants:
+        return LeadingVariants(self.genome, self.posterior.weighing, self._variances)
+
     def _solved(self, left_out: Sequence[frozenset[int]], rows: Floats) -> Floats:
         """Return P times each row, with segments left out for all of them or for each."""
         weighing = self.posterior.weighing
@@ -104,7 +110,8 @@ class GenomeBackground:
                 sides[cells] = self.factors.solve((weighing, segments), kinship, sides[cells])
         else:
             variances = self._variances * np.array([mul(*self._kept(each)) for each in left_out])
-            sides = solve(self.genome, [System(weighing, variances, sides)], _TOLERANCE)[0].rows
+            system = System(weighing, variances, sides, self._leading.inverse(variances))
+            sides = solve(self.genome, [system], _TOLERANCE)[0].rows
         return weighing.whitened(weighing.projected(sides)).astype(np.float64)
 
     @cached_property
@@ -112,7 +119,8 @@ class GenomeBackground:
         """P times the residuals without each segment, and the share of the probes that is left."""
         null, genome = self._null, self.genome
         left_out = [frozenset([each]) for each in set(self.segment_of.tolist())]
-        places = np.linspace(0, len(genome) - 1, _PROBES).astype(int)
+        count = _LEAST_PROBES + -(len(left_out) + _LEAST_PROBES) % _COLUMNS_AT_ONCE
+        places = np.linspace(0, len(genome) - 1, count).astype(int)
         probes = null.adjusted(genome.features.dosages(genome.rows[places]).T.astype(np.float64))
         probes /= np.linalg.norm(probes, axis=1, keepdims=True).clip(1e-6)
         own = [frozenset([each]) for each in self.own_segments[places].tolist()]

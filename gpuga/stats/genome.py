@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gpuga.arrays import Flags, Indices
+from gpuga.arrays import Flags, Indices, blocks
 from gpuga.device import GPU_BACKENDS
 from gpuga.genotypes import Features, Variants
 from gpuga.stats.weighing import Rows, Weighing
@@ -17,6 +17,8 @@ MOST_VARIANTS = 100_000
 _SAME_R2 = 0.98
 """A variant this close to a neighbour adds nothing to it but time."""
 _MOST_STEPS = 200
+_CACHES = 32
+"""So small a part of a block of calls stays in the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,20 @@ class Genome:
         """Return [row, variant] sums of allele counts times [row, sample] values."""
         return self._product(self.features.transposed_times, values, part)
 
+    def cross_products(self, weighings: Sequence[Weighing], part: slice) -> tuple[Rows, list[Rows]]:
+        """Return each weighing's G'A'AG of some variants, and their products with its basis."""
+        calls = self.features.dosages(self.rows[part]).T
+        grams = np.empty((len(weighings), len(calls), len(calls)), np.float32)
+        mapped, along = np.empty(calls.shape, np.float32), []
+        for gram, each in zip(grams, weighings, strict=True):
+            along.append(shared := np.empty((len(calls), each.basis.shape[1]), np.float32))
+            for some in blocks(len(calls), _CACHES * calls.shape[1]):
+                weighed = each.whitened(calls[some] * each.deviations)
+                shared[some] = weighed @ each.basis
+                np.subtract(weighed, np.dot(shared[some], each.basis.T), out=mapped[some])
+            gram[:] = mapped @ mapped.T
+        return grams, along
+
 
 class System(NamedTuple):
     """Equations (I + A G D G' A') x = b, where A is a weighing's map and G the allele counts."""
@@ -77,6 +93,7 @@ class System(NamedTuple):
     weighing: Weighing
     variances: Rows  # D, over the noise's variance, for all rows or for each
     sides: Rows  # the rows b
+    rough_inverse: Callable[[Rows], Rows] = np.asarray  # the preconditioner
 
 
 class Solution(NamedTuple):
@@ -106,16 +123,18 @@ def solve(genome: Genome, systems: Sequence[System], tolerance: float) -> list[S
         return (first * second).sum(axis=1, keepdims=True, dtype=np.float64)
 
     left = np.vstack([each.sides for each in systems]).astype(np.float32)
-    found, direction, squares = np.zeros_like(left), left.copy(), dots(left, left)
+    direction = by_system(lambda each, own: each.rough_inverse(own), left)
+    found, squares = np.zeros_like(left), dots(left, direction)
     enough, lengths, turns = tolerance**2 * squares, list[Rows](), list[Rows]()
     while len(lengths) < _MOST_STEPS and ((going := squares > enough).any() or not lengths):
         product = multiplied(direction)
         lengths.append(going * squares / dots(direction, product).clip(1e-300))
         found += lengths[-1].astype(np.float32) * direction
         left -= lengths[-1].astype(np.float32) * product
-        squares, before = dots(left, left), squares
+        guess = by_system(lambda each, own: each.rough_inverse(own), left)
+        squares, before = dots(left, guess), squares
         turns.append(going * squares / before.clip(1e-300))
-        direction = left + turns[-1].astype(np.float32) * direction
+        direction = guess + turns[-1].astype(np.float32) * direction
     steps = (np.split(np.hstack(each), cuts) for each in (lengths, turns))
     parts = zip(np.split(found, cuts), *steps, strict=True)
     return [Solution(rows, length.T, turn.T) for rows, length, turn in parts]

@@ -42,6 +42,8 @@ class Covariance:
 
     def solved(self, columns: Floats) -> Floats:
         """Do as `solve`, and keep the results, since a term is in many models."""
+        if not self.is_exact:
+            return self.solve(columns)
         keys = [each.tobytes() for each in columns.T]
         if new := [at for at, key in enumerate(keys) if key not in self._solved]:
             found = self.solve(columns[:, new]).T

@@ -18,6 +18,8 @@ from gpuga.stats.trait import HALVES
 
 LOST = 100
 """An effect with a standard error of so many units cannot be estimated."""
+_FEW_VARIANTS = 64
+"""Fewer do not repay the tables that the products make."""
 _UNBOUNDED = 5.0
 """A log odds ratio with a larger standard error is running off to infinity."""
 
@@ -229,7 +231,11 @@ class NullModel:
         values = np.c_[residuals, self.deviations**2, self.deviations[:, None] * self.basis]
         found = Scores(np.empty((len(rows), 2)), np.empty((len(rows), 2, 2)))
         for block in blocks(len(rows), 8 * values.shape[1]):
-            sums = features.genotype_sums(values, rows[block])
+            if len(rows) < _FEW_VARIANTS:
+                flags = features.indicators(rows[block]).astype(np.float64)
+                sums = (flags.reshape(-1, len(values)) @ values).reshape(len(flags), 2, -1)
+            else:
+                sums = features.genotype_sums(values, rows[block])
             found.sums[block], explained = sums[:, :, 0], sums[:, :, 2:]
             products = features.indicator_products(values[:, 1], sums[:, :, 1], rows[block])
             found.covariances[block] = products - explained @ explained.mT

@@ -16,7 +16,7 @@ from gpuga.stats.genome import Genome
 from gpuga.stats.heritability import Variances, fit_variances
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import inflation
-from gpuga.stats.whole_genome import LEAST_SWEEPS, Posterior, fit_posteriors
+from gpuga.stats.whole_genome import Posterior, fit_posteriors, sweeps_to_test
 
 _LEAST_VARIANTS = 200
 """Fewer variants measure kinship too poorly."""
@@ -83,8 +83,8 @@ class GenomeFits:
             fits = zip(inflated, self.variances(inflated), strict=True)
             wanted = [each for each, fit in fits if fit.gain > _LEAST_GAIN]
         scales = {scale: nulls[each] for each in wanted for scale in each.scales}
-        posteriors = dict(zip(scales, self.posteriors(scales, LEAST_SWEEPS), strict=True))
-
+        fitted = self.posteriors(scales, sweeps_to_test(self.genome))
+        posteriors = dict(zip(scales, fitted, strict=True))
         factors = Factors()
 
         def allowing(null: NullModel) -> NullModel:

@@ -34,14 +34,10 @@ class BlockSweep:
 
     def _cross_products(self, block: slice) -> tuple[Rows, Rows]:
         """Return a block's products with itself beyond the covariates, and with the covariates."""
-        calls = self.genome.features.dosages(self.genome.rows[block]).T.astype(np.float32)
-        grams = np.empty((len(self.weighings), len(calls), len(calls)), np.float32)
-        along = np.zeros((len(self.weighings), len(calls), self.width), np.float32)
-        for at, each in enumerate(self.weighings):
-            weighed = each.whitened(calls * each.deviations)
-            along[at, :, : each.basis.shape[1]] = shared = weighed @ each.basis
-            weighed -= shared @ each.basis.T
-            grams[at] = weighed @ weighed.T
+        grams, shared = self.genome.cross_products(self.weighings, block)
+        along = np.zeros((*grams.shape[:2], self.width), np.float32)
+        for padded, own in zip(along, shared, strict=True):
+            padded[:, : own.shape[1]] = own
         return grams, along
 
     def __call__(self, prior: Rows, draws: Rows, state: Rows) -> Rows:

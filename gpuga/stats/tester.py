@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from gpuga.stats.score_tests import Scores, log_tail
 from gpuga.stats.spreads import relative_spreads
 from gpuga.stats.terms import GENOTYPIC, PRODUCT, Term, Test, cell_designs
 
-_KEPT_FITS, _MOSTLY_TYPED = 8, 0.8
+_KEPT_FITS, _KEPT_VALUES, _MOSTLY_TYPED = 8, 1 << 22, 0.8
 
 
 def _loci_of(terms: Iterable[Term]) -> frozenset[Term]:
@@ -46,6 +47,7 @@ class Tester:
         self._latest: dict[NullModel, NullModel] = {}
         self._given_loci: dict[tuple[NullModel, frozenset[Term]], NullModel] = {}
         self._rescaled: dict[frozenset[Term], list[NullModel]] = {}
+        self._kept_rows = lru_cache(_KEPT_VALUES // members.samples + 1)(self._rows)
 
     def by_amount(self, term: Term) -> bool:
         """Say whether a term is a variant times an exposure's amount, and not its level."""
@@ -68,15 +70,16 @@ class Tester:
         """Return a term's [member, sample] genotypes, or levels of an exposure."""
         return self.members.calls(list(term.members)).T.astype(np.int64)
 
-    def _columns(self, term: Term) -> Floats:
+    def _rows(self, term: Term) -> Floats:
         if self.by_amount(term):
             amounts = self.amounts[term.members[1]]
-            return self.members.by_cell(term.members[:1], self.cell_design(term)) * amounts[:, None]
-        return self.members.by_cell(term.members, self.cell_design(term))
+            return self.members.by_cell(term.members[:1], self.cell_design(term)).T * amounts
+        return self.members.by_cell(term.members, self.cell_design(term)).T
 
     def columns(self, terms: Iterable[Term]) -> Floats:
         """Return some terms' [sample, column] values."""
-        return np.hstack([np.zeros((self.members.samples, 0)), *map(self._columns, terms)])
+        rows = [np.zeros((0, self.members.samples)), *map(self._kept_rows, terms)]
+        return np.vstack(rows).T
 
     def fit(self, null: NullModel, terms: Iterable[Term]) -> NullModel:
         """Return a null model that some terms extend."""
@@ -94,6 +97,7 @@ class Tester:
         """Free the fits that are kept."""
         for kept in self._fits, self._latest, self._given_loci, self._rescaled:
             kept.clear()
+        self._kept_rows.cache_clear()
 
     def around(self, null: NullModel, members: Sequence[int], others: Iterable[Term]) -> NullModel:
         """Return the model for some variants' main effects, given those among other terms.

@@ -22,8 +22,8 @@ CLASSES = np.array([0, 1e-4, 1e-3, 1e-2, 1e-1])
 """What a variant of each class explains of the outcome's variance, beyond one of the first."""
 _LEAST_CHI_SQUARE = 0.5
 """A class whose effects add less than this to a statistic cannot be told from the first."""
-LEAST_SWEEPS, _MOST_SWEEPS, _SWEPT_CALLS = 48, 200, 2.6e9
-"""The least show which variants stand out, which is all that a background needs."""
+_LEAST_SWEEPS, _MOST_SWEEPS, _SWEPT_CALLS = 48, 200, 2.6e9
+_MANY_PEOPLE = 10_000
 _JEFFREYS = 0.5
 """The prior on the classes' shares, which lets a class that the data do not need stay empty."""
 _AT_ONCE = 16
@@ -52,10 +52,15 @@ def _prior(
     return np.array([chances, dense + CLASSES, np.full(len(CLASSES), noise)])
 
 
+def sweeps_to_test(genome: Genome) -> int:
+    """Return the sweeps that show which variants stand out. A large cohort's effects wander less."""
+    return _LEAST_SWEEPS // (2 if genome.features.samples >= _MANY_PEOPLE else 1)
+
+
 def sweeps_to_predict(genome: Genome) -> int:
-    """Return the sweeps that a predictor needs. A large cohort's effects wander less."""
+    """Return the sweeps that a predictor needs."""
     calls = len(genome) * genome.features.samples
-    return int(np.clip(_SWEPT_CALLS / calls, LEAST_SWEEPS, _MOST_SWEEPS))
+    return int(np.clip(_SWEPT_CALLS / calls, sweeps_to_test(genome), _MOST_SWEEPS))
 
 
 def _sample(
