@@ -1,7 +1,7 @@
 """How long jobs are run: as pure units of work, with their state saved under a key."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -50,6 +50,8 @@ class Checkpoints:
 class Runner:
     """Runs units one after another in this process; `run.cluster` spreads them out."""
 
+    is_spread = False
+
     def __init__(self, checkpoints: Checkpoints | None = None) -> None:
         self.checkpoints = checkpoints or Checkpoints()
 
@@ -72,3 +74,9 @@ class Runner:
         Units are drawn only as workers fall free, so they can build on earlier outcomes.
         """
         return (function(*shared, unit) for unit in units)
+
+    def map_held(
+        self, function: Callable[..., Returned], held: Sequence[Shared], units: Sequence[Any]
+    ) -> Iterator[Returned]:
+        """Yield `function(data, unit)` for each pair, in order, from the worker with the data."""
+        return map(function, held, units)

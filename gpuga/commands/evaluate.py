@@ -55,7 +55,8 @@ def evaluate(settings: Evaluating, data: Any = None) -> EvaluateReport:
             return cast(EvaluateReport, run.earlier_result)
         cohort = read_cohort(data, settings, expendable=True)
         notes = Notes(cohort.notes)
-        study = prepare_study(modelled_cohort(cohort, settings, notes), settings.covariates, notes)
+        modelled = modelled_cohort(cohort, settings, notes)
+        study = prepare_study(modelled, settings.covariates, notes, run.placement)
         families, ids = study.confounders.families, study.cohort.variants.ids
         chosen = sorted(study.cohort.variants.find(settings.markers))
         null = noted_null(study.confounders, study.cohort.response, notes)

@@ -52,4 +52,5 @@ def fitted_variants(
     """Fit the `markers` exactly and, for a `table`, all that it or `loci` could report."""
     if study.by_transmission:
         return ranked
-    return with_exact_fits(ranked, study.features, study.cohort.calls, markers, table)
+    calls = study.features if study.by_map else study.cohort.calls  # a cross's fits take everyone
+    return with_exact_fits(ranked, study.features, calls, markers, table)

@@ -5,7 +5,7 @@ Other packages import from here, and from none of the modules within.
 
 from gpuga.genotypes.building import CallsBuilder
 from gpuga.genotypes.calls import Calls
-from gpuga.genotypes.expected import Expected
+from gpuga.genotypes.expected import Chances, Dosed, Expected
 from gpuga.genotypes.features import (
     EVERYWHERE,
     MANY_COPIES,
@@ -20,20 +20,25 @@ from gpuga.genotypes.filling import ImputationRules, as_called, impute, refilled
 from gpuga.genotypes.gaps import Gaps
 from gpuga.genotypes.genotypes import MISSING, GeneMap, Genotypes, Samples
 from gpuga.genotypes.kinship import Kinship
+from gpuga.genotypes.placement import Placement
 from gpuga.genotypes.planes import digit_bits
 from gpuga.genotypes.resident import Resident
+from gpuga.genotypes.room import MOST_IN_MEMORY, require_disk, spool
 from gpuga.genotypes.variants import Variants
 
 __all__ = [
     "EVERYWHERE",
     "MANY_COPIES",
     "MISSING",
+    "MOST_IN_MEMORY",
     "NEAR_DUPLICATE_R2",
     "PRUNED_R2",
     "SAME_LOCUS_R2",
     "WINDOW",
     "Calls",
     "CallsBuilder",
+    "Chances",
+    "Dosed",
     "Expected",
     "Features",
     "Gaps",
@@ -41,6 +46,7 @@ __all__ = [
     "Genotypes",
     "ImputationRules",
     "Kinship",
+    "Placement",
     "Resident",
     "Samples",
     "Variants",
@@ -49,5 +55,7 @@ __all__ = [
     "impute",
     "neighbours",
     "refilled",
+    "require_disk",
+    "spool",
     "with_modes",
 ]

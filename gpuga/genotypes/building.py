@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.arrays import Indices
-from gpuga.genotypes.calls import Calls
-from gpuga.genotypes.planes import Bits, pack, select_samples, word_count
+from gpuga.genotypes.calls import Calls, Departures
+from gpuga.genotypes.planes import pack, select_samples, word_count
+from gpuga.genotypes.room import room
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.genotypes.bits import split_two_bit_calls
 
@@ -20,18 +21,18 @@ class CallsBuilder:
     """The kernel reads whole words, and so up to this many bytes past a .bed file's row."""
 
     def __init__(self, variants: int, samples: int) -> None:
-        self._planes = np.empty((variants, 2, word_count(samples)), np.uint32)
-        self._uncertain: Bits | None = None
+        self._planes = room((variants, 2, word_count(samples)), np.uint32)
+        self._departures: Departures = None
         self._samples, self._lock = samples, Lock()
 
     def put(self, rows: Any, calls: Calls) -> None:
         """Copy in some variants."""
         self._planes[rows] = calls.planes_at()
-        if calls.uncertain_plane is not None:
+        if calls.departures is not None:
             with self._lock:
-                if self._uncertain is None:
-                    self._uncertain = np.zeros(self._planes[:, :1].shape, np.uint32)
-                self._uncertain[rows] = calls.uncertain_plane
+                if self._departures is None:
+                    self._departures = room((len(self._planes), self._samples), np.int16)
+            self._departures[rows] = calls.departures
 
     def put_bed(
         self, first: int, octets: NDArray[np.uint8], starts: Indices, people: int, kept: Indices
@@ -57,6 +58,6 @@ class CallsBuilder:
 
     def finished(self) -> Calls:
         """Return the store. Nothing more can be put."""
-        calls = Calls(self._planes, self._samples, self._uncertain)
+        calls = Calls(self._planes, self._samples, self._departures)
         del self._planes
         return calls

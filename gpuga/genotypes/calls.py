@@ -11,7 +11,11 @@ from gpuga.arrays import Flags, Floats, Indices, blocks
 from gpuga.genotypes import planes as bits
 from gpuga.genotypes.gaps import Gaps
 from gpuga.genotypes.planes import Bits
+from gpuga.genotypes.room import room, taken
+from gpuga.kernels.genotypes.dosages import MOST_CERTAIN, UNIT
 from gpuga.work import Shared
+
+Departures = NDArray[np.int16] | None
 
 
 class Calls(Shared):
@@ -22,32 +26,38 @@ class Calls(Shared):
 
     Attributes:
         samples: the number of people.
+        departures: of imputed genotypes, each [variant, sample] dosage less its call, as int16 in
+            parts of which an allele has `UNIT`. A missing call's is zero.
     """
 
     def __init__(
-        self, planes: Bits, samples: int, uncertain: Bits | None = None, filled: Gaps | None = None
+        self, planes: Bits, samples: int, departures: Departures = None, filled: Gaps | None = None
     ) -> None:
-        """Take over the planes, and any third that flags the calls far from their dosage.
+        """Take over the planes, and any departures.
 
         Given `filled`, the planes hold imputed calls there, which read as missing all the same.
         """
         self._planes: Bits | None = np.ascontiguousarray(planes)
-        self.samples, self.uncertain_plane, self._filled = samples, uncertain, filled
+        self.samples, self.departures, self._filled = samples, departures, filled
         self._length, self._is_shared = len(planes), False
 
     @classmethod
-    def of(cls, counts: NDArray[Any], uncertain: NDArray[Any] | None = None) -> Self:
-        """Pack [variant, sample] allele counts, of which a negative one or NaN is missing.
-
-        Of imputed genotypes, `uncertain` flags the calls that are far from their dosage.
-        """
-        flags = None if uncertain is None else bits.pack(uncertain)[:, None]
-        return cls(bits.bit_planes(counts), counts.shape[1], flags)
+    def of(cls, counts: NDArray[Any], departures: Departures = None) -> Self:
+        """Pack [variant, sample] allele counts, of which a negative one or NaN is missing."""
+        return cls(bits.bit_planes(counts), counts.shape[1], departures)
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """Return several stores of the same people end to end, without their uncertainty."""
-        return cls(np.concatenate([part.planes_at() for part in parts]), parts[0].samples)
+    def joined(cls, parts: Sequence["Calls"]) -> Self:
+        """Return several stores of the same people end to end."""
+        count, samples, start = sum(map(len, parts)), parts[0].samples, 0
+        planes = room((count, 2, bits.word_count(samples)), np.uint32)
+        departures = room((count, samples), np.int16) if any(p.imputed for p in parts) else None
+        for part in parts:
+            own = slice(start, start := start + len(part))
+            planes[own] = part.planes_at()
+            if departures is not None and part.departures is not None:
+                departures[own] = part.departures
+        return cls(planes, samples, departures)
 
     @staticmethod
     def size_of(variants: int, samples: int) -> int:
@@ -59,14 +69,13 @@ class Calls(Shared):
 
     def __getitem__(self, rows: Any) -> Self:
         """Return a copy of some variants."""
-        rows, uncertain = self._numbers(rows), self.uncertain_plane
-        flags = None if uncertain is None else uncertain[rows]
-        return type(self)(self.planes_at(rows), self.samples, flags)
+        rows = self._numbers(rows)
+        return type(self)(self._copied(rows), self.samples, self._departures_at(rows))
 
     @property
     def imputed(self) -> bool:
         """Whether any variant was called from dosages."""
-        return self.uncertain_plane is not None
+        return self.departures is not None
 
     @property
     def nbytes(self) -> int:
@@ -80,6 +89,13 @@ class Calls(Shared):
     def unpacked(self, rows: Any = slice(None)) -> NDArray[np.int8]:
         """Return [variant, sample] allele counts, with -1 for a missing call."""
         return bits.calls_of(self.planes_at(rows), self.samples)
+
+    def as_dosages(self, rows: Any = slice(None)) -> NDArray[np.float32]:
+        """Return [variant, sample] dosages, or else allele counts, with -1 for a missing call."""
+        counts = self.unpacked(rows).astype(np.float32)
+        if self.departures is not None:
+            counts += self.departures[rows] * np.float32(1 / UNIT)
+        return counts
 
     def counts(self, weights: NDArray[Any]) -> Floats:
         """Return [variant, group, genotype] sums of [group, sample] weights.
@@ -106,10 +122,11 @@ class Calls(Shared):
 
     def counts_by_certainty(self, filled: "Calls", weights: NDArray[Any]) -> Floats:
         """Return the `counts` of `filled` where these calls are certain, and where they are not."""
-        assert self.uncertain_plane is not None
+        assert self.departures is not None
         tally, counts = bits.Tally(weights), np.empty((2, len(self), len(weights), 3))
-        for block in self._packed_blocks():
-            planes, uncertain = filled.planes_at(block), self.uncertain_plane[block]
+        for block in self.blocks():
+            uncertain = bits.pack(abs(self.departures[block]) > MOST_CERTAIN)[:, None]
+            planes = filled.planes_at(block)
             counts[:, block] = tally(planes | uncertain), tally(planes | ~uncertain)
         return counts
 
@@ -130,43 +147,72 @@ class Calls(Shared):
 
     def with_samples(self, samples: Indices, overwrite: bool = False) -> Self:
         """Return the calls of some people, in that order; -1 stands for one with no calls."""
-        overwrite, uncertain = overwrite and len(samples) <= self.samples, self.uncertain_plane
+        overwrite, departures = overwrite and len(samples) <= self.samples, None
         planes = self.planes_to_edit(overwrite) if overwrite else self.planes_at()
-        flags = None if uncertain is None else bits.select_samples(uncertain, samples)
-        return type(self)(bits.select_samples(planes, samples, overwrite), len(samples), flags)
+        if self.departures is not None:
+            departures = room((len(self), len(samples)), np.int16)
+            for block in self.blocks():
+                departures[block] = self.departures[block].take(samples, axis=1) * (samples >= 0)
+        return type(self)(bits.select_samples(planes, samples, overwrite), len(samples), departures)
 
     def with_variants(self, rows: Indices) -> "Calls":
         """Return the calls at some variants; -1 stands for one at which no one has a call."""
-        planes = bits.all_missing(len(rows), self.samples)
-        planes[rows >= 0] = self.planes_at(rows[rows >= 0])
-        return Calls(planes, self.samples)
+        if not len(self):
+            return Calls(bits.all_missing(len(rows), self.samples), self.samples)
+        planes, departures = self._copied(rows), self._departures_at(rows)
+        planes[rows < 0] = bits.all_missing(1, self.samples)
+        if departures is not None:
+            departures[rows < 0] = 0
+        return Calls(planes, self.samples, departures)
 
     def without(self, dropped: Flags, overwrite: bool = False) -> Self:
         """Return the calls at all but some variants."""
-        kept, uncertain = np.flatnonzero(~dropped), self.uncertain_plane
+        kept = np.flatnonzero(~dropped)
         if not overwrite:
             return self[kept]
-        flags = None if uncertain is None else uncertain[kept]
-        return type(self)(bits.compacted(self.planes_to_edit(True), kept), self.samples, flags)
+        planes, departures = self._to_edit(overwrite)
+        departures = None if departures is None else bits.compacted(departures, kept)
+        return type(self)(bits.compacted(planes, kept), self.samples, departures)
 
     def recoded(self, rows: Any, overwrite: bool = False) -> Self:
         """Return the calls with the other allele counted at some variants."""
-        rows, planes = self._numbers(rows), self.planes_to_edit(overwrite)
+        rows, (planes, departures) = self._numbers(rows), self._to_edit(overwrite)
         for block in blocks(len(rows), self.samples):
             planes[rows[block]] = bits.recoded(planes[rows[block]], self.samples)
-        return type(self)(planes, self.samples, self.uncertain_plane)
+            if departures is not None:
+                departures[rows[block]] *= -1
+        return type(self)(planes, self.samples, departures)
 
     def feed(self, digest: Any) -> None:
         """Update one of hashlib's digests with every call."""
         for block in self._packed_blocks():
             digest.update(self.planes_at(block).data)
-        if self.uncertain_plane is not None:
-            digest.update(np.ascontiguousarray(self.uncertain_plane).data)
+        if self.departures is not None:
+            digest.update(np.ascontiguousarray(self.departures).data)
 
     def _numbers(self, rows: Any) -> Indices:
         if rows is None or isinstance(rows, slice):
             return np.arange(*(rows or slice(None)).indices(len(self)))
-        return np.arange(len(self))[rows]
+        return self._every_row[rows]
+
+    @cached_property
+    def _every_row(self) -> Indices:
+        return np.arange(len(self))
+
+    def _copied(self, rows: Indices) -> Bits:
+        planes = room((len(rows), 2, bits.word_count(self.samples)), np.uint32)
+        for block in blocks(len(rows), planes.shape[2]):
+            planes[block] = self.planes_at(rows[block])
+        return planes
+
+    def _departures_at(self, rows: Indices) -> Departures:
+        return None if self.departures is None else taken(self.departures, rows)
+
+    def _to_edit(self, overwrite: bool) -> tuple[Bits, Departures]:
+        """Return `planes_to_edit`, and the departures likewise."""
+        planes = self.planes_to_edit(overwrite)
+        is_given_up = self._planes is None
+        return planes, self.departures if is_given_up else self._departures_at(self._every_row)
 
     def _packed_blocks(self) -> Iterator[slice]:
         return blocks(len(self), bits.word_count(self.samples))
@@ -195,4 +241,4 @@ class Calls(Shared):
         if overwrite and planes is not None and planes.flags.writeable and not self._is_shared:
             self._planes = None
             return planes
-        return self.planes_at(np.arange(len(self)))
+        return self._copied(self._every_row)

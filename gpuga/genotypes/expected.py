@@ -1,7 +1,6 @@
-"""Features whose genotypes are known only by their chances."""
+"""Features whose genotypes are known only by their chances: those of dosages, and of crosses."""
 
-import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,29 +8,158 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.arrays import Floats, Indices, blocks
-from gpuga.genotypes import products
 from gpuga.genotypes.calls import Calls
 from gpuga.genotypes.features import Features
 from gpuga.genotypes.planes import bit_planes
+from gpuga.kernels.cpu import on_threads
+from gpuga.kernels.genotypes.dosages import UNIT
 from gpuga.kernels.team import Array
 
 _CONFIDENT = 0.98
+_CACHES = 8
+"""So small a part of a block of calls stays in the cache."""
 
 
 class Expected(Features):
     """Sums and products take the expected genotypes. Counts, LD and scans take the likeliest."""
 
+    @cached_property
+    def likeliest(self) -> Features:
+        """See `Features.likeliest`."""
+        return Features(self.shared_planes(), self.samples).placed(self.placement)
+
+    def _of_each(self, rows: Any, measure: Callable[[Indices], Array]) -> Array:
+        """Measure some variants a few at a time, on the threads."""
+        rows, found = self._numbers(rows), dict[int, Array]()
+
+        def of_block(block: slice) -> None:
+            some = rows[block]
+            parts = blocks(len(some), _CACHES * self.samples)
+            found[block.start] = np.concatenate([measure(some[each]) for each in parts])
+
+        calls = [(block,) for block in blocks(len(rows), self.samples)]
+        on_threads(of_block, calls, at_once=len(calls) < 2)
+        return np.concatenate([found[at] for at in sorted(found)] or [measure(rows)])
+
+    @cached_property
+    def _moments(self) -> Floats:
+        """The mean of each variant's dosages, of their squares, and of the true count's squares."""
+
+        def measure(rows: Indices) -> Floats:
+            one, two = self.indicators(rows).swapaxes(0, 1)
+            each = one + 2 * two, (one + 2 * two) ** 2, one + 4 * two
+            return np.column_stack([own.mean(axis=1, dtype=np.float64) for own in each])
+
+        return np.ascontiguousarray(self._of_each(None, measure).T)
+
+    @cached_property
+    def means(self) -> Floats:
+        """See `Features.means`."""
+        return np.asarray(self._moments[0])
+
+    @cached_property
+    def variances(self) -> Floats:
+        """See `Features.variances`."""
+        variances = self._moments[1] - self.means**2
+        return np.where(variances > 1e-6, variances, 0)
+
+    @cached_property
+    def information(self) -> Floats:
+        """See `Features.information`."""
+        true = (self._moments[2] - self.means**2).clip(1e-12)
+        return np.asarray(self.variances / true).clip(0, 1)
+
+    def dosages(self, markers: Any) -> NDArray[Any]:
+        """See `Features.dosages`."""
+        return self.as_dosages(self._numbers(markers)).T
+
+    def indicator_products(self, weights: Floats, sums: Floats, rows: Indices) -> Floats:
+        """See `Features.indicator_products`."""
+
+        def measure(some: Indices) -> Floats:
+            chances = self.indicators(some).astype(np.float64)
+            return np.asarray(np.vecdot((chances * weights)[:, :, None], chances[:, None]))
+
+        return self._of_each(rows, measure)
+
+    def by_cell(self, members: Sequence[int], values: Floats) -> Floats:
+        """See `Features.by_cell`. The members' uncertainties are taken to be independent."""
+        found = np.empty((self.samples, values.shape[1]))
+        by_genotype = _with_none(self.indicators(list(members)))
+        for people in blocks(self.samples, 8 * len(values)):
+            chances = np.ones((1, people.stop - people.start))
+            for own in by_genotype[:, :, people]:
+                chances = (chances[:, None] * own).reshape(-1, chances.shape[1])
+            found[people] = chances.T @ values
+        return found
+
+    def genotype_sums(self, values: Array, rows: Any = None) -> Array:
+        """See `Features.genotype_sums`."""
+
+        def measure(some: Indices) -> Array:
+            sums = self.indicators(some).reshape(-1, self.samples) @ values
+            return sums.reshape(len(some), 2, *values.shape[1:])
+
+        return self._of_each(rows, measure)
+
+    def covariance(self, rows: Indices, partners: Indices) -> Floats:
+        """See `Features.covariance`."""
+        return self.likeliest.covariance(rows, partners)
+
+    def r2(self, rows: Indices, partners: Indices) -> Floats:
+        """See `Features.r2`."""
+        return self.likeliest.r2(rows, partners)
+
+
+def _with_none(indicators: NDArray[Any]) -> NDArray[np.float32]:
+    """Put the chance of no copy before [variant, (one, two), sample] chances."""
+    none = 1 - indicators.sum(axis=1, keepdims=True, dtype=np.float32)
+    return np.concatenate([none, indicators], axis=1, dtype=np.float32)
+
+
+class Dosed(Expected):
+    """Imputed genotypes. As in PLINK 2, a dosage lies between the two nearest genotypes."""
+
+    @classmethod
+    def beside(cls, filled: Features, calls: Calls) -> Self:
+        """Give the features that were made of some calls their dosages, in the same memory."""
+        return cls(filled.shared_planes(), filled.samples, calls.departures)
+
+    def indicators(self, rows: Any) -> NDArray[Any]:
+        """See `Features.indicators`."""
+        dosages = self.as_dosages(rows)
+        two = (dosages - 1).clip(0)
+        return np.stack([dosages - 2 * two, two], axis=1)
+
+    def _departures_as(self, kind: Any, rows: Indices) -> Array:
+        assert self.departures is not None
+        return self.departures[rows].astype(np.result_type(kind, np.float32))
+
+    def times(self, weights: Array, rows: Any = None) -> Array:
+        """See `Features.times`."""
+        rows, total = self._numbers(rows), self.likeliest.times(weights, rows)
+        for block in blocks(len(rows), _CACHES * self.samples):
+            total += self._departures_as(weights, rows[block]).T @ (weights[block] / UNIT)
+        return total
+
+    def transposed_times(self, values: Array, rows: Any = None) -> Array:
+        """See `Features.transposed_times`."""
+        beyond = self._of_each(rows, lambda some: self._departures_as(values, some) @ values)
+        return self.likeliest.transposed_times(values, rows) + beyond / UNIT
+
+
+class Chances(Expected):
+    """A cross's genotypes, each with its chance given the markers round it."""
+
     def __init__(self, chances: NDArray[np.float32]) -> None:
         """Take over the [variant, genotype, sample] chances."""
         super().__init__(bit_planes(chances.argmax(axis=1)), chances.shape[2])
-        self._chances = chances
+        self._chances, self._dosages = chances, chances[:, 1] + 2 * chances[:, 2]
 
     @classmethod
-    def joined(cls, parts: Sequence[Features]) -> Self:
+    def joined(cls, parts: Sequence[Any]) -> Self:
         """See `Calls.joined`."""
-        ones_and_twos = np.concatenate([each.indicators(slice(None)) for each in parts])
-        none = 1 - ones_and_twos.sum(axis=1, keepdims=True)
-        return cls(np.concatenate([none, ones_and_twos], axis=1, dtype=np.float32))
+        return cls(np.concatenate([_with_none(each.indicators(slice(None))) for each in parts]))
 
     def __getitem__(self, rows: Any) -> Self:
         return type(self)(self._chances[self._numbers(rows)])
@@ -41,75 +169,18 @@ class Expected(Features):
         """The likeliest genotypes, with the doubtful ones missing."""
         return Calls.of(np.where(self._chances.max(axis=1) < _CONFIDENT, -1, self.unpacked()))
 
-    @cached_property
-    def _likeliest(self) -> Features:
-        return Features(self.shared_planes(), self.samples)
-
-    @cached_property
-    def _dosages(self) -> NDArray[np.float32]:
-        return self._chances[:, 1] + 2 * self._chances[:, 2]
-
-    @cached_property
-    def means(self) -> Floats:
-        """See `Features.means`."""
-        return np.asarray(self._dosages.mean(axis=1, dtype=np.float64))
-
-    @cached_property
-    def variances(self) -> Floats:
-        """See `Features.variances`."""
-        return np.asarray(self._dosages.var(axis=1, dtype=np.float64))
-
-    @cached_property
-    def information(self) -> Floats:
-        """See `Features.information`."""
-        squares = (self._chances[:, 1] + 4 * self._chances[:, 2]).mean(axis=1, dtype=np.float64)
-        return np.asarray(self.variances / (squares - self.means**2).clip(1e-12)).clip(0, 1)
-
-    def dosages(self, markers: Any) -> NDArray[Any]:
-        """See `Features.dosages`."""
-        return self._dosages[self._numbers(markers)].T
+    def as_dosages(self, rows: Any = slice(None)) -> NDArray[np.float32]:
+        """See `Calls.as_dosages`."""
+        return self._dosages[rows]
 
     def indicators(self, rows: Any) -> NDArray[Any]:
         """See `Features.indicators`."""
         return self._chances[rows, 1:]
 
-    def indicator_products(self, weights: Floats, sums: Floats, rows: Indices) -> Floats:
-        """See `Features.indicator_products`."""
-        chances = self.indicators(rows).astype(np.float64)
-        return np.asarray((chances * weights) @ chances.mT)
-
-    def by_cell(self, members: Sequence[int], values: Floats) -> Floats:
-        """See `Features.by_cell`. The members' uncertainties are taken to be independent."""
-        found = np.empty((self.samples, values.shape[1]))
-        for people in blocks(self.samples, 8 * len(values)):
-            chances = np.ones((1, people.stop - people.start))
-            for own in self._chances[list(members), :, people]:
-                chances = (chances[:, None] * own).reshape(-1, chances.shape[1])
-            found[people] = chances.T @ values
-        return found
-
     def times(self, weights: Array, rows: Any = None) -> Array:
         """See `Features.times`."""
-        return _product(self.dosages(rows), weights)
+        return self.dosages(rows) @ weights
 
     def transposed_times(self, values: Array, rows: Any = None) -> Array:
         """See `Features.transposed_times`."""
-        return _product(self.dosages(rows).T, values)
-
-    def genotype_sums(self, values: Array, rows: Any = None) -> Array:
-        """See `Features.genotype_sums`."""
-        return _product(self.indicators(self._numbers(rows)), values)
-
-    def covariance(self, rows: Indices, partners: Indices) -> Floats:
-        """See `Features.covariance`."""
-        return self._likeliest.covariance(rows, partners)
-
-    def r2(self, rows: Indices, partners: Indices) -> Floats:
-        """See `Features.r2`."""
-        return self._likeliest.r2(rows, partners)
-
-
-def _product(dense: NDArray[np.float32], numbers: Array) -> Array:
-    if products.is_on_gpu(numbers):
-        return importlib.import_module("cupy").asarray(dense) @ numbers
-    return dense @ numbers
+        return self.dosages(rows).T @ values

@@ -1,7 +1,9 @@
 """Features: what a marker set may hold, and the linkage disequilibrium between them."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import copy
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -11,11 +13,14 @@ from numpy.typing import NDArray
 from gpuga.arrays import Flags, Floats, Indices, blocks
 from gpuga.device import processor_for
 from gpuga.genotypes import products
-from gpuga.genotypes.calls import Calls
+from gpuga.genotypes.calls import Calls, Departures
+from gpuga.genotypes.placement import WORTH_SENDING, Placement, block_size
 from gpuga.genotypes.planes import allele_counts, wide
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.genotypes import bits
 from gpuga.kernels.team import Array
+
+Product = Callable[[Array, Indices, Array], Array]
 
 EVERYWHERE = 2000
 """Among this many variants or fewer, all are neighbours, so their order plays no part."""
@@ -35,8 +40,25 @@ _BEYOND_CHANCE = 4**2
 class Features(Calls):
     """Calls of which none is missing."""
 
+    placement: Placement = Placement()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in super().__getstate__().items() if name != "placement"}
+
+    def placed(self, placement: Placement) -> Self:
+        """Return these features, in the same memory, with their products computed elsewhere."""
+        self.shared_planes()
+        twin = copy.copy(self)
+        twin.placement = placement
+        return twin
+
+    @property
+    def likeliest(self) -> "Features":
+        """The hard calls, which counts, LD, scans and the SVM take."""
+        return self
+
     @classmethod
-    def of(cls, counts: NDArray[Any], uncertain: NDArray[Any] | None = None) -> Self:
+    def of(cls, counts: NDArray[Any], departures: Departures = None) -> Self:
         """Pack [variant, sample] allele counts."""
         return cls.complete(Calls.of(counts))
 
@@ -103,8 +125,45 @@ class Features(Calls):
         with gpu.memory_guard():
             return gpu.upload(self.planes)
 
-    def _planes_beside(self, matrix: Array) -> Array:
-        return self.planes_on_gpu if products.is_on_gpu(matrix) else self.planes
+    def _here(self, product: Product, rows: Indices, matrix: Array) -> Array:
+        if products.is_on_gpu(matrix):
+            return product(self.planes_on_gpu, rows, matrix)
+        if self.placement.on_gpu:
+            gpu = processor_for("cuda")
+            with gpu.memory_guard():
+                return gpu.to_host(product(self.planes_on_gpu, rows, gpu.upload(matrix)))
+        return product(self.planes, rows, matrix)
+
+    @cached_property
+    def _blocks(self) -> list["Features"]:
+        step, planes = block_size(self.samples), self.shared_planes()
+        return [Features(planes[at : at + step], self.samples) for at in range(0, len(self), step)]
+
+    def _is_sent(self, rows: Indices) -> bool:
+        return self.placement.runner.is_spread and len(rows) * self.samples >= WORTH_SENDING
+
+    def _by_block(
+        self, product: Product, rows: Indices, matrix_of: Callable[[Indices], Array]
+    ) -> Iterator[tuple[Indices, Array]]:
+        """Yield the places in `rows` of each block's variants, in order, with their product."""
+        numbers, within = np.divmod(rows, block_size(self.samples))
+        held = np.unique(numbers)
+        places = [np.flatnonzero(numbers == each) for each in held]
+        found: Iterator[Array] = (
+            self._here(product, rows[each], matrix_of(each)) for each in places
+        )
+        if self._is_sent(rows):
+            units = ((product, within[each], matrix_of(each)) for each in places)
+            on_worker = partial(_on_block, self.placement.on_gpu)
+            blocks_held = [self._blocks[each] for each in held]
+            found = self.placement.runner.map_held(on_worker, blocks_held, list(units))
+        return zip(places, found, strict=True)
+
+    def _by_variant(self, product: Product, rows: Indices, matrix: Array) -> Array:
+        if not self._is_sent(rows):
+            return self._here(product, rows, matrix)
+        places, parts = zip(*self._by_block(product, rows, lambda _: matrix), strict=True)
+        return np.concatenate(parts)[np.argsort(np.concatenate(places))]
 
     def times(self, weights: Array, rows: Any = None) -> Array:
         """Return G @ weights, where G holds the (samples, rows) allele counts.
@@ -114,21 +173,25 @@ class Features(Calls):
                 float32 if they are, and otherwise of float64. A CuPy array stays on the GPU.
             rows: the variants, as a slice, indices or flags; by default, all.
         """
-        rows = self._numbers(rows)
+        rows, product = self._numbers(rows), partial(products.times, samples=self.samples)
         matrix = _as_matrix(weights, len(rows))
-        product = products.times(self._planes_beside(matrix), rows, matrix, self.samples)
-        return product.reshape(self.samples, *weights.shape[1:])
+        if len(self) <= block_size(self.samples) or not len(rows) or products.is_on_gpu(matrix):
+            total = self._here(product, rows, matrix)
+        else:
+            parts = self._by_block(product, rows, matrix.__getitem__)
+            total = reduce(operator.iadd, (each for _, each in parts))
+        return total.reshape(self.samples, *weights.shape[1:])
 
     def transposed_times(self, values: Array, rows: Any = None) -> Array:
         """Return G.T @ values, for [sample, column] values. Otherwise see `times`."""
         rows, matrix = self._numbers(rows), _as_matrix(values, self.samples)
-        product = products.transposed_times(self._planes_beside(matrix), rows, matrix)
+        product = self._by_variant(products.transposed_times, rows, matrix)
         return product.reshape(len(rows), *values.shape[1:])
 
     def genotype_sums(self, values: Array, rows: Any = None) -> Array:
         """Return [variant, (heterozygotes, homozygotes), column] sums. See `transposed_times`."""
         rows, matrix = self._numbers(rows), _as_matrix(values, self.samples)
-        sums = products.genotype_sums(self._planes_beside(matrix), rows, matrix)
+        sums = self._by_variant(products.genotype_sums, rows, matrix)
         return sums.reshape(len(rows), 2, *values.shape[1:])
 
     @cached_property
@@ -200,6 +263,11 @@ class Features(Calls):
             for row in np.flatnonzero(linked.any(axis=1)):
                 kept[places[row]] = not kept[near[row, linked[row]]].any()
         return ordered[kept]
+
+
+def _on_block(on_gpu: bool, block: Features, unit: tuple[Product, Indices, Array]) -> Array:
+    block.placement = Placement(on_gpu=on_gpu)  # a worker's copy is its own
+    return block._here(*unit)
 
 
 def _as_matrix(numbers: Array, rows: int) -> Array:

@@ -10,7 +10,6 @@ from gpuga.genotypes.calls import Calls
 from gpuga.genotypes.features import Features
 from gpuga.genotypes.gaps import Gaps
 from gpuga.genotypes.planes import Bits, missing_bits, read_only
-from gpuga.hardware import require_memory
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.genotypes.imputation import impute_calls
 
@@ -48,8 +47,6 @@ def with_modes(calls: Calls, modes: Indices, overwrite: bool) -> Features:
     """Return the calls, with each variant's mode in the place of its missing ones."""
     if not len(calls.gaps.people):
         return Features.complete(calls)
-    if not overwrite:
-        require_memory(calls.nbytes, "Filling missing calls", "Keep fewer variants.")
     planes = calls.planes_to_edit(overwrite)
     for block in calls.blocks():
         missing = missing_bits(planes[block])[:, None]
@@ -72,4 +69,4 @@ def refilled(features: Features, gaps: Gaps, rules: ImputationRules) -> Features
 def as_called(features: Features, source: Calls) -> Calls:
     """Return the calls that `with_modes` was given, in the memory of what was made of them."""
     filled = source.gaps if len(source.gaps.people) else None
-    return Calls(features.shared_planes(), source.samples, source.uncertain_plane, filled)
+    return Calls(features.shared_planes(), source.samples, source.departures, filled)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gpuga.arrays import Floats, Indices, blocks
 from gpuga.genotypes.planes import Bits, missing_bits
-from gpuga.hardware import require_memory
+from gpuga.genotypes.room import room
 
 
 class Gaps(NamedTuple):
@@ -21,8 +21,7 @@ class Gaps(NamedTuple):
         """List the missing calls, of which each variant has `counts`."""
         padded = 32 * planes.shape[2]
         starts, kind = np.r_[0, np.cumsum(counts, dtype=np.int64)], np.min_scalar_type(padded)
-        require_memory(starts[-1] * kind.itemsize, "Listing missing calls", "Set qc.geno.")
-        people = np.empty(starts[-1], kind)
+        people = room((int(starts[-1]),), kind)
         for block in blocks(len(planes) * bool(len(people)), padded):
             octets = missing_bits(planes[block]).view(np.uint8).ravel()
             used = np.flatnonzero(octets != 0)

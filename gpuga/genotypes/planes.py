@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuga.arrays import BLOCK_CALLS, Floats, Indices, blocks
+from gpuga.genotypes.room import room
 from gpuga.kernels.cpu import Cpu, run_on_rows
 from gpuga.kernels.genotypes import bits
 from gpuga.kernels.genotypes.transpose import LINE, SQUARE, to_lines
@@ -141,8 +142,8 @@ def select_samples(planes: Bits, samples: Indices, overwrite: bool = False) -> B
     To `overwrite` the planes takes no more memory, and needs that the people be no more.
     """
     shape, source = (*planes.shape[:2], word_count(len(samples))), np.ascontiguousarray(planes)
-    room = source.reshape(-1) if overwrite else np.empty(math.prod(shape), np.uint32)
-    selected = room[: math.prod(shape)].reshape(shape)
+    target = source.reshape(-1) if overwrite else room((math.prod(shape),), np.uint32)
+    selected = target[: math.prod(shape)].reshape(shape)
     padded = np.full(32 * shape[2], -1, np.int32)
     padded[: len(samples)] = samples
     for block in blocks(len(planes), planes.shape[2]):
@@ -153,11 +154,11 @@ def select_samples(planes: Bits, samples: Indices, overwrite: bool = False) -> B
     return selected
 
 
-def compacted(planes: Bits, kept: Indices) -> Bits:
-    """Move some variants, in ascending order, to the front of the planes, and return that."""
-    for block in blocks(len(kept) * (len(kept) < len(planes)), planes.shape[2]):
-        planes[block] = planes[kept[block]]
-    return planes[: len(kept)]
+def compacted(rows: Array, kept: Indices) -> Array:
+    """Move some variants, in ascending order, to the front of their array, and return that."""
+    for block in blocks(len(kept) * (len(kept) < len(rows)), rows.shape[-1]):
+        rows[block] = rows[kept[block]]
+    return rows[: len(kept)]
 
 
 def person_lines(planes: Bits, variants: Indices, places: Indices, people: int) -> Array:

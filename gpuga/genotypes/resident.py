@@ -26,10 +26,10 @@ def _sorted_planes(lines: Array, people: int) -> Array:
 
 
 class Resident(Shared):
-    """Features on a backend, which each process that works on them uploads once."""
+    """Hard calls on a backend, which each process that works on them uploads once."""
 
     def __init__(self, features: Features, backend: str = "cpu") -> None:
-        self.features, self.backend = features, backend
+        self.features, self.backend = features.likeliest, backend
         self.on_gpu = backend in GPU_BACKENDS
 
     @cached_property

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from gpuga.arrays import Floats, Indices
-from gpuga.genotypes import Calls, Expected, Variants
+from gpuga.genotypes import Calls, Chances, Variants
 from gpuga.hardware import require_memory
 
 _BASES_A_MORGAN = 1e8
@@ -90,7 +90,7 @@ def _chromosomes(variants: Variants) -> list[Indices]:
     return np.split(order, np.flatnonzero(np.diff(variants.chromosome_numbers()[order])) + 1)
 
 
-def from_flanking_markers(calls: Calls, variants: Variants) -> Expected | None:
+def from_flanking_markers(calls: Calls, variants: Variants) -> Chances | None:
     """Return the genotypes of a cross with a genetic map, or None if they do not behave as one.
 
     Their alleles must be named by the two parents, and be likelier with the map than unlinked.
@@ -114,4 +114,4 @@ def from_flanking_markers(calls: Calls, variants: Variants) -> Expected | None:
     if gain <= 0:
         return None
     chances[turned] = chances[turned, ::-1]
-    return Expected(chances)
+    return Chances(chances)

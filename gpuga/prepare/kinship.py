@@ -9,7 +9,6 @@ from gpuga.genotypes import Calls, Kinship
 
 _LEAST_FOR_KINSHIP = 100
 _SECOND_DEGREE, _FIRST_DEGREE, _SIBLINGS, _DUPLICATE = 2**-3.5, 2**-2.5, 2**-2, 2**-1.5
-_MOST_RELATIVES = 8
 
 
 def _least_kinship(kinship: Kinship, samples: int, heterozygosity: Floats) -> float:
@@ -42,10 +41,12 @@ def with_relatives(
     """
     if len(calls) < _LEAST_FOR_KINSHIP:
         return families, None, False
-    samples, kinship = len(families), Kinship(calls)
+    samples, kinship = len(families), Kinship(calls, means)
     least = first = _least_kinship(kinship, samples, means * (1 - means / 2))
+    pairs = kinship.likeliest_pairs()
+    kinships = kinship.of_pairs(pairs)
     while least <= _DUPLICATE * 1.25:
-        merged = joined_families(families, *kinship.relatives(least, _MOST_RELATIVES))
+        merged = joined_families(families, *pairs[kinships >= least].T)
         # In an inbred cohort distant kin chain everyone together, and no folds could be drawn.
         largest, declared = (int(np.bincount(each).max()) for each in (merged, families))
         if largest <= max(samples / 20, 2 * declared, 12):

@@ -8,7 +8,15 @@ import numpy as np
 
 from gpuga import progress
 from gpuga.arrays import Flags, Floats, Indices, Texts
-from gpuga.genotypes import NEAR_DUPLICATE_R2, Expected, Features, Variants, as_called
+from gpuga.genotypes import (
+    NEAR_DUPLICATE_R2,
+    Chances,
+    Dosed,
+    Features,
+    Placement,
+    Variants,
+    as_called,
+)
 from gpuga.notes import Notes
 from gpuga.prepare import ancestry
 from gpuga.prepare.components import STANDS_OUT, Components
@@ -23,7 +31,6 @@ from gpuga.stats.genome import Genome
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.tester import Tester
 from gpuga.stats.transmission import Transmissions, Trios, TrioTester
-from gpuga.work import Checkpoints
 
 if TYPE_CHECKING:
     from gpuga.prepare.coding import Coding  # it needs pandas, which the GPU check does without
@@ -104,7 +111,7 @@ class Study:
         if not self.exposures:
             return self.features
         levels = Features.of(np.array(list(self.confounders.exposures.values())))
-        return self.features.joined([self.features, levels])
+        return self.features.joined([self.features, levels]).placed(self.features.placement)
 
     @cached_property
     def sites(self) -> Variants:
@@ -129,7 +136,7 @@ class Study:
     @property
     def by_map(self) -> bool:
         """Whether the cohort is a cross, whose missing calls have their expected values."""
-        return isinstance(self.features, Expected)
+        return isinstance(self.features, Chances)
 
     @property
     def trio_count(self) -> int:
@@ -153,9 +160,7 @@ class Study:
         if self.by_transmission:
             own = self.transmissions.among(null, self.cohort.response)
             return TrioTester(self.members, null, self.amounts, own)
-        calls = (
-            self.features.confident if isinstance(self.features, Expected) else self.cohort.calls
-        )
+        calls = self.features.confident if isinstance(self.features, Chances) else self.cohort.calls
         return Tester(self.members, null, self.amounts, calls)
 
     def for_members(self, flags: Flags) -> Flags:
@@ -188,11 +193,14 @@ def _with_components(confounders: Confounders, components: Components) -> Confou
 
 
 def prepare_study(
-    adjusted: Adjusted, settings: Covariates, notes: Notes, checkpoints: Checkpoints | None = None
+    adjusted: Adjusted,
+    settings: Covariates,
+    notes: Notes,
+    placement: Placement = Features.placement,
 ) -> Study:
     """Impute missing calls, and add undeclared relatives and ancestry to the confounders."""
     cohort, confounders, columns, included, _, trios = adjusted
-    checkpoints = checkpoints or Checkpoints()
+    checkpoints = placement.runner.checkpoints
     by_map = None
     if cohort.genetic_map and len(cohort.calls.gaps.people):
         by_map = from_flanking_markers(cohort.calls, cohort.variants)
@@ -201,6 +209,9 @@ def prepare_study(
         calls = as_called(imputation.features, cohort.calls)
         cohort = replace(cohort, calls=calls, expendable=False)
     genome, features = cohort.whole_file or cohort, imputation.features
+    if cohort.calls.imputed and by_map is None:
+        features = Dosed.beside(features, cohort.calls)
+    features = features.placed(placement)
     dosages = zip(cohort.variants.ids[included], 1.0 * features.dosages(included).T, strict=True)
     confounders = replace(confounders, included=dict(dosages))
     whole = features, genome.variants
@@ -210,14 +221,14 @@ def prepare_study(
         return study
     with progress.stage("Measuring ancestry and kinship"):
         if cohort.whole_file:
-            features = Imputation(genome.calls, genome.variants).features
+            features = Imputation(genome.calls, genome.variants).features.placed(placement)
             notes.add(
                 f"Ancestry and kinship are measured on {len(features):,} variants of the whole "
                 "input."
             )
         autosomal = np.array([each not in cohort.sex_linked for each in genome.variants.ids])
         rows, families, individuals, components, apart, account = find_structure(
-            genome, features, autosomal, confounders.families, settings, checkpoints
+            genome, features.likeliest, autosomal, confounders.families, settings, checkpoints
         )
     for note in account:
         notes.add(note)

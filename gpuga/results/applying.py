@@ -6,14 +6,14 @@ import numpy as np
 
 from gpuga.arrays import Floats, Indices, Texts
 from gpuga.errors import InputError
-from gpuga.genotypes import Calls, Features, Genotypes, impute
+from gpuga.genotypes import Calls, Dosed, Features, Genotypes, impute
 from gpuga.io.tables.cells import is_missing
 from gpuga.io.tables.table import find_column
 from gpuga.notes import Notes, counted
 from gpuga.prepare.harmonisation import harmonise
 from gpuga.results.genome_model import StoredGenome
 from gpuga.results.model import StoredModel
-from gpuga.results.term_model import TermModel
+from gpuga.results.term_model import Levels, TermModel
 from gpuga.settings import Applying
 
 
@@ -23,16 +23,21 @@ class Inputs(NamedTuple):
     called: Calls  # the panel's variants, with their missing calls
     markers: Features  # with none
     values: dict[str, Floats]  # of the columns
-    levels: dict[str, Indices]  # of the variants and exposures; -1 only at other than markers
+    levels: Levels  # of the variants and exposures; -1 only at other than markers
     missing: Indices  # each person's number of missing markers and columns
     unchecked: list[str]  # the markers whose coding could not be checked
 
 
-def variant_levels(stored: StoredModel, called: Calls) -> dict[str, Indices]:
-    """Return the calls of the model's variants by id, with the markers' missing ones filled."""
-    calls = called.unpacked()
-    calls[: len(stored.markers)] = impute(called, stored.rules()).unpacked()
-    return {each.id: row for each, row in zip(stored.variants, calls, strict=True)}
+def _filled_markers(stored: StoredModel, called: Calls) -> Features:
+    filled = impute(called, stored.rules())
+    return Dosed.beside(filled, called[: len(filled)]) if called.imputed else filled
+
+
+def variant_levels(stored: StoredModel, called: Calls) -> Levels:
+    """Return the dosages of the model's variants by id, with the markers' missing ones filled."""
+    dosages = called.as_dosages().astype(np.float64)
+    dosages[: len(stored.markers)] = _filled_markers(stored, called).as_dosages()
+    return {each.id: row for each, row in zip(stored.variants, dosages, strict=True)}
 
 
 def model_inputs(
@@ -46,7 +51,7 @@ def model_inputs(
     panel = stored.panel()
     called, unchecked = harmonise(panel, genotypes, settings.absent, settings.ambiguous, notes)
     levels, values = variant_levels(stored, called), {}
-    markers = Features.of(np.array([levels[name] for name in stored.markers]))
+    markers = _filled_markers(stored, called)
     missing = called[: panel.markers].missing_by_sample()
     for coding in stored.codings:
         try:
@@ -73,7 +78,7 @@ def model_inputs(
 
 def table_scores(
     stored: StoredModel,
-    levels: dict[str, Indices],
+    levels: Levels,
     values: dict[str, Floats],
     terms: TermModel | None = None,
 ) -> Floats:
@@ -88,7 +93,7 @@ def genome_scores(
     stored: StoredModel,
     genome: StoredGenome,
     calls: Calls,
-    levels: dict[str, Indices],
+    levels: Levels,
     values: dict[str, Floats],
 ) -> tuple[Floats, Floats]:
     """Return the genome's scores without ancestry and with it, given its harmonised calls."""

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gpuga.arrays import Floats, blocks
-from gpuga.genotypes import Calls, Features
+from gpuga.genotypes import Calls
 from gpuga.predictors.genome import GenomePredictor
 from gpuga.predictors.products import Products
 from gpuga.prepare.harmonisation import Panel
@@ -97,9 +97,7 @@ class StoredGenome:
         means, weights = np.array(self.means), np.array([self.weights, self.ancestry])
 
         def centred(places: slice | list[int]) -> Floats:
-            counts = (
-                calls.dosages(places).T if isinstance(calls, Features) else calls.unpacked(places)
-            )
+            counts = calls.as_dosages(places)
             return np.where(counts < 0, 0, counts - means[places, None])
 
         own, ancestry = sum(

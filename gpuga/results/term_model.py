@@ -2,16 +2,22 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
 
-from gpuga.arrays import Floats, Indices
+from gpuga.arrays import Floats
 from gpuga.predictors.markers import Predictor
 from gpuga.prepare.coding import Coding
 from gpuga.prepare.study import Study
 from gpuga.results.records import TermRecord
 from gpuga.stats.descriptive import BINARY, QUANTITATIVE, RANK_NORMAL, log_odds, scale_of
 from gpuga.stats.terms import FORMS
+
+Levels = dict[str, NDArray[Any]]
+"""By name, people's dosages or allele counts at a variant, or their levels of an exposure."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +27,11 @@ class EffectTable:
     members: list[str]
     values: list[float]
 
-    def of(self, levels: dict[str, Indices]) -> Floats:
-        """Return each person's value, given the members' levels."""
-        cells = np.ravel_multi_index(
-            [levels[each] for each in self.members], [3] * len(self.members)
-        )
-        return np.asarray(np.array(self.values)[cells])
+    def of(self, levels: Levels) -> Floats:
+        """Return each person's value. A dosage's lies between those of the nearest genotypes."""
+        cells = np.reshape(self.values, [3] * len(self.members)).astype(np.float64)
+        places = [levels[each] for each in self.members]
+        return np.asarray(ndimage.map_coordinates(cells, places, order=1, mode="nearest"))
 
 
 @dataclass(frozen=True)
@@ -96,24 +101,23 @@ class TermModel:
             )
         )
 
-    def by_tables(self, levels: dict[str, Indices], counts: dict[str, list[int]]) -> Floats:
+    def by_tables(self, levels: Levels, counts: dict[str, list[int]]) -> Floats:
         """Sum the tables. A supporting variant's missing call, -1, counts as the training mean."""
         total = np.zeros(len(next(iter(levels.values()))))
         for table in self.tables:
-            if (own := levels[table.members[0]]).min(initial=0) >= 0:
-                total += table.of(levels)
-            else:
-                mean = np.average(table.values, weights=counts[table.members[0]])
-                total += np.r_[table.values, mean][own]
+            values = table.of(levels)
+            if (missing := levels[table.members[0]] < 0).any():
+                values[missing] = np.average(table.values, weights=counts[table.members[0]])
+            total += values
         return total
 
-    def by_slopes(self, levels: dict[str, Indices], values: dict[str, Floats]) -> Floats | float:
+    def by_slopes(self, levels: Levels, values: dict[str, Floats]) -> Floats | float:
         """Sum the exposures' amounts times the slopes that go with people's genotypes."""
         codings, total = {each.coding.name: each.coding for each in self.columns}, np.zeros(1)
         for table in self.slopes:
             variant, name = table.members
             amounts = codings[name].design(values[name])[:, 0]
-            total = total + np.array(table.values)[levels[variant]] * amounts
+            total = total + np.interp(levels[variant], range(3), table.values) * amounts
         return total
 
     def by_columns(self, values: dict[str, Floats]) -> Floats | float:

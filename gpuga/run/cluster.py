@@ -4,12 +4,12 @@ import logging
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from gpuga import device
@@ -40,6 +40,13 @@ def _remove_genotypes(folder: Path | None) -> None:
         path.unlink(missing_ok=True)
 
 
+class _Job(NamedTuple):
+    shared: tuple[Shared, ...]
+    unit: Any
+    number: int = 0
+    attempts: int = 0
+
+
 class ClusterRunner(Runner):
     """Keeps one unit on each worker. A lost unit is run again, which is safe as units are pure.
 
@@ -48,6 +55,8 @@ class ClusterRunner(Runner):
     workers that hold large data over those that join later. A worker plugin would reach every
     worker, but would leave the genotypes on the cluster if the run were killed.
     """
+
+    is_spread = True
 
     def __init__(self, client: Any, threads: int, checkpoints: Checkpoints) -> None:
         super().__init__(checkpoints)
@@ -95,48 +104,81 @@ class ClusterRunner(Runner):
         self, function: Callable[..., Returned], shared: tuple[Shared, ...], units: Iterable[Any]
     ) -> Iterator[Returned]:
         """See `Runner.map`."""
+        waiting, again = (_Job(shared, unit) for unit in units), list[_Job]()
+
+        def next_job(worker: str, workers: list[str]) -> _Job | None:
+            return again.pop() if again else next(waiting, None)
+
+        return (outcome for _, outcome in self._run(function, next_job, again))
+
+    def map_held(
+        self, function: Callable[..., Returned], held: Sequence[Shared], units: Sequence[Any]
+    ) -> Iterator[Returned]:
+        """See `Runner.map_held`. Data that no live worker holds go to the next that is free."""
+        pairs = enumerate(zip(held, units, strict=True))
+        waiting, early = [_Job((data,), unit, at) for at, (data, unit) in pairs], {}
+
+        def next_job(worker: str, workers: list[str]) -> _Job | None:
+            for at, job in enumerate(waiting):
+                holders = self._sent.get(job.shared[0], {}).keys() & workers
+                if worker in holders or not holders:
+                    return waiting.pop(at)
+            return None
+
+        due = 0
+        for job, outcome in self._run(function, next_job, waiting):
+            early[job.number] = outcome
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+    def _run(
+        self,
+        function: Callable[..., Returned],
+        next_job: Callable[[str, list[str]], _Job | None],
+        again: list[_Job],
+    ) -> Iterator[tuple[_Job, Returned]]:
+        """Give each free worker its next job. One that is lost is put back in `again`."""
         import distributed
 
         lost = (CancelledError, distributed.KilledWorker, OSError)
-        waiting = iter(units)
-        again = list[tuple[Any, int]]()
-        running = dict[Any, tuple[Any, int, str]]()
+        running = dict[Any, tuple[_Job, str]]()
 
-        def retry(unit: Any, attempts: int, error: BaseException) -> None:
-            if attempts + 1 >= _ATTEMPTS:
+        def retry(job: _Job, worker: str, error: BaseException) -> None:
+            if job.attempts + 1 >= _ATTEMPTS:
                 raise ResourceError(
                     f"The cluster keeps losing its workers ({error!r}). Check their memory; the "
                     "same command then continues."
                 )
-            self._sent.clear()
-            again.append((unit, attempts + 1))
+            for copies in self._sent.values():
+                copies.pop(worker, None)
+            again.append(job._replace(attempts=job.attempts + 1))
 
         while True:
-            busy = {worker for _, _, worker in running.values()}
-            for worker in (each for each in self._addresses() if each not in busy):
-                unit, attempts = again.pop() if again else (next(waiting, None), 0)
-                if unit is None:
-                    break
+            busy, workers = {worker for _, worker in running.values()}, self._addresses()
+            for worker in (each for each in workers if each not in busy):
+                if (job := next_job(worker, workers)) is None:
+                    continue
                 try:
-                    handles = [self._handle(data, worker) for data in shared]
-                    call = _on_worker, function, self.threads, *handles, unit
+                    handles = [self._handle(data, worker) for data in job.shared]
+                    call = _on_worker, function, self.threads, *handles, job.unit
                     where = {"workers": [worker], "allow_other_workers": True}
-                    running[self.client.submit(*call, pure=False, **where)] = unit, attempts, worker
+                    running[self.client.submit(*call, pure=False, **where)] = job, worker
                 except (*lost, KeyError) as error:  # a scatter names the worker that it lost
                     time.sleep(1)
-                    retry(unit, attempts, error)
+                    retry(job, worker, error)
             if not running:
                 if again:
                     continue
                 return
             future = next(distributed.as_completed(list(running), loop=self.client.loop))
-            unit, attempts, _ = running.pop(future)
+            job, worker = running.pop(future)
             try:
                 outcome = future.result()
             except lost as error:
-                retry(unit, attempts, error)
+                retry(job, worker, error)
             else:
-                yield outcome
+                yield job, outcome
 
 
 def _local_cluster(workers: int | None, on_gpu: bool, folder: str) -> Any:

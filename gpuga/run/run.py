@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from gpuga.atomic import user_path
 from gpuga.device import GPU_BACKENDS
 from gpuga.errors import printable
+from gpuga.genotypes import Placement
 from gpuga.hardware import thread_limit, versions
 from gpuga.io.formats.file_sets import locate_all
 from gpuga.io.loading import check_input_fits
@@ -81,6 +82,11 @@ class Run:
             started=self._started.isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - self._clock, 2),
         )
+
+    @property
+    def placement(self) -> Placement:
+        """Where the products of its genotypes are computed."""
+        return Placement(self.runner, self._settings.backend in GPU_BACKENDS)
 
     def finish(self, result: AnyResult) -> AnyResult:
         """Save the result, if the run has a folder."""

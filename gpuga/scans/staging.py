@@ -104,7 +104,8 @@ def stage(genotypes: Resident, plan: Plan) -> Staged:
     if plan.order == 3:
         band = band_of(2, len(places), processor.counts_carriers)
         jobs = jobs_of(range(-1, 0), range(plan.rows), range(len(plan.variants)), band)
-        staged.launch(kernels.tabulate_pairs, 2, jobs, 0, 1)
+        tabulating = staged._replace(screen=screen._replace(tabulating=True))
+        tabulating.launch(kernels.screen_pairs, 2, jobs, 0, 1)
     if plan.statistic == "interaction":
         staged = staged._replace(screen=screen._replace(sweeps=_SWEEPS))
     built[genotypes] = staged

@@ -10,9 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from gpuga.arrays import Flags, Floats, Indices, blocks
-from gpuga.genotypes import Calls, Expected, Features
+from gpuga.genotypes import Calls, Features
 from gpuga.stats.exact_fits import exact_fits
-from gpuga.stats.expected_fits import expected_fits
 from gpuga.stats.mixed_model import WORTH_CHECKING, MixedModel
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.score_tests import ADDITIVE, CODINGS, Statistics, inflation, log_tail
@@ -109,10 +108,8 @@ def _refit(
         if isinstance(model, MixedModel):
             for some in (places[each] for each in blocks(len(places), 8 * features.samples)):
                 figures.put(some, _mixed_fits(model, features, rows[some], coding))
-        elif isinstance(features, Expected):
-            figures.put(places, expected_fits(model, features, rows[places], coding))
         else:
-            figures.put(places, exact_fits(model, calls, rows[places], coding))
+            figures.put(places, exact_fits(model, features, calls, rows[places], coding))
     return figures
 
 

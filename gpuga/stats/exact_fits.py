@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gpuga import progress
 from gpuga.arrays import Flags, Floats, Indices, blocks
-from gpuga.genotypes import Calls
+from gpuga.genotypes import Calls, Expected, Features
 from gpuga.hardware import thread_pool
 from gpuga.stats.null_model import LOST, NullModel
 from gpuga.stats.score_tests import ADDITIVE, Statistics
@@ -21,26 +21,29 @@ def _last_errors(fits: Fits) -> Floats:
     return np.asarray(np.sqrt(np.linalg.inv(fits.information)[:, -1, -1]))
 
 
-def _fit_block(null: NullModel, calls: NDArray[Any], coding: Floats) -> Statistics:
-    outcome, calls = null.outcome, calls[:, null.inside]
+def _fit_block(null: NullModel, chances: NDArray[Any], called: Flags, coding: Floats) -> Statistics:
+    """Fit [variant, (one copy, two), sample] flags or chances."""
+    outcome, called = null.outcome, called[:, null.inside]
+    chances = chances[:, :, null.inside] * called[:, None]
     classes = null.labels.classes[:, null.inside].T.astype(np.float32)
-    tables = np.stack([(calls == copies) @ classes for copies in range(3)], axis=2, dtype=float)
-    if null.is_constant:  # the people with one genotype are one row
-        calls = np.broadcast_to(np.arange(3, dtype=np.int8), (len(calls), 3))
+    carrying = (chances @ classes).mT
+    tables = np.dstack([called @ classes - carrying.sum(axis=2), carrying]).astype(np.float64)
+    if null.is_constant and chances.dtype == bool:  # the people with one genotype are one row
+        chances = np.broadcast_to(np.eye(3)[1:], (len(chances), 2, 3))
         covariates, trials = np.ones((3, 1)), tables.sum(axis=1)
-        means = tables[:, 1] / trials.clip(1)
+        means: NDArray[Any] = tables[:, 1] / trials.clip(1)
     else:
-        covariates, trials = null.design[null.inside], 1.0 * (calls >= 0)
-        means = np.broadcast_to(outcome.values[null.inside], calls.shape)
+        covariates, trials = null.design[null.inside], called.astype(np.float64)
+        means = np.broadcast_to(outcome.values[null.inside], called.shape)
     people, width = trials.sum(axis=1), covariates.shape[1]
 
     def fit(
         *codings: Floats, among: Flags | slice = slice(None), firth: bool = False
     ) -> tuple[Fits, Floats]:
-        designs = np.empty((*calls[among].shape, width + len(codings)))
+        designs = np.empty((*trials[among].shape, width + len(codings)))
         designs[:, :, :width] = covariates
         for column, each in enumerate(codings, width):
-            designs[:, :, column] = np.r_[0, each][calls[among]]
+            designs[:, :, column] = each @ chances[among]
         rows = designs, means[among], trials[among]
         return fit_rows(type(outcome), *rows, null.coefficients, firth=firth)
 
@@ -66,14 +69,24 @@ def _fit_block(null: NullModel, calls: NDArray[Any], coding: Floats) -> Statisti
     return Statistics(gains[0], gains[1], gains[2], beta, se)
 
 
-def exact_fits(null: NullModel, calls: Calls, rows: Indices, coding: Floats) -> Statistics:
-    """Return some variants' likelihood ratios and effects, in a model without a background."""
-    width = 1 if null.is_constant else 16 * (null.design.shape[1] + 2)
+def exact_fits(
+    null: NullModel, features: Features, calls: Calls, rows: Indices, coding: Floats
+) -> Statistics:
+    """Return some variants' likelihood ratios and effects, in a model without a background.
+
+    On expected genotypes this is the regression of Haley and Knott.
+    """
+    by_table = null.is_constant and not isinstance(features, Expected)
+    width = 2 if by_table else 16 * (null.design.shape[1] + 2)
+
+    def fit(part: slice) -> Statistics:
+        called = calls.unpacked(rows[part]) >= 0
+        return _fit_block(null, features.indicators(rows[part]), called, coding)
+
     parts = list(blocks(len(rows), width * len(null.inside)))
     figures = Statistics.empty(len(rows))
     with progress.stage("Fitting single variants") as update, thread_pool() as pool:
-        fitted = pool.map(lambda part: _fit_block(null, calls.unpacked(rows[part]), coding), parts)
-        for part, found in zip(parts, fitted, strict=True):
+        for part, found in zip(parts, pool.map(fit, parts), strict=True):
             figures.put(part, found)
             update(part.stop, len(rows))
     return figures

@@ -1,6 +1,5 @@
 """The variants that stand for the whole genome, and linear systems in their kinship."""
 
-import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from gpuga.arrays import Flags, Indices, blocks
-from gpuga.device import GPU_BACKENDS
 from gpuga.genotypes import Features, Variants
 from gpuga.stats.weighing import Rows, Weighing
 
@@ -57,11 +55,7 @@ class Genome:
         return self.precisions * allowed / np.float32(np.mean(null.deviations[null.inside] ** 2))
 
     def _product(self, product: Callable[..., Any], rows: Rows, part: slice) -> Rows:
-        matrix = np.ascontiguousarray(rows.T, np.float32)
-        if self.backend in GPU_BACKENDS:
-            found = product(importlib.import_module("cupy").asarray(matrix), self.rows[part]).get()
-        else:
-            found = product(matrix, self.rows[part])
+        found = product(np.ascontiguousarray(rows.T, np.float32), self.rows[part])
         return np.ascontiguousarray(found.T)
 
     def times(self, effects: Rows, part: slice = slice(None)) -> Rows:

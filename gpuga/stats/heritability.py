@@ -27,6 +27,8 @@ _NEARLY_ALL = 0.85
 _INTERVAL = float(special.chdtri(1, 0.05))
 PROBES, ROUGH_PROBES = 15, 4
 """So many probes add one part in that many to the estimate's variance."""
+_MOST_ROWS = 32
+"""The correlations that are tried share so many, which is two passes of a product."""
 
 
 @dataclass(frozen=True)
@@ -109,13 +111,15 @@ def fit_variances(
     )
     by_null = []
     for null, allowed in zip(nulls, usable, strict=True):
-        probes = signs[: PROBES if null.inside.mean() > _NEARLY_ALL else ROUGH_PROBES] * null.inside
+        tried = _weighings(null, confounders)
+        count = min(PROBES, _MOST_ROWS // len(tried) - 1)
+        probes = signs[: count if null.inside.mean() > _NEARLY_ALL else ROUGH_PROBES] * null.inside
         scales = genome.scales(Weighing(null), allowed)
         scales *= _SOLVED_RATIO / max(1, int(np.count_nonzero(scales)))
         by_null.append(
             [
                 System(each, scales, np.vstack([each.outcome, each.projected(probes)]))
-                for each in _weighings(null, confounders)
+                for each in tried
             ]
         )
     solutions = iter(solve(genome, [each for own in by_null for each in own], _TOLERANCE))

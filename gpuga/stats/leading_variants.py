@@ -31,7 +31,9 @@ class LeadingVariants:
         distinct, numbers = np.unique(variances[:, self._places], axis=0, return_inverse=True)
         roots = np.sqrt(distinct, dtype=np.float64)
         identity = np.eye(len(self._gram))
-        factors = [linalg.cho_factor(identity + each[:, None] * self._gram * each) for each in roots]
+        factors = [
+            linalg.cho_factor(identity + each[:, None] * self._gram * each) for each in roots
+        ]
 
         def solved(rows: Rows) -> Rows:
             scores = self._genome.transposed_times(self._weighing.backward(rows))

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gpuga.hardware import thread_pool
 from gpuga.kernels.cpu import run_on_rows
 from gpuga.kernels.gibbs import sweep_block
 from gpuga.stats.genome import Genome
@@ -27,7 +28,8 @@ class BlockSweep:
         self.scales = [np.ascontiguousarray(scales[:, block]) for block in self.blocks]
         # Room in steps keeps one fit's rounding from depending on the others' covariates.
         self.width = _ROOM * -(-max(each.basis.shape[1] for each in weighings) // _ROOM)
-        self.grams, self.along = zip(*map(self._cross_products, self.blocks), strict=True)
+        with thread_pool() as pool:
+            self.grams, self.along = zip(*pool.map(self._cross_products, self.blocks), strict=True)
         self.variances = np.array([each.deviations**2 for each in weighings])
         self.grouped = [(at, each) for at, each in enumerate(weighings) if each.correlation]
         self.residuals = np.vstack([each.outcome for each in weighings])

@@ -53,7 +53,7 @@ def _prior(
 
 
 def sweeps_to_test(genome: Genome) -> int:
-    """Return the sweeps that show which variants stand out. A large cohort's effects wander less."""
+    """Return the sweeps that show which variants stand out. In many people effects wander less."""
     return _LEAST_SWEEPS // (2 if genome.features.samples >= _MANY_PEOPLE else 1)
 
 

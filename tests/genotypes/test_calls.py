@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import gpuga
 from gpuga.genotypes import Calls, CallsBuilder, Features, as_called, with_modes
+from gpuga.kernels.genotypes.dosages import UNIT
 
 shapes = given(seed=st.integers(0, 999), people=st.integers(1, 200))
 seeded = settings(max_examples=20, deadline=None, derandomize=True)
@@ -104,17 +105,24 @@ def test_no_one_sees_a_store_change(step):
     equal(shared.unpacked(), counts)
 
 
-def test_uncertainty_follows_its_calls():
+@pytest.mark.parametrize("in_memory", [2**30, 0])
+def test_dosages_follow_their_calls(in_memory, monkeypatch):
+    monkeypatch.setattr("gpuga.genotypes.room.MOST_IN_MEMORY", in_memory)
     rng, counts = random_calls(1, 100)
-    uncertain = (rng.random(counts.shape) < 0.3) & (np.arange(9) >= 4)[:, None]
+    uncertain = (rng.random(counts.shape) < 0.3) & (np.arange(9) >= 4)[:, None] & (counts >= 0)
+    departures = (uncertain * np.where(counts == 2, -UNIT // 4, UNIT // 4)).astype(np.int16)
     builder = CallsBuilder(*counts.shape)
-    builder.put(slice(4, 9), Calls.of(counts[4:], uncertain[4:]))
+    builder.put(slice(4, 9), Calls.of(counts[4:], departures[4:]))
     builder.put(np.arange(4), Calls.of(counts[:4]))
     kept, people = np.arange(9) != 2, rng.permutation(100)[:80]
     calls = builder.finished().without(~kept, overwrite=True).with_samples(people, overwrite=True)
     flags, doubts = counts[kept][:, people, None] == np.arange(3), uncertain[kept][:, people, None]
     found = calls.counts_by_certainty(calls, np.ones((1, 80)))[:, :, 0]
     equal(found, [(flags & ~doubts).sum(axis=1), (flags & doubts).sum(axis=1)])
+    dosages = (counts + departures / UNIT)[kept][:, people]
+    equal(calls.recoded([5]).as_dosages([5]), np.where(dosages < 0, -1, 2 - dosages)[[5]])
+    equal(calls.with_variants(np.array([6, -1])).as_dosages(), [dosages[6], [-1] * 80])
+    equal(Calls.joined([calls, Calls.of(counts[:1, :80])]).as_dosages(), [*dosages, counts[0, :80]])
     assert calls.imputed
     assert not Calls.of(counts).imputed
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from gpuga.genotypes import Features
+from gpuga.genotypes import Calls, Dosed, Features
 from gpuga.hardware import thread_limit
+from gpuga.kernels.genotypes.dosages import UNIT
 from tests import naive
 
 
@@ -49,3 +50,18 @@ def test_a_matrix_or_a_row_that_does_not_fit_is_refused():
         features.times(np.ones(9), [0, 1])
     with pytest.raises(IndexError):
         features.times(np.ones(1), [9])
+
+
+def test_products_of_dosages_equal_dense_ones():
+    rng = np.random.default_rng(0)
+    parts = rng.integers(2 * UNIT + 1, size=(40, 130))
+    calls, dosages = np.rint(parts / UNIT).astype(np.int8), parts / UNIT
+    read = Calls.of(calls, (parts - UNIT * calls.astype(int)).astype(np.int16))
+    dosed, rows = Dosed.beside(Features.complete(read), read), rng.permutation(40)[:25]
+    weights, values = rng.normal(size=(25, 3)), rng.normal(size=(130, 3))
+    chances = (1 - abs(dosages[rows, None] - [[1], [2]])).clip(0)
+    np.testing.assert_allclose(dosed.times(weights, rows), dosages[rows].T @ weights)
+    np.testing.assert_allclose(dosed.transposed_times(values, rows), dosages[rows] @ values)
+    np.testing.assert_allclose(dosed.genotype_sums(values, rows), chances @ values)
+    np.testing.assert_allclose(dosed.variances, dosages.var(axis=1), rtol=1e-5)
+    np.testing.assert_array_equal(dosed.likeliest.dosages(rows), calls[rows].T)

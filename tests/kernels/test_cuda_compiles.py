@@ -100,7 +100,6 @@ def on_card(argument):
         ("score_jobs", 128, False),
         ("score_jobs", 384, False),
         ("screen_pairs", 128, True),
-        ("tabulate_pairs", 128, True),
         ("screen_triples", 128, True),
     ],
 )

@@ -94,7 +94,7 @@ def test_the_checks_cover_every_kernel_and_kind_of_team(untested_device, monkeyp
     del self_test.CHECKS["multiplying by the genotypes"]  # array code, which launches no team
     assert all(fault for _, fault in self_test.run_checks())
     assert launched == {
-        *((name, 128, True) for name in ("screen_pairs", "tabulate_pairs", "screen_triples")),
+        *((name, 128, True) for name in ("screen_pairs", "screen_triples")),
         *(("score_jobs", *team) for team in ((32, True), (128, True), (128, False), (384, False))),
     }
 

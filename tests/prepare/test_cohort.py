@@ -10,7 +10,7 @@ from scipy import stats
 
 import gpuga
 from gpuga.arrays import texts
-from gpuga.genotypes import Calls, Features, Variants, impute
+from gpuga.genotypes import Calls, Features, Kinship, Variants, impute
 from gpuga.prepare.ancestry import unlinked_variants
 from gpuga.prepare.components import principal_components
 from gpuga.prepare.imputation import Imputation
@@ -231,3 +231,20 @@ def test_the_simulator_makes_what_it_is_asked_for(tmp_path):
 def test_unknown_variants_are_named():
     with pytest.raises(gpuga.InputError, match=r"rs12x\. Did you mean rs12"):
         Variants.of(["rs12", "abc"]).find(["rs12x"])
+
+
+def test_the_screen_keeps_second_degree_relatives_and_kinship_is_kings():
+    rng, people, variants = np.random.default_rng(0), 1300, 3000
+    frequencies = rng.uniform(0.05, 0.95, (variants, 1))
+    alleles = (rng.random((2, variants, people)) < frequencies).astype(np.int8)
+    pairs = np.sort(rng.permutation(people)[:200].reshape(-1, 2))[:, ::-1]
+    shared = rng.random((variants, 100)) < 0.5
+    alleles[0][:, pairs[:, 0]] = np.where(shared, *alleles[0][:, pairs].transpose(2, 0, 1)[::-1])
+    calls = np.where(rng.random((variants, people)) < 0.02, -1, alleles.sum(axis=0))
+    kinship = Kinship(Calls.of(calls), 2 * frequencies[:, 0])
+    assert set(map(tuple, pairs)) <= set(map(tuple, kinship.likeliest_pairs()))
+    a, b = calls[:, pairs[:, 0]], calls[:, pairs[:, 1]]
+    called = (a >= 0) & (b >= 0)
+    above = ((a == 1) & (b == 1)).sum(axis=0) - 2 * (called & (abs(a - b) == 2)).sum(axis=0)
+    below = (called & (a == 1)).sum(axis=0) + (called & (b == 1)).sum(axis=0)
+    np.testing.assert_allclose(kinship.of_pairs(pairs), above / below, rtol=0.06)

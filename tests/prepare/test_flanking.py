@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gpuga
-from gpuga.genotypes import Calls, Expected, Features, Variants
+from gpuga.genotypes import Calls, Chances, Features, Variants
 from gpuga.prepare.flanking import from_flanking_markers
 
 MAP = np.array([0, 8, 20, 45.0])
@@ -77,7 +77,7 @@ def test_markers_that_do_not_follow_the_map_are_no_cross():
 def test_certain_chances_give_the_products_of_calls():
     rng = np.random.default_rng(3)
     plain, values = Features.of(rng.integers(3, size=(5, 40))), rng.normal(size=(40, 2))
-    certain = Expected(np.eye(3, dtype=np.float32)[plain.unpacked()].swapaxes(1, 2))
+    certain = Chances(np.eye(3, dtype=np.float32)[plain.unpacked()].swapaxes(1, 2))
     for use in (
         lambda each: each.times(values[:2], [3, 1]),
         lambda each: each.transposed_times(values, slice(1, 4)),

@@ -1,15 +1,17 @@
 """What lets a large cohort fit and resume, tried on small ones."""
 
 import hashlib
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import gpuga
-from gpuga.genotypes import Resident
+from gpuga.genotypes import Features, Placement, Resident
 from gpuga.run import cluster, folder, identity
 from gpuga.scans import plan
+from gpuga.work import Checkpoints
 from tests import naive
 from tests.helpers import QUICK, findings
 
@@ -109,3 +111,36 @@ def test_workers_map_the_genotypes_where_they_can(bed, tmp_path, monkeypatch, sh
     pd.testing.assert_frame_equal(spread.tables["pairs"], gpuga.scan(bed).tables["pairs"])
     assert (Resident in sent) != shared_folder
     assert not list(tmp_path.rglob("*.npy"))
+
+
+def test_genotypes_on_disk_give_the_same_result(bed, monkeypatch):
+    held = gpuga.scan(bed)
+    monkeypatch.setattr("gpuga.genotypes.room.MOST_IN_MEMORY", 0)
+    assert not gpuga.read(bed).calls.planes_at().base.flags.owndata
+    for name, table in gpuga.scan(bed).tables.items():
+        pd.testing.assert_frame_equal(table, held.tables[name])
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=100))
+    with pytest.raises(gpuga.ResourceError, match=r"400 people and .*120 variants.* set TMPDIR"):
+        gpuga.read(bed)
+
+
+def test_each_worker_holds_its_own_blocks_and_a_lost_one_costs_only_those(monkeypatch):
+    monkeypatch.setattr("gpuga.genotypes.features.block_size", lambda samples: 16)
+    monkeypatch.setattr("gpuga.genotypes.features.WORTH_SENDING", 0)
+    rng = np.random.default_rng(0)
+    here, rows = Features.of(rng.integers(3, size=(100, 90))), rng.permutation(100)[:70]
+    weights, values = rng.normal(size=(70, 2)), rng.normal(size=(90, 2))
+    with cluster.open_runner("local:2", False, 1, Checkpoints()) as runner:
+        spread, holders = here.placed(Placement(runner)), []
+        for _ in range(2):
+            np.testing.assert_array_equal(spread.times(weights, rows), here.times(weights, rows))
+            for product in Features.transposed_times, Features.genotype_sums:
+                np.testing.assert_array_equal(*(product(f, values, rows) for f in (spread, here)))
+            live = runner.client.nthreads()
+            holders.append(
+                [own.items() & {(at, own.get(at)) for at in live} for own in runner._sent.values()]
+            )
+            if len(live) == 2:
+                runner.client.retire_workers([min(live)], close_workers=True)
+    assert [len(each) for each in holders[0] + holders[1]] == [1] * 14
+    assert 0 < sum(before == after for before, after in zip(*holders, strict=True)) < 7

@@ -1,10 +1,20 @@
 """Gather a reader's blocks of variants into genotypes, within the limits of size and memory."""
 
 import itertools
+import pickle
 from collections.abc import Iterable, Iterator
 
 from gpuga.errors import InputError
-from gpuga.genotypes import Calls, CallsBuilder, Genotypes, Samples, Variants
+from gpuga.genotypes import (
+    MOST_IN_MEMORY,
+    Calls,
+    CallsBuilder,
+    Genotypes,
+    Samples,
+    Variants,
+    require_disk,
+    spool,
+)
 from gpuga.hardware import require_memory
 from gpuga.io.formats.dosages import Dosages
 from gpuga.io.request import Request
@@ -17,13 +27,8 @@ _MOST_POLYPLOID, _FEW_CALLS = 0.1, 10
 """So large a share of calls, and more than so many, is no trisomy or artefact."""
 
 
-def check_size(
-    label: object, samples: int, variants: int, at_least: bool = False, held: bool = False
-) -> None:
-    """Refuse genotypes that are past the limits, or whose analysis would not fit in memory.
-
-    If they are `held`, their calls are in memory already.
-    """
+def check_size(label: object, samples: int, variants: int, at_least: bool = False) -> None:
+    """Refuse genotypes that are past the limits, or for which this machine has no room."""
     if samples > MAX_SAMPLES:
         raise InputError(
             f"{label} has {samples:,} people; the limit is {MAX_SAMPLES:,}. Choose some with "
@@ -33,9 +38,11 @@ def check_size(
     remedy = "Read fewer variants with select.extract or select.region"
     if variants > MAX_VARIANTS:
         raise InputError(f"{label} has {counted}; the limit is {MAX_VARIANTS:,}. {remedy}.")
-    # An analysis holds the calls, a quarter as much again, and a kilobyte for each variant.
-    needed = (1.25 - held) * Calls.size_of(variants, samples) + 1000 * variants
+    size = Calls.size_of(variants, samples)
     job = f"{label}, with {samples:,} people and {counted},"
+    require_disk(size, job, remedy)
+    # An analysis holds a kilobyte for each variant, and the calls unless they are mapped.
+    needed = min(size, MOST_IN_MEMORY) + 1000 * variants
     require_memory(needed, job, f"{remedy}, or use a larger machine.")
 
 
@@ -48,22 +55,20 @@ def room_for(label: object, samples: int, variants: int) -> CallsBuilder:
 def concatenated(
     label: object, samples: Samples, parts: Iterable[tuple[Variants, Calls]]
 ) -> Genotypes:
-    """Join blocks of variants, freeing each as it is copied."""
-    people = len(samples)
-    held: list[tuple[Variants, Calls]] = []
-    count = checked = 0
-    for part in parts:
-        held.append(part)
-        count += len(part[0])
-        if count > 1.05 * checked:
-            check_size(label, people, checked := count, at_least=True, held=True)
-    variants = Variants.joined([Variants.of([]), *(part[0] for part in held)])
-    builder = CallsBuilder(count, people)
-    while held:
-        block = held.pop()[1]
-        builder.put(slice(count - len(block), count), block)
-        count -= len(block)
-    return Genotypes(samples, variants, builder.finished())
+    """Join blocks of variants, which wait in a spool until their number is known."""
+    people, named, ends, checked = len(samples), [Variants.of([])], [0], 0
+    with spool() as stream:
+        for variants, calls in parts:
+            pickle.dump(calls, stream, pickle.HIGHEST_PROTOCOL)
+            named.append(variants)
+            ends.append(ends[-1] + len(variants))
+            if ends[-1] > 1.05 * checked:
+                check_size(label, people, checked := ends[-1], at_least=True)
+        builder = CallsBuilder(ends[-1], people)
+        stream.seek(0)
+        for start, stop in itertools.pairwise(ends):
+            builder.put(slice(start, stop), pickle.load(stream))
+    return Genotypes(samples, Variants.joined(named), builder.finished())
 
 
 def polyploid_error(label: object) -> InputError:

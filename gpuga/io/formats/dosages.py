@@ -1,4 +1,4 @@
-"""Imputed genotypes: their most likely calls, and how far those can be trusted."""
+"""Imputed genotypes: their dosages, their most likely calls, and how far those can be trusted."""
 
 import math
 from collections import Counter
@@ -15,9 +15,9 @@ from gpuga.genotypes import MISSING, Calls, Samples, Variants
 from gpuga.io.request import Request
 from gpuga.io.tables.sexes import SINGLE_IN_ALL, SINGLE_IN_ONE_SEX
 from gpuga.kernels.cpu import compile_for_cpu, run_on_rows
-from gpuga.kernels.genotypes.dosages import UNIT, call_dosages, most_likely
+from gpuga.kernels.genotypes.dosages import MOST_CERTAIN, UNIT, call_dosages, most_likely
 
-IMPUTED = "{:variant has/variants have} dosages, which are called as their most likely genotypes."
+IMPUTED = "{:variant has/variants have} dosages, which are analysed as they are."
 UNCERTAIN = "{:call is/calls are} uncertain, with a dosage further than 0.1 away."
 
 
@@ -60,9 +60,9 @@ class Dosages(NamedTuple):
         """
         values = np.require(self.values, np.float32, ["C", "W"])
         given = np.full(values.shape, MISSING, np.int8) if self.calls is None else self.calls
-        calls, uncertain = np.require(given, np.int8, ["C", "W"]), np.empty(values.shape, np.uint8)
+        calls, departures = np.require(given, np.int8, ["C", "W"]), np.empty(values.shape, np.int16)
         sums, least = np.empty((len(values), 4)), BLOCK_CALLS // values.shape[1] + 1
-        run_on_rows(call_dosages, len(values), values, calls, uncertain, sums, least=least)
+        run_on_rows(call_dosages, len(values), values, calls, departures, sums, least=least)
         if not (imputed := sums[:, 1] > 0).any():
             return variants, Calls.of(calls)
         mean, square = (sums[:, 2:] / [UNIT, UNIT**2] / sums[:, :1].clip(1)).T
@@ -71,10 +71,9 @@ class Dosages(NamedTuple):
             variance *= 1 + (self.haploid & (calls >= 0)).sum(axis=1) / sums[:, 0].clip(1)
         quality = ((square - mean**2) / variance.clip(1e-12)).clip(0, 1)
         tallies[IMPUTED] += int(imputed.sum())
-        tallies[UNCERTAIN] += int(np.count_nonzero(uncertain))
-        return replace(variants, info=np.where(imputed, quality, np.nan)), Calls.of(
-            calls, uncertain
-        )
+        tallies[UNCERTAIN] += int(np.count_nonzero(abs(departures) > MOST_CERTAIN))
+        described = replace(variants, info=np.where(imputed, quality, np.nan))
+        return described, Calls.of(calls, departures)
 
 
 def haploid_by_sex(samples: Samples, request: Request) -> Callable[[Variants], Flags | None]:

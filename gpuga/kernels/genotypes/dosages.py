@@ -4,10 +4,11 @@ import numpy as np
 
 from gpuga.kernels.team import Array
 
-UNIT = 1024
-"""Dosages are summed in so many parts of an allele, so that the sums are exact."""
+UNIT = 8192
+"""Dosages are held in so many parts of an allele, so that their sums are exact."""
 CALL_DISTANCE = 0.1 + 1e-6
 """A call is uncertain if its dosage is further from it than this, with room for float32."""
+MOST_CERTAIN = int(CALL_DISTANCE * UNIT)
 _NEAR, _HALF, _ONE_AND_A_HALF = np.float32(CALL_DISTANCE), np.float32(0.5), np.float32(1.5)
 
 
@@ -28,14 +29,14 @@ def most_likely(row: Array, expected: Array, called: Array) -> None:
 
 
 def call_dosages(
-    start: int, stop: int, dosages: Array, calls: Array, uncertain: Array, sums: Array
+    start: int, stop: int, dosages: Array, calls: Array, departures: Array, sums: Array
 ) -> None:
-    """Fill missing calls with the nearest count, and flag those that are far from their dosage.
+    """Fill missing calls with the nearest count, and give each dosage less its call.
 
     `sums` gets the number of calls, of inexact ones, and the dosages' sum and sum of squares.
     """
     for variant in range(start, stop):
-        row, called, flags = dosages[variant], calls[variant], uncertain[variant]
+        row, called, apart = dosages[variant], calls[variant], departures[variant]
         people = inexact = total = squares = np.int64(0)
         for person in range(len(row)):
             dosage, call = row[person], np.int32(called[person])
@@ -43,9 +44,9 @@ def call_dosages(
             nearest = np.int32((dosage > _HALF) + (dosage >= _ONE_AND_A_HALF))
             call = nearest if valid & (call < 0) else call
             dosage = dosage if valid else np.float32(call * (call > 0))
-            parts = np.int32(dosage * np.float32(UNIT) + _HALF)
+            parts = min(max(int(dosage * np.float32(UNIT) + _HALF), 0), 2 * UNIT)
             called[person] = call
-            flags[person] = valid & (abs(dosage - np.float32(call)) > _NEAR)
+            apart[person] = (parts - call * UNIT) * valid
             people += call >= 0
             inexact += valid & (parts != call * UNIT)
             total += parts

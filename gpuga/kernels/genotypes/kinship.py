@@ -1,80 +1,95 @@
-"""KING's kinship estimate (Manichaikul et al. 2010), over the calls that both people have.
+"""CPU kernels that find relatives: a screen on shared minor alleles, and KING's estimate.
 
-These CPU kernels take planes that have people where others have variants.
+A person's *telling* genotypes are those of which a relative is likeliest to have an allele, and a
+stranger is not. The screen counts how many of them each other person carries.
 """
 
 import numpy as np
 
-from gpuga.kernels.team import (
-    PACK,
-    PADDING,
-    Array,
-    Pack,
-    flag_bits,
-    load,
-    popcount,
-    spread,
-    to_float,
-)
+from gpuga.kernels.genotypes.bits import lowest_bit
+from gpuga.kernels.genotypes.counters import add_lines, clear
+from gpuga.kernels.genotypes.transpose import LINE
+from gpuga.kernels.team import Array, load, popcount, spread, store, team_sum
+
+DIGITS = 8
+TELLING = (1 << DIGITS) - 8
+"""So many genotypes of each person are used: the most whole eights that a counter holds."""
+TILE = 32 * LINE
+"""The people in a line."""
+_BEATING = LINE * DIGITS
+"""Where the flags of the counts above a bar are kept, after the counter."""
 
 
-def _tally(a: tuple[Pack, ...], b: tuple[Pack, ...]) -> tuple[Pack, Pack]:
-    """Return what one word of two people's planes adds above and below the estimate's line."""
-    both = popcount(a[1] & b[1])
-    opposite = popcount((a[0] & b[2]) | (a[2] & b[0]))
-    one = popcount((a[1] & (b[0] | b[2])) | (b[1] & (a[0] | a[2])))
-    return both - 2 * opposite, 2 * both + one
+def list_telling(planes: Array, keys: Array, first: int, listed: Array, counts: Array) -> None:
+    """List the lines of each person's first telling genotypes, from the 64-bit word `first` on.
 
-
-def _words(sample: Array, word: int) -> tuple[Pack, ...]:
-    return sample[0, word], sample[1, word], sample[2, word]
-
-
-def _kinship(a: Array, b: Array) -> float:
-    # Two calls are added for each word, so that people with few in common do not look related.
-    agreement, heterozygous = 0, 2 * a.shape[1]
-    for word in range(a.shape[1]):
-        above, below = _tally(_words(a, word), _words(b, word))
-        agreement, heterozygous = agreement + above, heterozygous + below
-    return agreement / heterozygous
-
-
-def _may_reach(sample: Array, tile: Array, at: int, least: float) -> int:
-    """Flag those in a pack of `tile` whose kinship, over its words alone, is `least` or more."""
-    agreement, heterozygous = spread(np.int32(0)), spread(np.int32(len(tile)))
-    for word in range(len(tile)):
-        others = load(tile[word, 0], at), load(tile[word, 1], at), load(tile[word, 2], at)
-        above, below = _tally(_words(sample, word), others)
-        agreement, heterozygous = agreement + above, heterozygous + below
-    return flag_bits(to_float(agreement) >= to_float(heterozygous) * np.float32(least))
-
-
-def kinship_of_pairs(start: int, stop: int, samples: Array, pairs: Array, kinships: Array) -> None:
-    """Estimate the kinship of given pairs."""
-    for at in range(start, stop):
-        kinships[at] = _kinship(samples[pairs[at, 0]], samples[pairs[at, 1]])
-
-
-def _note_if_kin(samples: Array, sample: int, other: int, least: float, slots: Array) -> None:
-    if _kinship(samples[sample], samples[other]) >= least:
-        for slot in range(len(slots)):
-            if slots[slot] < 0:
-                slots[slot] = other
-                return
-
-
-def find_kin(
-    start: int, stop: int, samples: Array, preview: Array, least: float, kin: Array
-) -> None:
-    """List each person's first earlier relatives, in as many slots as `kin` has.
-
-    `preview` is the first words, as int32 [tile, word, genotype, PADDING people]. A pair is
-    dropped at once if those put it below half of `least`.
+    `keys` holds a variant, its line's place and the plane of a genotype, best first.
     """
-    for first in range(0, stop, PACK):
-        tile = preview[first // PADDING]
-        for sample in range(max(start, first + 1), stop):
-            near = _may_reach(samples[sample].view(np.int32), tile, first % PADDING, least / 2)
-            for other in range(first, min(first + PACK, sample) if near else 0):
-                if (near >> (other - first)) & 1:
-                    _note_if_kin(samples, sample, other, least, kin[sample])
+    for key in range(len(keys)):
+        own, plane = planes[keys[key, 0]], keys[key, 2]
+        for word in range(len(counts) >> 6):
+            having = own[plane, first + word] & ~own[1 - plane, first + word]
+            while having:
+                person = 64 * word + lowest_bit(having)
+                having &= having - np.uint64(1)
+                if counts[person] < TELLING:
+                    listed[person, counts[person]] = keys[key, 1]
+                    counts[person] += 1
+
+
+def _any_above(counter: Array, bar: int) -> bool:
+    above = spread(np.int32(0))
+    for digit in range(DIGITS):
+        plane = load(counter, LINE * digit)
+        above = above & plane if (bar >> digit) & 1 else above | plane
+    store(counter, _BEATING, above)
+    return team_sum(popcount(above)) > 0
+
+
+def _keep_best(counter: Array, first: int, person: int, others: Array, shared: Array) -> None:
+    """Insert the flagged people before `person` into a list that is sorted from the worst up."""
+    for word in range(LINE):
+        flags = np.uint64(np.uint32(counter[_BEATING + word]))
+        while flags:
+            bit, count, at = lowest_bit(flags), 0, 0
+            flags &= flags - np.uint64(1)
+            for digit in range(DIGITS):
+                count |= ((counter[LINE * digit + word] >> bit) & 1) << digit
+            if count > shared[0] and first + 32 * word + bit < person:
+                while at + 1 < len(shared) and shared[at + 1] < count:
+                    others[at], shared[at] = others[at + 1], shared[at + 1]
+                    at += 1
+                others[at], shared[at] = first + 32 * word + bit, count
+
+
+def shortlist(
+    tiles: Array, first: int, listed: Array, others: Array, shared: Array, counter: Array
+) -> None:
+    """Find the earlier people who carry most of each one's listed lines, from person `first` on.
+
+    `tiles` is int32 [tile, line x LINE]: the carriers of each variant's minor allele.
+    """
+    for tile in range((first + len(others) + TILE - 1) // TILE):
+        for at in range(max(0, TILE * tile - first), len(others)):
+            clear(counter, 0, DIGITS)
+            add_lines(tiles[tile], listed[at], 0, TELLING, counter, 0, TELLING)
+            if _any_above(counter, shared[at, 0]):
+                _keep_best(counter, TILE * tile, first + at, others[at], shared[at])
+
+
+def kinship_of_pairs(start: int, stop: int, people: Array, pairs: Array, kinships: Array) -> None:
+    """Estimate kinship as Manichaikul et al. (2010) do, over the calls that both people have.
+
+    `people` is planes that have people where others have variants.
+    """
+    for at in range(start, stop):
+        a, b = people[pairs[at, 0]], people[pairs[at, 1]]
+        # Two calls are added for each word, so that people with few in common do not look related.
+        agreement, heterozygous = 0, 2 * a.shape[1]
+        for word in range(a.shape[1]):
+            called = ~((a[0, word] & a[1, word]) | (b[0, word] & b[1, word]))
+            mixed, other = a[0, word] & called, b[0, word] & called
+            opposite = (a[1, word] ^ b[1, word]) & ~(a[0, word] | b[0, word])
+            agreement += popcount(mixed & other) - 2 * popcount(opposite)
+            heterozygous += popcount(mixed) + popcount(other)
+        kinships[at] = agreement / heterozygous

@@ -1,8 +1,7 @@
 """`tiles.count_tile` on the CPU, which visits only the carriers of a row's minor allele.
 
-A tile is one row by a line of columns. Each carrier's line is added to a counter that is held as
-bit planes, by carry-save adders (Harley and Seal), so any vector unit serves and none needs a
-popcount. The planes are transposed into numbers once, at the end.
+A tile is one row by a line of columns. Each carrier's line is added to one of the `counters`,
+whose planes are transposed into numbers once, at the end.
 
 Here `Tiles.columns` is int32 [block, person x LINE], with an empty line at the end of each block,
 and `Tiles.rows` is uint64 [variant, genotype - 1, word].
@@ -11,18 +10,19 @@ and `Tiles.rows` is uint64 [variant, genotype - 1, word].
 import numpy as np
 
 from gpuga.kernels.genotypes.bits import list_bits
+from gpuga.kernels.genotypes.counters import add_lines, clear, full_add, planes_size
 from gpuga.kernels.genotypes.transpose import LINE, LINE_VARIANTS, transpose_bits
 from gpuga.kernels.scans.tiles import Lists, Tiles, pitch
-from gpuga.kernels.team import Array, Pack, item, load, spread, store, to_float
+from gpuga.kernels.team import Array, item, load, spread, store, to_float
 
-_RUNNING, _SUMS, _CARRIES = 0, 32 * LINE, 100 * LINE
-"""Where the parts of `Lists.planes` start."""
+_RUNNING, _SUMS = 0, 32 * LINE
+"""Where the counters in `Lists.planes` start."""
 
 
 def list_sizes(people: int, levels: int, rows: int) -> tuple[int, int, int]:
     """Return the lengths of the int32 arrays in `Lists`, for jobs of so many rows."""
     lists = rows * 8 * levels
-    return rows * people + 8 * lists + LINE, lists + 1, _CARRIES + LINE * (people // 8 + 9)
+    return rows * people + 8 * lists + LINE, lists + 1, planes_size(people)
 
 
 def list_rows(tiles: Tiles, order: int, lead: int, first: int, last: int, lists: Lists) -> None:
@@ -43,77 +43,13 @@ def list_rows(tiles: Tiles, order: int, lead: int, first: int, last: int, lists:
                 lists.ends[np.uint64(number)] = used
 
 
-def _full_add(a: Pack, b: Pack, c: Pack) -> tuple[Pack, Pack]:
-    """Return the carry and the sum of three bits."""
-    odd = b ^ c
-    return (b & c) | (odd & a), odd ^ a
-
-
-def _line(source: Array, people: Array, at: int, listed: bool) -> Pack:
-    return load(source, item(people, at) if listed else _CARRIES + LINE * at)
-
-
-def _add_four(
-    source: Array, people: Array, at: int, listed: bool, ones: Pack, twos: Pack
-) -> tuple[Pack, Pack, Pack]:
-    first, second = _line(source, people, at, listed), _line(source, people, at + 1, listed)
-    early, ones = _full_add(ones, first, second)
-    first, second = _line(source, people, at + 2, listed), _line(source, people, at + 3, listed)
-    late, ones = _full_add(ones, first, second)
-    four, twos = _full_add(twos, early, late)
-    return four, ones, twos
-
-
-def _add_eights(
-    source: Array, people: Array, start: int, stop: int, listed: bool, planes: Array, at: int
-) -> int:
-    """Add lines to the three planes at `at`; return the number of carries that this leaves.
-
-    The lines are those that `people` lists, or else the last call's carries.
-    """
-    ones, twos, fours = load(planes, at), load(planes, at + LINE), load(planes, at + 2 * LINE)
-    carries = 0
-    while start < stop:
-        early, ones, twos = _add_four(source, people, start, listed, ones, twos)
-        late, ones, twos = _add_four(source, people, start + 4, listed, ones, twos)
-        eight, fours = _full_add(fours, early, late)
-        store(planes, _CARRIES + LINE * carries, eight)
-        start, carries = start + 8, carries + 1
-    store(planes, at, ones)
-    store(planes, at + LINE, twos)
-    store(planes, at + 2 * LINE, fours)
-    return carries
-
-
-def _add_list(lines: Array, lists: Lists, start: int, stop: int, counter: int, most: int) -> None:
-    """Add listed lines to the counter at `counter`, which will not exceed `most`."""
-    planes, digit = lists.planes, 3
-    carries = _add_eights(lines, lists.people, start, stop, True, planes, counter)
-    while carries > 3:
-        for spare in range(7):
-            store(planes, _CARRIES + LINE * (carries + spare), np.int32(0))
-        carries = _add_eights(planes, planes, 0, carries, False, planes, counter + LINE * digit)
-        digit += 3
-    for number in range(carries):
-        carry, place = load(planes, _CARRIES + LINE * number), digit
-        while most >> place:
-            held = load(planes, counter + LINE * place)
-            store(planes, counter + LINE * place, held ^ carry)
-            carry, place = held & carry, place + 1
-
-
 def _add_running(planes: Array, counter: int, most: int) -> None:
     carry, digit = spread(np.int32(0)), 0
     while most >> digit:
         at = counter + LINE * digit
-        carry, total = _full_add(carry, load(planes, at), load(planes, _RUNNING + LINE * digit))
+        carry, total = full_add(carry, load(planes, at), load(planes, _RUNNING + LINE * digit))
         store(planes, at, total)
         digit += 1
-
-
-def _clear(planes: Array, first: int, digits: int) -> None:
-    for digit in range(digits):
-        store(planes, first + LINE * digit, np.int32(0))
 
 
 def _count_class(
@@ -122,11 +58,12 @@ def _count_class(
     """Sum the weights of one class's carriers, whose lists start at number `first`."""
     start, total = item(lists.ends, first), 0
     if levels > 1:
-        _clear(lists.planes, _RUNNING, digits)
+        clear(lists.planes, _RUNNING, digits)
     for number in range(first, first + levels):
         begin, end = item(lists.ends, number), item(lists.ends, number + 1)
         if end > begin:
-            _add_list(lines, lists, begin, end, _RUNNING if levels > 1 else counter, end - start)
+            at = _RUNNING if levels > 1 else counter
+            add_lines(lines, lists.people, begin, end, lists.planes, at, end - start)
         if levels > 1:
             total += end - start
             _add_running(lists.planes, counter, total)
@@ -172,7 +109,7 @@ def count_tile(
         most = _largest_sum(lists.ends, first, levels)
         most = max(most, _largest_sum(lists.ends, first + levels, levels))
         digits = 8 if most < 1 << 8 else 16 if most < 1 << 16 else 32
-        _clear(lists.planes, _SUMS, 2 * digits)
+        clear(lists.planes, _SUMS, 2 * digits)
         for label in range(2):
             counter = _SUMS + LINE * digits * label
             _count_class(lines, lists, first + levels * label, levels, counter, digits)

@@ -69,6 +69,7 @@ class Screen(NamedTuple):
     handicap: Scalar  # 0 for `joint`, and else 1
     sweeps: int  # of `close_bound`; 0 unless the statistic is `interaction`
     floor: Scalar
+    tabulating: bool = False  # whether to fill `pairs` instead, which needs no sweeps
 
 
 class Job(NamedTuple):
@@ -242,7 +243,6 @@ def _place(order: int, job: Job, row: int, column: int, at: int) -> _Place:
 
 def _screen_tile(
     order: int,
-    tabulating: bool,
     screen: Screen,
     job: Job,
     passed: Passed,
@@ -252,7 +252,7 @@ def _screen_tile(
     table: Array,
 ) -> None:
     # The first loop writes nothing, so what belongs to a row is read once.
-    doubtful, turn = 0, 1
+    doubtful, turn, tabulating = 0, 1, order == 2 and screen.tabulating
     for at in strided(0, tile_rows(order) * COLUMNS, PACK):
         place = _place(order, job, row, column, at)
         in_rows = job.first_row <= place.row < job.last_row
@@ -274,7 +274,6 @@ def _screen_tile(
 
 def _run_jobs(
     order: int,
-    tabulating: bool,
     counter: Array,
     tiles: Tiles,
     screen: Screen,
@@ -301,7 +300,7 @@ def _run_jobs(
             for row in turns(job.first_row & -height, last_row, height):
                 count_tile(tiles, order, job.lead, row, column, row - job.first_row, lists, counts)
                 sync()
-                _screen_tile(order, tabulating, screen, job, passed, row, column, counts, table)
+                _screen_tile(order, screen, job, passed, row, column, counts, table)
                 sync()
 
 
@@ -309,18 +308,11 @@ def screen_pairs(
     counter: Array, tiles: Tiles, screen: Screen, jobs: Array, passed: Passed, scratch: Scratch
 ) -> None:
     """Screen the pairs of int32 `jobs`, each row a `Job`, until done or `passed` overflows."""
-    _run_jobs(2, False, counter, tiles, screen, jobs, passed, scratch)
-
-
-def tabulate_pairs(
-    counter: Array, tiles: Tiles, screen: Screen, jobs: Array, passed: Passed, scratch: Scratch
-) -> None:
-    """Fill `screen.pairs`, from which triples' tables are completed. It must have no sweeps."""
-    _run_jobs(2, True, counter, tiles, screen, jobs, passed, scratch)
+    _run_jobs(2, counter, tiles, screen, jobs, passed, scratch)
 
 
 def screen_triples(
     counter: Array, tiles: Tiles, screen: Screen, jobs: Array, passed: Passed, scratch: Scratch
 ) -> None:
     """Do what `screen_pairs` does, for triples."""
-    _run_jobs(3, False, counter, tiles, screen, jobs, passed, scratch)
+    _run_jobs(3, counter, tiles, screen, jobs, passed, scratch)

@@ -188,3 +188,40 @@ def test_mean_genotypes_are_named_and_read_once_they_have_ids(tmp_path):
         gpuga.read(path)
     path.write_text("\n".join([", ".join(["SNP", "A1", "A2", *sample.people]), *rows]))
     np.testing.assert_array_equal(raw_read(path)[1], sample.calls)
+
+
+@needs_plink
+@pytest.mark.parametrize("quantitative", [False, True])
+@pytest.mark.parametrize("name", ["ds.vcf", "two.pgen", "v12.bgen"])
+def test_effects_of_dosages_equal_those_of_plink(exported, tmp_path, name, quantitative):
+    folder, dosages = exported
+    table = pd.read_csv(folder / "status.csv")[["FID", "IID", "status"]]
+    noise = np.random.default_rng(1).normal(size=len(table))
+    table["y"] = np.nan_to_num(dosages[:, 2]) / 3 + noise if quantitative else table["status"] + 1
+    table.drop(columns="status").to_csv(traits := tmp_path / "y.tsv", sep="\t", index=False)
+    words = "--pfile", folder / "two", "--pheno", traits, "--glm", "allow-no-covars", "omit-ref"
+    subprocess.run(["plink2", *words, "--out", tmp_path / "glm"], check=True, capture_output=True)
+    theirs = pd.read_csv(next(tmp_path.glob("glm.y.glm.*")), sep="\t")[:11]
+    plain = {"pcs": 0, "polygenic": False}
+    ours = gpuga.scan(folder / name, pheno={"file": traits}, covariates=plain, scan={"top": 0})
+    ours = ours.tables["variants"]
+    betas = theirs["BETA"] if quantitative else np.log(theirs["OR"])
+    np.testing.assert_allclose(ours["beta"], betas, atol=2e-4)
+    np.testing.assert_allclose(ours["se"], theirs["SE" if quantitative else "LOG(OR)_SE"], 5e-4)
+    assert ours["n"].tolist() == theirs["OBS_CT"].tolist()
+
+
+def test_dosages_have_more_power_than_their_calls_and_are_predicted_from():
+    rng = np.random.default_rng(2)
+    calls = rng.binomial(2, 0.3, (1500, 30))
+    dosages, trait = imputed(rng, calls, 0.55), calls.sum(axis=1) + rng.normal(size=1500)
+    frames = table_of(dosages, trait), table_of(dosages.round(), trait)
+    soft, hard = (gpuga.scan(each, scan={"top": 0}).tables["variants"] for each in frames)
+    assert soft["statistic"].mean() > 1.1 * hard["statistic"].mean()
+
+    result = gpuga.search(frames[0], validation={"outer_folds": 0}, terms={"max_order": 1})
+    predicted = gpuga.predict(result, frames[0]).tables["predictions"]
+    design = np.c_[np.ones(1500), dosages]
+    for column in "score", "score_genome":
+        fitted = design @ np.linalg.lstsq(design, predicted[column])[0]
+        assert np.corrcoef(fitted, predicted[column])[0, 1] > 0.999
