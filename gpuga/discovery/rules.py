@@ -42,7 +42,9 @@ def grow_rules(
         gains = np.where(left >= _LEAST_VARIANCE, excess**2 / left, -1)
         for row, parent in zip(gains, parents, strict=True):
             row[list(parent)] = -1
-        best = np.argsort(-gains, axis=None, kind="stable")[: order * _BEAM]
+        count, flat = min(order * _BEAM, gains.size), gains.ravel()
+        best = np.flatnonzero(flat >= np.partition(flat, -count)[-count])
+        best = best[np.argsort(-flat[best], kind="stable")[:count]]
         steps = [(at, int(gains[at].argmax())) for at in range(len(given))]
         steps += [divmod(int(at), len(pool)) for at in best]
         grown = [tuple(sorted((*parents[at], new))) for at, new in steps if gains[at, new] >= 0]

@@ -24,7 +24,7 @@ from gpuga.genotypes.placement import Placement
 from gpuga.genotypes.planes import digit_bits
 from gpuga.genotypes.resident import Resident
 from gpuga.genotypes.room import MOST_IN_MEMORY, require_disk, spool
-from gpuga.genotypes.variants import Variants
+from gpuga.genotypes.variants import UNPLACED, Variants
 
 __all__ = [
     "EVERYWHERE",
@@ -34,6 +34,7 @@ __all__ = [
     "NEAR_DUPLICATE_R2",
     "PRUNED_R2",
     "SAME_LOCUS_R2",
+    "UNPLACED",
     "WINDOW",
     "Calls",
     "CallsBuilder",

@@ -12,6 +12,8 @@ from gpuga.errors import InputError
 from gpuga.notes import abridged
 from gpuga.schema import suggestion
 
+UNPLACED = "", "0"
+
 
 @dataclass(frozen=True)
 class Variants:
@@ -66,6 +68,13 @@ class Variants:
     def chromosome_numbers(self) -> Indices:
         """Number the chromosomes in their order of appearance."""
         return numbered(self.chromosomes)
+
+    def beside(self, row: int, among: Indices) -> Indices:
+        """Return those of some variants that LD may join to one: on its chromosome, or unplaced."""
+        own = self.chromosomes[among]
+        if self.chromosomes[row] in UNPLACED:
+            return among
+        return among[(own == self.chromosomes[row]) | (own == UNPLACED[0]) | (own == UNPLACED[1])]
 
     def genome_order(self) -> Indices:
         """Return the variants' order by position, or the file's where positions are unknown."""

@@ -106,7 +106,10 @@ def _lacking(genome: Genome, markers: TermLearner) -> list[Term]:
     """Return the additive loci that are too large for the prior, or that thinning has blurred."""
 
     def is_lacking(locus: Tested) -> bool:
-        r2 = genome.features.r2(genome.rows, np.array(locus.term.members)).max()
+        (row,), r2 = locus.term.members, 1.0
+        if row not in genome.rows:
+            near = genome.variants.beside(row, genome.rows)
+            r2 = genome.features.r2(near, np.array([row])).max(initial=0)
         too_large = locus.statistic > _LARGE_SHARE * markers.null.freedom
         return bool(too_large or locus.statistic * (1 - r2) > _NOTABLE_LOSS)
 

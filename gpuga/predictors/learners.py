@@ -121,16 +121,12 @@ class TermLearner(Learner):
             return self.decisions()
         return self.predictor.without_interactions(self.markers).added()
 
-    def _cross_validated(self, predictor: Predictor) -> Figures:
-        return pooled_figures(self.null, predictor.cross_validated(self.folds))
-
     def search_score(self) -> Figures:
         """See `Learner.search_score`."""
-        return self._cross_validated(self.predictor)
+        return pooled_figures(self.null, self.predictor.cross_validated(self.folds)[0])
 
     def costs_of_dropping(self) -> Floats:
         """See `Learner.costs_of_dropping`."""
-        without = [
-            self._cross_validated(self.predictor.without(each)).value for each in self.markers
-        ]
-        return self.search_score().value - np.array(without)
+        added = self.predictor.cross_validated(self.folds, self.markers)
+        whole, *without = (pooled_figures(self.null, each).value for each in added)
+        return whole - np.array(without)

@@ -1,6 +1,6 @@
 """The predictor: one penalised logistic or linear model of the terms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -55,25 +55,32 @@ class Predictor:
         """Return what it adds to each person's null log odds, or to their expected value."""
         return self.null.levelled(self.null.unit * self._values)
 
-    def cross_validated(self, folds: Indices) -> Floats:
-        """Return `added`, with the coefficients a Newton step away from each person's own fold."""
-        fitted, added = self.fitted, self.added()
+    def cross_validated(self, folds: Indices, dropped: Sequence[int] = ()) -> Floats:
+        """Return `added` in each person's own fold, and then the same without each of some members.
+
+        The coefficients are a Newton step away from those of everyone.
+        """
+        fitted, own = self.fitted, self._own
         ridge = np.r_[np.zeros(self.null.design.shape[1]), self._ridge] + NEGLIGIBLE_RIDGE
         design, variances = fitted.design, fitted.deviations**2
-        whole = information(design, variances, ridge)
+        whole, means = information(design, variances, ridge), design[self.null.inside].mean(axis=0)
+        terms = [term for term, columns in self.penalties.items() for _ in columns]
+        holding = [np.flatnonzero([each in term.members for term in terms]) for each in dropped]
+        added = np.tile(self.added(), (1 + len(dropped), 1))
         for held in (folds == fold for fold in np.unique(folds[self.null.inside])):
-            hessian = whole - information(design[held], variances[held], 0)
-            step = np.linalg.solve(hessian, fitted.residuals[held] @ design[held])[self._own]
-            centred = design[held][:, self._own] - design[self.null.inside][:, self._own].mean(
-                axis=0
+            inverse = np.linalg.inv(whole - information(design[held], variances[held], 0))
+            step, inverse = (
+                (inverse @ (fitted.residuals[held] @ design[held]))[own],
+                inverse[own, own],
             )
-            added[held] -= self.null.unit * centred @ step
+            left = fitted.coefficients[own] - step
+            further = (
+                inverse[:, each] @ np.linalg.solve(inverse[np.ix_(each, each)], left[each])
+                for each in holding
+            )
+            steps = np.array([step, *(step + each for each in further)])
+            added[:, held] -= self.null.unit * steps @ (design[held][:, own] - means[own]).T
         return added
-
-    def without(self, member: int) -> "Predictor":
-        """Return the predictor without the terms that hold a member."""
-        kept = {term: each for term, each in self.penalties.items() if member not in term.members}
-        return replace(self, penalties=kept)
 
     def without_interactions(self, markers: Iterable[int]) -> "Predictor":
         """Return the predictor in which the markers of interactions act alone."""

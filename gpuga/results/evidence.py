@@ -215,11 +215,11 @@ def marker_evidence(
     """Say how each marker fares, given the costs of dropping them and the outer folds' markers."""
     ids, features = study.cohort.variants.ids, study.features
     described = sites(study, tests, markers)
-    r2_by_marker = features.r2(np.arange(len(features)), np.array(markers, np.int64)).T
     evidence = []
-    for marker, site, cost, r2 in zip(
-        markers, described, costs.tolist(), r2_by_marker, strict=True
-    ):
+    for marker, site, cost in zip(markers, described, costs.tolist(), strict=True):
+        r2 = np.zeros(len(features))
+        near = study.cohort.variants.beside(marker, np.arange(len(features)))
+        r2[near] = features.r2(near, np.array([marker]))[:, 0]
         r2[marker] = 1
         close = [at for at in np.flatnonzero(r2 >= _PROXY_R2) if at != marker]
         closest = sorted(close, key=lambda at: -r2[at])[:_MOST_PROXIES]

@@ -13,7 +13,7 @@ from operator import mul
 import numpy as np
 
 from gpuga.arrays import Flags, Floats, Indices
-from gpuga.genotypes import Variants
+from gpuga.genotypes import UNPLACED, Variants
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.dense_kinship import MOST_PEOPLE, Factors, kinship_matrix
 from gpuga.stats.genome import Genome, System, solve
@@ -25,7 +25,6 @@ from gpuga.stats.whole_genome import Posterior
 
 _LEAST_CHROMOSOMES, _MOST_CHROMOSOMES = 4, 64
 """Fewer leave too little when one is left out, and more are scaffolds, which LD runs across."""
-_UNPLACED = ("", "0")
 _TOLERANCE = 1e-3
 _LEAST_PROBES, _COLUMNS_AT_ONCE = 9, 16
 """So many variants say what share of their variance the background leaves. More fill the columns
@@ -36,7 +35,7 @@ _LOCUS_CHI_SQUARE = 20
 def segment_numbers(genome: Genome, tested: Variants) -> tuple[Indices, Indices]:
     """Number the genome's variants and the tested ones by chromosome, or all 0 without a map."""
     own = genome.variants.chromosomes[genome.rows]
-    names = [name for name in dict.fromkeys(own) if name not in _UNPLACED]
+    names = [name for name in dict.fromkeys(own) if name not in UNPLACED]
     if not _LEAST_CHROMOSOMES <= len(names) <= _MOST_CHROMOSOMES:
         names = []
     number = {name: at for at, name in enumerate(names, 1)}
@@ -133,8 +132,9 @@ class GenomeBackground:
         """In a large cohort the share hardly varies, and stands in for each variant's own."""
         if self._is_small:
             return self._solved([left_out], columns.T).T
-        basis = self._null.basis
-        return np.asarray(self._first_solutions[1] * (columns - basis @ (basis.T @ columns)))
+        basis, rows = self._null.basis, columns.T * self._first_solutions[1]
+        rows -= np.dot(rows @ basis, basis.T)
+        return rows.T
 
     @cached_property
     def _correction(self) -> float:

@@ -89,17 +89,22 @@ class _Selection:
     def _credible_set(self, term: Term) -> CredibleSet:
         r2 = self.tester.members.r2(self.pool, np.array(term.members))[:, 0]
         rows = self.pool[r2 > _RIVAL_R2]
+        if len(rows) == 1:
+            return CredibleSet(rows, np.ones(1))
         others = self._others(term)
         rows = rows[np.argsort(self._log_p(rows, others), kind="stable")[:_MOST_RIVALS]]
         log_p = self._tested_by(self.tester.scores(rows, term.members, others, exact=True), rows)
         return CredibleSet.of(rows, special.ndtri_exp(log_p - math.log(2)) ** 2)
 
-    def _move(self) -> None:
+    def _moved(self) -> list[CredibleSet]:
         """Move each locus to its best variant given the others, which it was chosen without."""
-        for at, term in enumerate(self.terms if len(self.terms) > 1 else []):
-            if (best := int(self._credible_set(term).rows[0])) != term.members[0]:
+        sets = list[CredibleSet]()
+        for at, term in enumerate(self.terms):
+            sets.append(self._credible_set(term))
+            if len(self.terms) > 1 and (best := int(sets[-1].rows[0])) != term.members[0]:
                 old, new = (self._test(row, self._others(term)) for row in (*term.members, best))
                 self.terms[at] = new.term if new.log_p < old.log_p - 1e-6 else term
+        return sets
 
     def _retested(self) -> list[Tested]:
         """Test each locus given the others, dropping the weakest while any fails."""
@@ -113,10 +118,12 @@ class _Selection:
         """Return the loci."""
         while len(self.terms) < MOST_CLUMPS and self._add():
             pass
-        self._retested()
-        self._move()
-        tested = self._retested()
-        return list(zip(tested, map(self._credible_set, self.terms), strict=True))
+        tested, before = self._retested(), list(self.terms)
+        sets = self._moved()
+        if self.terms != before:
+            tested = self._retested()
+            sets = list(map(self._credible_set, self.terms))
+        return list(zip(tested, sets, strict=True))
 
 
 def find_loci(tester: Tester, tests: SingleTests) -> Loci:

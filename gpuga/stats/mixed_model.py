@@ -21,6 +21,7 @@ from gpuga.stats.trait import Trait
 
 WORTH_CHECKING = float(special.chdtri(2, 0.01))
 """Above this, a status's statistic is checked for what sparse cells make a score overstate."""
+_OF_THE_PLAIN_MODEL = "predictor", "deviations", "standardised"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +68,11 @@ class MixedModel(NullModel):
 
     def extended(self, columns: Floats, *_: Any, **__: Any) -> Self:
         """See `NullModel.extended`. The predictor stays that of the plain model."""
-        design = np.c_[self.design, columns]
+        design = np.vstack([self.design.T, columns.T]).T
         padded = np.r_[self.coefficients, np.zeros(design.shape[1] - len(self.coefficients))]
-        return replace(self, design=design, coefficients=padded)
+        larger = replace(self, design=design, coefficients=padded)
+        vars(larger).update({name: getattr(self.plain, name) for name in _OF_THE_PLAIN_MODEL})
+        return larger
 
     @property
     def _further(self) -> Floats:
@@ -80,7 +83,8 @@ class MixedModel(NullModel):
         """P X of the further columns, the inverse of X'PX, and their coefficients."""
         weighed = self.deviations[:, None] * self._further
         solved = self.covariance.solved(weighed)
-        products = (weighed.T @ solved + solved.T @ weighed) / 2
+        products = weighed.T @ solved
+        products = (products + products.T) / 2
         # The ridge is above the solver's rounding, so that a repeated column is seen as one.
         ridge = NEGLIGIBLE_RIDGE + 1e-5 * products.diagonal()
         inverse = np.linalg.inv(products + np.diag(ridge))
@@ -95,9 +99,9 @@ class MixedModel(NullModel):
     @cached_property
     def deviance(self) -> float:
         """The generalised residual sum of squares."""
-        fitted = self.deviations * (self._further @ self._fit[2])
+        scores = (self.deviations * self.covariance.residuals) @ self._further
         whole = self.covariance.residuals @ self.standardised
-        return float(max(whole - self.covariance.residuals @ fitted, 1e-9 * whole))
+        return float(max(whole - scores @ self._fit[2], 1e-9 * whole))
 
     @property
     def scale(self) -> float:

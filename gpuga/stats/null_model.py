@@ -120,7 +120,7 @@ class NullModel:
         firth: bool = False,
     ) -> Self:
         """Return the fit with further [sample, column] values, each with any penalty of its own."""
-        design, start = np.c_[self.design, columns], self.coefficients
+        design, start = np.vstack([self.design.T, columns.T]).T, self.coefficients
         penalty = np.full(design.shape[1], NEGLIGIBLE_RIDGE)
         penalty[len(start) :] += 0 if ridge is None else ridge
         if near and self.outcome.binary:  # the step from another fit's predictor spares several
@@ -208,7 +208,7 @@ class NullModel:
     def adjusted(self, rows: NDArray[Any]) -> NDArray[Any]:
         """Weigh rows of people's values by `deviations`, and take the covariates out of them."""
         weighed, basis = rows * self.deviations.astype(rows.dtype), self.basis.astype(rows.dtype)
-        return np.asarray(weighed - weighed @ basis @ basis.T)
+        return np.asarray(weighed - np.dot(weighed @ basis, basis.T))
 
     def levelled(self, effects: Floats) -> Floats:
         """Add the constant with which people's effects, on top of this model, fit the mean."""
@@ -228,7 +228,7 @@ class NullModel:
 
     def scores_of(self, residuals: Floats, features: Features, rows: Indices) -> Scores:
         """Return some variants' sums of `residuals`, with the covariance that the design leaves."""
-        values = np.c_[residuals, self.deviations**2, self.deviations[:, None] * self.basis]
+        values = np.vstack([residuals, self.deviations**2, self.deviations * self.basis.T]).T
         found = Scores(np.empty((len(rows), 2)), np.empty((len(rows), 2, 2)))
         for block in blocks(len(rows), 8 * values.shape[1]):
             if len(rows) < _FEW_VARIANTS:
@@ -278,4 +278,4 @@ def orthonormal(columns: Floats) -> Floats:
     """Return orthonormal columns that span some, which may be redundant."""
     values, vectors = np.linalg.eigh(columns.T @ columns)
     kept = values > 1e-10 * values[-1]
-    return np.asarray(columns @ (vectors[:, kept] / np.sqrt(values[kept])))
+    return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T @ columns.T).T

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from gpuga import progress
-from gpuga.arrays import Flags
+from gpuga.arrays import Flags, Indices
 from gpuga.genotypes import Variants
 from gpuga.stats.background import GenomeBackground, segment_numbers
 from gpuga.stats.confounders import NEGLIGIBLE_INFLATION, Confounders
@@ -21,6 +22,7 @@ from gpuga.stats.whole_genome import Posterior, fit_posteriors, sweeps_to_test
 _LEAST_VARIANTS = 200
 """Fewer variants measure kinship too poorly."""
 _MOST_MEASURED = 10_000
+_STANDS_OUT, _MANY_CHROMOSOMES = float(special.chdtri(1, 0.05 / _MOST_MEASURED)), 6
 _LEAST_GAIN = float(special.chdtri(2, 0.05))
 
 
@@ -55,12 +57,16 @@ class GenomeFits:
         self._posteriors.update(zip(((each, sweeps) for each in new), found, strict=True))
         return [self._posteriors[each, sweeps] for each in nulls]
 
-    def _is_inflated(self, null: NullModel, unlinked: int) -> bool:
+    def _is_inflated(self, null: NullModel, unlinked: int, segments: Indices) -> bool:
+        """Say whether relatives, all variants or the loci of many chromosomes lift the tests."""
         genome = self.genome
         if self.confounders.design_effect(null.residuals) > NEGLIGIBLE_INFLATION:
             return True
-        rows = genome.rows[:: len(genome) // _MOST_MEASURED + 1]
-        measured = inflation(null.scores(genome.features, rows).tested().trend)
+        measured_on = slice(None, None, len(genome) // _MOST_MEASURED + 1)
+        trend = null.scores(genome.features, genome.rows[measured_on]).tested().trend
+        if len(set(segments[measured_on][trend > _STANDS_OUT].tolist())) >= _MANY_CHROMOSOMES:
+            return True
+        measured = inflation(trend)
         # The median of m independent statistics has a standard error of 2.33 / sqrt(m) of itself.
         return measured > max(NEGLIGIBLE_INFLATION, 1 + 2 * 2.33 / np.sqrt(max(1, unlinked)))
 
@@ -79,7 +85,8 @@ class GenomeFits:
         if setting == "true":
             wanted = list(nulls)
         elif setting == "auto" and spans_genome:
-            inflated = {each: nulls[each] for each in nulls if self._is_inflated(each, unlinked)}
+            is_inflated = partial(self._is_inflated, unlinked=unlinked, segments=segments[0])
+            inflated = {each: nulls[each] for each in filter(is_inflated, nulls)}
             fits = zip(inflated, self.variances(inflated), strict=True)
             wanted = [each for each, fit in fits if fit.gain > _LEAST_GAIN]
         scales = {scale: nulls[each] for each in wanted for scale in each.scales}

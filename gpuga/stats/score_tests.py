@@ -16,6 +16,8 @@ _NO_VARIANCE = 1e-7
 def log_tail(statistics: Floats | float, freedom: Floats | Indices | int) -> Floats:
     """Return the logarithm of a chi-square's p-value, also where that underflows."""
     half, shape = np.maximum(statistics, 1e-300) / 2, np.maximum(freedom, 1) / 2
+    if (shape == 0.5).all():  # this is ten times as fast
+        return np.asarray(np.log(2) + special.log_ndtr(-np.sqrt(half / shape)))
     p = special.gammaincc(shape, half)
     far = (shape - 1) * np.log(half) - half - special.gammaln(shape)
     return np.asarray(np.where(p > 1e-300, np.log(p.clip(1e-300)), far))

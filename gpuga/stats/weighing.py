@@ -81,7 +81,7 @@ class Weighing:
 
     def projected(self, rows: Rows) -> Rows:
         """Take the covariates out of whitened rows."""
-        return np.asarray(rows - rows @ self.basis @ self.basis.T)
+        return np.asarray(rows - np.dot(rows @ self.basis, self.basis.T))  # `@` is slow for one
 
     def forward(self, rows: Rows) -> Rows:
         """Map values on the scale of the linear predictor, such as allele counts."""
