@@ -1,6 +1,7 @@
 """Every setting, with its default, its limits and its help text."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -141,6 +142,7 @@ class Select:
 
     keep: str | None = setting(None, "list of the people to keep")
     remove: str | None = setting(None, "list of people to leave out")
+    part: str | None = setting(None, "random parts of the people to keep, such as 1-2/3 or 3/3")
     extract: str | None = setting(None, "list of the variants to keep")
     exclude: str | None = setting(None, "list of variants to leave out")
     region: list[str] = setting(
@@ -148,6 +150,21 @@ class Select:
     )
     genes: list[str] = setting([], "genes whose variants to keep; names, or a file of them")
     ignore_columns: list[str] = setting([], "columns of a table that are no genotypes")
+
+    def __post_init__(self) -> None:
+        first, last, count = self.parts
+        if not 1 <= first <= last <= count <= 1000:
+            raise SettingsError(
+                "select.part takes a part and the number of parts, such as 3/3, or several parts, "
+                f"such as 1-2/3; received {self.part!r}."
+            )
+
+    @property
+    def parts(self) -> tuple[int, int, int]:
+        """The first and last part of the people to keep, from 1, and the number of parts."""
+        written = re.fullmatch(r"(\d{1,4})(?:-(\d{1,4}))?/(\d{1,4})", self.part or "1/1")
+        first, last, count = written.groups() if written else ("0",) * 3
+        return int(first), int(last or first), int(count)
 
 
 @dataclass

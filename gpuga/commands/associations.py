@@ -8,6 +8,7 @@ from gpuga.discovery.variants import fitted_variants
 from gpuga.notes import Notes
 from gpuga.prepare.study import Study
 from gpuga.results import evidence, plotted
+from gpuga.results.cohort_table import cohort_table
 from gpuga.results.findings import credible_set_table
 from gpuga.results.tables import ancestry_tables, variant_table
 from gpuga.settings import Surveying
@@ -34,11 +35,12 @@ def associations(
         "locus_details": leads,
         "best_variants": best,
         "heritability": variances.reported(settings.prevalence),
-        "regions": plotted.regions(study, tests, leads or best[:1]),
+        "regions": plotted.regions(study, tests, leads or best[:1], loci.credible_sets),
         "data": evidence.describe_data(study, tests.null, int(tests.usable.sum())),
         "ancestry_map": plotted.ancestry_map(study),
     }
     tables = {
+        "cohort": cohort_table(study),
         "variants": variant_table(study, tests, settings.covariates),
         "credible_sets": credible_set_table(study, loci),
     }

@@ -50,14 +50,10 @@ def genome_figures(
     null: NullModel,
     evaluator: Evaluator | TraitEvaluator,
     genomes: list[GenomePredictor],
-) -> GenomeFigures | None:
-    """Return the held-out figures of the outer folds' genome predictors, if there are any."""
-    if not genomes:
-        return None
-    folds = evaluator.folds
-    figures = calibrated_figures(
-        null, evaluator, by_fold_of(folds, [each.decisions() for each in genomes])
-    )
+    decisions: Floats,
+) -> GenomeFigures:
+    """Return the figures of the outer folds' genome predictors, given their held-out values."""
+    folds, figures = evaluator.folds, calibrated_figures(null, evaluator, decisions)
     unadjusted = own_scale(study.without_ancestry, study.cohort.response, null.inside)
     added = by_fold_of(folds, [each.with_ancestry() for each in genomes])
     return GenomeFigures(**asdict(figures), with_ancestry=pooled_figures(unadjusted, added).value)

@@ -26,7 +26,7 @@ from gpuga.results.model import StoredModel, load_model, model_path
 from gpuga.results.result import RESULT_FILE, Result, read_stored
 from gpuga.results.tables import ancestry_tables
 from gpuga.results.term_model import TermModel
-from gpuga.run.loading import load
+from gpuga.run.loading import load_one
 from gpuga.run.run import open_run
 from gpuga.settings import Replicating
 from gpuga.stats.added import calibrated_figures, evaluator_of
@@ -211,7 +211,7 @@ def _overlap(
         return ["these are the people whom the model was fitted on, so this is no replication"]
     if settings.model:
         with suppress(InputError):
-            model = load(model_path(settings.model).parent)
+            model = load_one(model_path(settings.model).parent)
     earlier = getattr(model, "tables", {}).get("ancestry")
     if earlier is None or samples.id_column is None:
         return []

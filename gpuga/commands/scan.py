@@ -20,7 +20,7 @@ from gpuga.prepare.traits import Traits, may_be_several
 from gpuga.report.scan import ScanReport
 from gpuga.results import evidence, plotted
 from gpuga.results.exposures import exposure_tables
-from gpuga.results.findings import described_findings
+from gpuga.results.findings import described_findings, variance_shares
 from gpuga.results.tables import set_table
 from gpuga.run.run import open_run
 from gpuga.scans.plan import NOUNS, Scope
@@ -98,6 +98,7 @@ def run_scan(data: Any, settings: Scanning, traits: Traits | None = None) -> Sca
             grids = listings[0].members[leads(listings[0].clumps)].tolist()
         result = ScanReport(
             **fields | lists,
+            variance_shares=variance_shares(study, null, lists["findings"], fields["heritability"]),
             model=model,
             pair_scan=scans.get(2),
             triple_scan=scans.get(3),

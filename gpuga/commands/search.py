@@ -30,7 +30,7 @@ from gpuga.prepare.traits import Traits, may_be_several
 from gpuga.report.search import SearchReport
 from gpuga.results import evidence, plotted
 from gpuga.results.exposures import exposure_tables
-from gpuga.results.findings import described_findings
+from gpuga.results.findings import described_findings, variance_shares
 from gpuga.results.genome_model import store_genome
 from gpuga.results.records import Fold, SetScan
 from gpuga.run.run import open_run
@@ -40,7 +40,7 @@ from gpuga.stats.figures import SHARED_SEARCH
 from gpuga.stats.folds import outer_folds
 from gpuga.stats.loci import find_loci
 from gpuga.stats.null_fit import noted_null
-from gpuga.validate.baselines import ADDITIVE, baseline_decisions
+from gpuga.validate.baselines import ADDITIVE, GBLUP, baseline_decisions, gblup
 from gpuga.validate.permutation import permutation_test
 from gpuga.validate.self_test import resolve
 
@@ -115,12 +115,15 @@ def run_search(
             notes.add(f"The genetic algorithm tried every set of up to {final.exhausted} variants.")
 
         # 5. Validate: each outer fold's model predicts the people whom its search never saw.
-        held_out = roc = risk_groups = by_fold = baselines = gain = by_genome = None
+        held_out = roc = risk_groups = by_fold = baselines = gain = by_genome = genome_groups = None
         if outer:
             evaluator = evaluator_of(null, study.confounders.families, folds, SHARED_SEARCH)
             decisions = by_fold_of(folds, [each.decisions() for each in learners])
             held_out = held_out_figures(null, evaluator, decisions, learner)
-            by_genome = genome_figures(study, null, evaluator, list(filter(None, genomes)))
+            if predictors := list(filter(None, genomes)):
+                of_genome = by_fold_of(folds, [each.decisions() for each in predictors])
+                by_genome = genome_figures(study, null, evaluator, predictors, of_genome)
+                genome_groups = plotted.risk_groups(null, of_genome, calibrated=True)
             roc = evaluator.roc(decisions)
             risk_groups = plotted.risk_groups(null, decisions, settings.predictor == "terms")
             by_fold = [
@@ -137,6 +140,8 @@ def run_search(
                 others = baseline_decisions(
                     study.features, make_svm(genotypes, settings.svm), outer
                 )
+                if predictors:
+                    others[GBLUP] = by_fold_of(folds, gblup(searcher.backgrounds.own, outer))
                 baselines = {name: evaluator.figures(values) for name, values in others.items()}
                 if any(each.has_interactions for each in learners):
                     gain = evaluator.gain(decisions, others[ADDITIVE])
@@ -187,6 +192,7 @@ def run_search(
             held_out=held_out,
             roc=roc,
             risk_groups=risk_groups,
+            risk_groups_genome=genome_groups,
             interaction_grids=plotted.term_grids(study, terms),
             folds=by_fold,
             baselines=baselines,
@@ -195,6 +201,7 @@ def run_search(
             signal_genome=by_genome.signal if by_genome else None,
             held_out_genome=by_genome,
             **fields | lists,
+            variance_shares=variance_shares(study, null, lists["findings"], fields["heritability"]),
             genome=stored_genome,
             tables=tables,
             pair_scan=scans.get(2),

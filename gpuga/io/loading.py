@@ -60,7 +60,7 @@ def request_for(settings: Sourcing) -> Request:
     request.variant_filters = variant_filters(settings.select, regions, request)
     request.regions = regions.get("select.genes", regions.get("select.region"))
     request.ends = {} if settings.genes.file else None
-    if settings.select.keep or settings.select.remove:
+    if settings.select.keep or settings.select.remove or settings.select.part:
         request.sample_filter = lambda samples: chosen_samples(settings, samples, request.notes)
     request.side_columns = partial(_side_columns, settings)
     return request

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from gpuga.arrays import Flags
 from gpuga.errors import InputError, SettingsError
@@ -122,20 +123,32 @@ def dropped_by(request: Request, *settings: str) -> int:
     return sum(request.tallies[setting + _DROPPED] for setting in settings)
 
 
+def _in_parts(samples: Samples, first: int, last: int, count: int) -> Flags:
+    """Draw parts by family id, or else by a person's own, so that a file's order plays no part."""
+    ids = samples.iids
+    if samples.fids is not None and len(set(samples.fids)) > 1:
+        ids = np.where(samples.fids == "0", ids, samples.fids)
+    parts = 1 + pd.util.hash_array(ids, categorize=False) % count
+    return np.asarray((parts >= first) & (parts <= last))
+
+
 def chosen_samples(settings: Sourcing, samples: Samples, notes: Notes) -> Flags:
-    """Apply `select.keep` and `select.remove`."""
-    chosen = np.ones(len(samples), bool)
+    """Apply `select.keep`, `select.remove` and `select.part`."""
+    chosen, passes = np.ones(len(samples), bool), {}
     for setting, name, wanted in (
         ("select.keep", settings.select.keep, True),
         ("select.remove", settings.select.remove, False),
     ):
         if name:
             table = read_side_table(existing(name, setting), samples)
-            passing = (join_by_id(table, samples, settings.table.id).rows >= 0) == wanted
-            note = f"{setting}: dropped {people(np.count_nonzero(chosen & ~passing))}."
-            if note not in notes:  # each of several sets lists the same people
-                notes.add(note)
-            chosen &= passing
+            passes[setting] = (join_by_id(table, samples, settings.table.id).rows >= 0) == wanted
+    if settings.select.part:
+        passes["select.part"] = _in_parts(samples, *settings.select.parts)
+    for setting, passing in passes.items():
+        note = f"{setting}: dropped {people(np.count_nonzero(chosen & ~passing))}."
+        if note not in notes:  # each of several sets lists the same people
+            notes.add(note)
+        chosen &= passing
     if not chosen.any():
-        raise InputError("select.keep and select.remove leave no one. Check their lists.")
+        raise InputError(f"The settings leave no one. Check {' and '.join(passes)}.")
     return chosen

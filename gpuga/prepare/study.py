@@ -63,6 +63,7 @@ class Study:
     columns: dict["Coding", Floats] = field(default_factory=dict)  # included, or exposures
     included: list[int] = field(default_factory=list)  # variants that the model must hold
     trios: Trios | None = None  # those whose child is a case
+    cells: dict[str, Texts] = field(default_factory=dict)  # of every covariate, as written
 
     @property
     def genome_wide(self) -> bool:
@@ -199,7 +200,7 @@ def prepare_study(
     placement: Placement = Features.placement,
 ) -> Study:
     """Impute missing calls, and add undeclared relatives and ancestry to the confounders."""
-    cohort, confounders, columns, included, _, trios = adjusted
+    cohort, confounders, columns, included, cells, trios = adjusted
     checkpoints = placement.runner.checkpoints
     by_map = None
     if cohort.genetic_map and len(cohort.calls.gaps.people):
@@ -216,7 +217,7 @@ def prepare_study(
     confounders = replace(confounders, included=dict(dosages))
     whole = features, genome.variants
     study = Study(cohort, imputation, features, confounders, whole)
-    study = replace(study, columns=columns, included=included, trios=trios)
+    study = replace(study, columns=columns, included=included, trios=trios, cells=cells)
     if not len(genome.variants):
         return study
     with progress.stage("Measuring ancestry and kinship"):

@@ -13,12 +13,11 @@ class EvaluateReport(Report, EvaluateResult):
 
     def verdict(self) -> str:
         """See `Report.verdict`."""
-        return sentences.signal_verdict(self.signal, self.data, "these markers")
+        return sentences.signal_verdict(self.held_out, self.data, "these markers")
 
     def summary(self) -> dict[str, str]:
         """See `Report.summary`."""
         lines = {
-            "Caution": self.caution,
             "Held out": sentences.figures_line(self.held_out),
             "Markers": ", ".join(self.markers),
         }
@@ -31,8 +30,7 @@ class EvaluateReport(Report, EvaluateResult):
 
     def statements(self) -> list[str]:
         """See `Report.statements`."""
-        sites = (each.site for each in self.marker_evidence)
-        said = [] if self.terms is None else findings.of_terms(self.terms, sites, self.data)
+        said = findings.in_words(findings.of_terms(self), self.data)
         return said + findings.of_prediction(self.held_out)
 
     def methods(self) -> list[str]:

@@ -15,12 +15,12 @@ class ExplainReport(Report, ExplainResult):
     def verdict(self) -> str:
         """See `Report.verdict`."""
         return sentences.signal_verdict(
-            self.signal, self.data, "these markers", " by a linear rule"
+            self.held_out, self.data, "these markers", " by a linear rule"
         )
 
     def summary(self) -> dict[str, str]:
         """See `Report.summary`."""
-        lines = {"Caution": self.caution} if self.caution else {}
+        lines: dict[str, str] = {}
         lines["Held out"] = sentences.figures_line(self.held_out)
         if sets := abridged([" x ".join(markers) for markers in self.hidden_interactions]):
             lines["Interaction"] = (

@@ -1,9 +1,9 @@
 """Findings in plain words, as the report opens with them."""
 
-from collections.abc import Iterable
-
 from gpuga.notes import counted
-from gpuga.results.records import Data, Effect, Finding, Site, TermRecord
+from gpuga.results.records import Data, Effect, Finding, Place, SingleScan, Site, TermRecord
+from gpuga.results.result import Result
+from gpuga.stats.effects import LABELS
 from gpuga.stats.figures import Figures
 from gpuga.stats.heritability import Heritability
 from gpuga.stats.terms import ADDITIVE, DOMINANT, RECESSIVE
@@ -22,16 +22,72 @@ def p_text(p: float) -> str:
     return text.replace(" ", "\N{NO-BREAK SPACE}").replace("-", "\N{MINUS SIGN}")
 
 
-def _main_effect(site: Site, form: str, effect: Effect | Site, p: float, data: Data) -> str:
-    if form not in _CARRYING or not effect.ci:
-        return f"The genotype at {site.label} is associated with {data.outcome} ({p_text(p)})."
-    subject = _CARRYING[form].format(f"the {site.minor or 'minor'} allele of {site.label}")
-    change = f"multiplies the odds of being a case by {effect.value:.2f}"
-    style = ".3g" if data.quantitative else ".2f"
+def _finding(term: TermRecord, sites: list[Site]) -> Finding:
+    effect = term.effects[0] if term.effects else None
+    return Finding(
+        kind="interaction" if term.members[1:] else "locus",
+        members=term.members,
+        form=term.form,
+        p=term.p,
+        threshold=term.threshold,
+        tier=None,
+        contrast=effect.label if effect else None,
+        effect=effect.value if effect else None,
+        ci_low=effect.ci[0] if effect else None,
+        ci_high=effect.ci[1] if effect else None,
+        variance_share=None,
+        gene=" x ".join(each or "-" for each in term.genes) if term.genes else None,
+        pattern=None,
+        within=[],
+        explained_by=None,
+        places=[Place(s.chromosome, s.position, s.minor, s.major, s.frequency) for s in sites],
+    )
+
+
+def of_terms(result: Result) -> list[Finding]:
+    """Return the significant terms of a result that has no list of findings, as such a list."""
+    sites = {each.site.id: each.site for each in result.marker_evidence or ()}
+    return [
+        _finding(term, [sites[name] for name in term.members if name in sites])
+        for term in sorted(result.terms or (), key=lambda each: (len(each.members), each.p))
+        if term.significant
+    ]
+
+
+def of_site(site: Site, scan: SingleScan) -> Finding:
+    """Do the same for a locus that was tested alone."""
+    form = scan.test if scan.test in _CARRYING else ADDITIVE
+    effects = [Effect(LABELS[form][0], site.value, None, site.ci)] if site.ci else []
+    tested = form, 0, 1, site.p, scan.threshold, True, effects
+    return _finding(TermRecord([site.id], *tested, None, [site.gene or ""]), [site])
+
+
+def line(finding: Finding, data: Data) -> str:
+    """Return a finding as the summary lists it."""
+    parts = [f"{finding.kind} {finding.label}: p = {finding.p:.1e}"]
+    if finding.pattern:
+        parts.append(finding.pattern)
+    elif finding.effect is not None:
+        measure, style = ("effect", ".3g") if data.quantitative else ("odds ratio", ".2f")
+        parts.append(
+            f"{measure} {finding.effect:{style}} ({finding.ci_low:{style}} to "
+            f"{finding.ci_high:{style}}) for {finding.contrast}"
+        )
+    return "; ".join(parts)
+
+
+def _main_effect(finding: Finding, data: Data) -> str:
+    label, p, effect = finding.label, p_text(finding.p), finding.effect
+    if finding.form not in _CARRYING or effect is None:
+        return f"The genotype at {label} is associated with {data.outcome} ({p})."
+    allele = "".join(each.minor for each in finding.places) or "minor"
+    subject = _CARRYING[finding.form].format(f"the {allele} allele of {label}")
+    change, style = f"multiplies the odds of being a case by {effect:.2f}", ".2f"
     if data.quantitative:
-        change = f"goes with a change in the trait of {effect.value:+.3g}"
-    low, high = (format(end, style) for end in effect.ci)
-    return f"{subject} {change} (95% CI {low} to {high}; {p_text(p)})."
+        change, style = f"goes with a change in the trait of {effect:+.3g}", ".3g"
+    return (
+        f"{subject} {change} (95% CI {finding.ci_low:{style}} to {finding.ci_high:{style}}; {p})."
+    )
 
 
 def interaction(members: list[str], p: float, pattern: str | None = None) -> str:
@@ -41,36 +97,15 @@ def interaction(members: list[str], p: float, pattern: str | None = None) -> str
     return f"{names} interact: {how} ({p_text(p)})."
 
 
-def _first_few(sentences: list[str], noun: str) -> list[str]:
-    more = len(sentences) - MOST
-    return sentences[:MOST] + [f"The table below has {counted(more, 'further ' + noun)}."] * (
-        more > 0
-    )
-
-
-def of_terms(
-    terms: list[TermRecord], sites: Iterable[Site], data: Data, found: Iterable[Finding] = ()
-) -> list[str]:
-    """Describe the significant terms, given the sites of their variants and any findings."""
-    patterns = {each.name: each.pattern for each in found}
-    site_of, said = {site.id: site for site in sites}, []
-    for term in sorted((each for each in terms if each.significant), key=lambda each: each.p):
-        if term.members[1:]:
-            said.append(interaction(term.labels, term.p, patterns.get(term.name)))
-        else:
-            site = site_of[term.members[0]]
-            form = term.form if term.effects else ""
-            said.append(
-                _main_effect(site, form, term.effects[0] if term.effects else site, term.p, data)
-            )
-    return _first_few(said, "term") or ["No variant or interaction is significant."]
-
-
-def of_loci(loci: list[Site], test: str, data: Data) -> list[str]:
-    """Describe the loci that are significant alone, by the test that found them."""
-    form = test if test in _CARRYING else ADDITIVE
-    said = [_main_effect(site, form, site, site.p, data) for site in loci]
-    return _first_few(said, "variant") or ["No variant is significant alone."]
+def in_words(listed: list[Finding], data: Data) -> list[str]:
+    """Describe the best few loci and interactions."""
+    joint = [each for each in listed if each.members[1:]][: MOST // 2]
+    loci = [each for each in listed if not each.members[1:]][: MOST - len(joint)]
+    said = [_main_effect(each, data) for each in loci]
+    said += [interaction(each.label.split(" x "), each.p, each.pattern) for each in joint]
+    if more := len(listed) - len(said):
+        said.append(f"The table below has {counted(more, 'further finding')}.")
+    return said
 
 
 def of_heritability(heritability: Heritability | None) -> list[str]:

@@ -53,11 +53,16 @@ REFERENCES = {
 _SELECTIONS = {
     "select.keep": "Only the people listed in {} were read.",
     "select.remove": "The people listed in {} were left out.",
+    "select.part": "Only the people in the random part {} were read.",
     "select.extract": "Only the variants listed in {} were read.",
     "select.exclude": "The variants listed in {} were left out.",
     "select.region": "Only the variants in {} were read.",
     "select.genes": "Only the variants of {} were read.",
     "select.ignore_columns": "The columns {} were left out.",
+}
+_DOSAGES = {
+    True: "Tests and effects used dosages, and the screens of sets the likeliest genotypes.",
+    False: "Dosages were called as their most likely genotypes.",  # as release 0.3 did
 }
 _TRANSFORMS = {
     "auto": "Any extreme outliers of the trait were winsorised.",
@@ -86,7 +91,9 @@ def _listed(value: str | list[str]) -> str:
 
 def _selection(filters: dict[str, Any], settings: dict[str, Any]) -> list[str]:
     said = [
-        text.format(_listed(filters[name])) for name, text in _SELECTIONS.items() if name in filters
+        text.format(filters[name] if name == "select.part" else _listed(filters[name]))
+        for name, text in _SELECTIONS.items()
+        if name in filters
     ]
     if settings.get("genes.file"):
         said.append(
@@ -96,7 +103,7 @@ def _selection(filters: dict[str, Any], settings: dict[str, Any]) -> list[str]:
     return said
 
 
-def _quality_control(data: Data) -> list[str]:
+def _quality_control(data: Data, with_dosages: bool) -> list[str]:
     filters = data.filters
     maf, geno, hwe = filters.get("qc.maf"), filters.get("qc.geno", 1), filters.get("qc.hwe")
     reasons = ["did not vary"]
@@ -111,7 +118,7 @@ def _quality_control(data: Data) -> list[str]:
         reasons.append(f"had an imputation r² under {filters['qc.info']:g}")
     if hwe:
         reasons.append(f"had a Hardy-Weinberg p-value (Wigginton et al. 2005) under {hwe:g}")
-    said = ["Dosages were called as their most likely genotypes."] * data.imputed
+    said = [_DOSAGES[with_dosages]] * data.imputed
     said += ["On X, a single copy counted as two."] * bool(data.sex_linked)
     if (mind := filters.get("qc.mind", 1)) < 1:
         said.append(f"People with over {100 * mind:g}% of their calls missing were dropped.")
@@ -180,7 +187,9 @@ def cohort(data: Data, provenance: Provenance, noun: str = "variant") -> list[st
         *_selection(data.filters, settings),
     ]
     if noun == "variant" or data.ancestry_measured is not None:
-        said += _quality_control(data) + _missing_calls(data, settings)
+        said += _quality_control(
+            data, not provenance.versions["gpuga"].startswith("0.3")
+        ) + _missing_calls(data, settings)
     return said + _adjustment(data, settings)
 
 

@@ -1,6 +1,7 @@
 """`report.html`: one page that needs no network, and names no person."""
 
 import base64
+import hashlib
 import itertools
 import re
 import shlex
@@ -23,8 +24,7 @@ from gpuga.subgroups.description import Subgroup
 
 _REPEATED_LINES = (
     "Trios",
-    "Scale only",
-    "Explained",
+    "No finding",
     "Permutations",
     "Together",
     "Inflation",
@@ -39,6 +39,7 @@ class Words(NamedTuple):
     """What a page says of its result."""
 
     verdict: str
+    doubts: list[str]
     findings: list[str]
     summary: dict[str, str]
     methods: list[str]
@@ -55,6 +56,9 @@ def _templates() -> jinja2.Environment:
     environment.filters["base64"] = lambda image: base64.b64encode(image).decode()
     environment.filters["p"] = p_text
     environment.globals["tree"] = _tree
+    # The page's policy lets this one script run, by its digest.
+    script = loader.get_source(environment, "sorting.js")[0]
+    environment.globals |= {"script": script, "digest": hashlib.sha256(script.encode()).digest()}
     return environment
 
 
@@ -75,9 +79,9 @@ def rendered(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
 
 
-def notebook_html(verdict: str, summary: dict[str, str]) -> str:
+def notebook_html(verdict: str, lines: list[tuple[str, str]]) -> str:
     """Return the verdict and the summary as a fragment of HTML."""
-    return rendered("summary.html", verdict=verdict, summary=summary)
+    return rendered("summary.html", verdict=verdict, lines=lines)
 
 
 def _without_folders(provenance: Provenance) -> Callable[[Any], Any]:
@@ -110,7 +114,7 @@ def _subject(result: Result) -> str:
     return "A quantitative trait" if result.data.quantitative else "Case-control status"
 
 
-def write_plots(result: Result, kinds: tuple[str, ...], folder: Path) -> dict[str, Any]:
+def write_plots(result: Any, kinds: tuple[str, ...], folder: Path) -> dict[str, Any]:
     """Write each plot as a file of its own, and return them by kind."""
     from gpuga.report.plots.drawing import draw  # matplotlib is slow to import
 

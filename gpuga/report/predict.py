@@ -30,7 +30,7 @@ class PredictReport(Report, PredictResult):
 
     def summary(self) -> dict[str, str]:
         """See `Report.summary`."""
-        lines = {"Caution": self.caution} if self.caution else {}
+        lines: dict[str, str] = {}
         lines["Model"] = "not validated on held-out people"
         if figures := self.model_held_out:
             verdict = "signal" if figures.signal else "no signal"

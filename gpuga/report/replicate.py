@@ -23,7 +23,10 @@ class ReplicateReport(Report, ReplicateResult):
         """See `Report.verdict`."""
         rows = self.rows()
         terms = counted(len(rows), "term")
-        replicated = f"{sum(row['replicated'] for row in rows)} of {terms} replicated, and the"
+        count = sum(row["replicated"] for row in rows)
+        replicated = (
+            f"{count} of {terms} replicated, {'and' if bool(count) == self.signal else 'but'} the"
+        )
         predicts = "predicts" if self.signal else "does not predict"
         text = (
             f"{replicated if rows else 'The'} model {predicts} {self.data.outcome} in this cohort."
@@ -32,8 +35,7 @@ class ReplicateReport(Report, ReplicateResult):
 
     def summary(self) -> dict[str, str]:
         """See `Report.summary`."""
-        lines = {"Caution": self.caution} if self.caution else {}
-        lines["Held out"] = sentences.figures_line(self.held_out)
+        lines = {"Held out": sentences.figures_line(self.held_out)}
         for rank, row in enumerate(self.rows()[:10], 1):
             direction = "the same" if row["same_direction"] else "the opposite"
             lines[f"  {rank}."] = f"{row['term']}: p = {row['p']:.1e}, in {direction} direction"

@@ -12,7 +12,7 @@ from gpuga.results.result import Result
 
 EFFECT_PLOTS: tuple[str, ...] = "forest", "grid"
 PREDICTION_PLOTS: tuple[str, ...] = "roc", "deciles", "calibration"
-VARIANT_PLOTS: tuple[str, ...] = "manhattan", "region", "qq", "ancestry"
+SURVEY_PLOTS: tuple[str, ...] = "variance", "within", "map", "manhattan", "region", "qq", "ancestry"
 
 
 class Report(Result, ABC):
@@ -30,6 +30,10 @@ class Report(Result, ABC):
     def summary(self) -> dict[str, str]:
         """Return the lines that follow the verdict, by heading."""
 
+    def doubts(self) -> list[str]:
+        """Return whatever should make a reader doubt the result, each with its remedy."""
+        return [self.caution] if self.caution else []
+
     def statements(self) -> list[str]:
         """Return the sentences that say what was found, in plain words."""
         return []
@@ -38,22 +42,24 @@ class Report(Result, ABC):
         """Return the sentences that describe the run in a paper."""
         return []
 
+    def _lines(self) -> list[tuple[str, str]]:
+        return [*(("Caution", each) for each in self.doubts()), *self.summary().items()]
+
     def __repr__(self) -> str:
         wrap = textwrap.TextWrapper(100, subsequent_indent=" " * 15, break_on_hyphens=False)
         lines = [textwrap.fill(self.verdict(), 100, break_on_hyphens=False), ""]
-        for heading, text in self.summary().items():
+        for heading, text in self._lines():
             wrap.initial_indent = f"{heading:<15}"
             lines.append(wrap.fill(printable(text).replace("\n", "\\n")))
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return page.notebook_html(self.verdict(), self.summary())
+        return page.notebook_html(self.verdict(), self._lines())
 
     def _write_report(self, folder: Path) -> None:
         if self.sections:
             with progress.stage("Writing the report"):
                 plots = page.write_plots(self, self.plots, folder / "plots")
-                words = page.Words(
-                    self.verdict(), self.statements(), self.summary(), self.methods()
-                )
+                opening = self.verdict(), self.doubts(), self.statements()
+                words = page.Words(*opening, self.summary(), self.methods())
                 page.write_page(self, words, self.sections, plots, folder / "report.html")

@@ -6,18 +6,18 @@ import pandas as pd
 
 from gpuga.notes import counted
 from gpuga.report import findings, methods, sentences
-from gpuga.report.report import EFFECT_PLOTS, VARIANT_PLOTS, Report
-from gpuga.results.coverage import not_covered
+from gpuga.report.report import EFFECT_PLOTS, SURVEY_PLOTS
+from gpuga.report.survey import Survey
 from gpuga.results.kinds import ScanResult
-from gpuga.results.records import Finding, with_gene
+from gpuga.results.records import with_gene
 from gpuga.scans.plan import NOUNS
 
 
-class ScanReport(Report, ScanResult):
+class ScanReport(Survey, ScanResult):
     """What `scan` returns."""
 
-    sections = ("findings", "variants", "sets", "ancestry")
-    plots = (*EFFECT_PLOTS, *VARIANT_PLOTS, "qq_pairs")
+    sections = ("cohort", "findings", "variants", "sets", "ancestry")
+    plots = (*EFFECT_PLOTS, *SURVEY_PLOTS, "qq_pairs")
 
     def best_sets(self, order: int, count: int) -> list[dict[str, Any]]:
         """Return the first rows of the pairs or triples, with only the best of each clump."""
@@ -54,55 +54,34 @@ class ScanReport(Report, ScanResult):
             return "a monotone change of scale removes it"
         return str(row["caution"] and f"{row['caution']}, which can imitate interaction")
 
-    @property
-    def _interactions(self) -> list[Finding]:
-        return [each for each in self.findings or () if each.members[1:]]
-
     def verdict(self) -> str:
         """See `Report.verdict`."""
-        loci = counted(len(self.loci), "locus is", "loci are") if self.loci else "No locus is"
-        parts = [f"{loci} significant alone"]
+        text = self.count_of_findings(bool(self.scans) and self.findings is not None)
+        is_found = bool(self.listed)
         for order, scan in self.scans.items():
-            noun = NOUNS[order]
-            sets = counted(scan.significant or 0, f"{noun} is", f"{noun}s are")
-            parts.append(f"{sets if scan.significant else f'No {noun} is'} significant")
-            count, unit = (
-                sum(len(each.members) == order for each in self._interactions),
-                "interaction",
-            )
-            if self._unconfirmed(order, 1):
-                count, unit = scan.clumps or 0, "clump"
-            if count and count != scan.significant:
-                parts[-1] += f", and LD makes them {counted(count, unit)}"
-        text = ". ".join(parts)
-        found = bool(self.loci) or any(scan.significant for scan in self.scans.values())
-        return f"{text}.{sentences.unmeasured_ancestry(self.data) if found else ''}"
+            if scan.significant and self._unconfirmed(order, 1):
+                sets = counted(scan.significant, f"{NOUNS[order]} passes", f"{NOUNS[order]}s pass")
+                text, is_found = f"{text} {sets} the plain {scan.statistic} test.", True
+        return text + sentences.unmeasured_ancestry(self.data) * is_found
 
     def summary(self) -> dict[str, str]:
         """See `Report.summary`."""
-        lines = sentences.finding_lines(self, sought=bool(self.scans))
-        lines |= sentences.heritability_lines(self.heritability, self.data)
-        lines |= sentences.inflation_lines(self.single_scan)
+        lines = self.finding_lines()
         for order, scan in self.scans.items():
-            lines[f"{NOUNS[order].title()}s"] = (
-                f"{scan.scanned:,} tested; the threshold for any {NOUNS[order]} is p < "
-                f"{scan.threshold:.1e}"
-            )
-            for rank, row in enumerate(self._unconfirmed(order, 5), 1):
-                warning = self.warning(row) and f"; {self.warning(row)}"
-                # The trailing spaces keep the two lists' headings apart.
-                lines[f"  {rank}.{' ' * (order - 2)}"] = (
-                    f"{' x '.join(row['members'])}: statistic {row['statistic']:.1f}, p = "
-                    f"{row['p']:.1e}{warning}"
-                )
-        lines |= not_covered(self.pair_scan, self.triple_scan)
-        return lines | {"Data": sentences.data_line(self.data)}
+            noun = NOUNS[order]
+            tested = f"{scan.scanned:,} tested; any {noun} needs p < {scan.threshold:.1e}"
+            passing = [
+                f"{' x '.join(row['members'])} (p = {row['p']:.1e}"
+                f"{self.warning(row) and '; ' + self.warning(row)})"
+                for row in self._unconfirmed(order, 5)
+            ]
+            best = f". The best that pass are {', '.join(passing)}" * bool(passing)
+            lines[f"{noun.title()}s"] = tested + best
+        return lines | self.closing_lines()
 
     def statements(self) -> list[str]:
         """See `Report.statements`."""
-        said = findings.of_loci(self.locus_details, self.single_scan.test, self.data)
-        for each in self._interactions[: findings.MOST]:
-            said.append(findings.interaction(each.label.split(" x "), each.p, each.pattern))
+        said = findings.in_words(self.listed, self.data)
         for order, scan in self.scans.items():
             for row in self._unconfirmed(order, findings.MOST):
                 said.append(findings.interaction(row["members"], row["p"]))
@@ -111,8 +90,6 @@ class ScanReport(Report, ScanResult):
                     said[-1] = f"{pair} are jointly associated ({findings.p_text(row['p'])})."
                 if warning := self.warning(row):
                     said[-1] += f" Caution: {warning}."
-            if not scan.significant:
-                said.append(f"None of the {NOUNS[order]}s that were tested is significant.")
         return said + findings.of_heritability(self.heritability)
 
     def methods(self) -> list[str]:

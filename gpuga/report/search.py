@@ -2,16 +2,16 @@
 
 from gpuga.notes import abridged, counted
 from gpuga.report import findings, methods, sentences
-from gpuga.report.report import EFFECT_PLOTS, PREDICTION_PLOTS, VARIANT_PLOTS, Report
-from gpuga.results.coverage import not_covered
+from gpuga.report.report import EFFECT_PLOTS, PREDICTION_PLOTS, SURVEY_PLOTS
+from gpuga.report.survey import Survey
 from gpuga.results.kinds import SearchResult
 
 
-class SearchReport(Report, SearchResult):
+class SearchReport(Survey, SearchResult):
     """What `search` returns."""
 
-    sections = ("findings", "terms", "markers", "validation", "variants", "ancestry")
-    plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "baselines", "permutations", *VARIANT_PLOTS)
+    sections = ("cohort", "findings", "markers", "variants", "validation", "ancestry")
+    plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "baselines", "permutations", *SURVEY_PLOTS)
 
     def verdict(self) -> str:
         """See `Report.verdict`."""
@@ -20,18 +20,19 @@ class SearchReport(Report, SearchResult):
         )
         if self.held_out:
             text = sentences.predictors_verdict(self)
-        if self.significant_terms and not self.signal:
-            count = counted(len(self.significant_terms), "term is", "terms are")
-            caveat = "" if self.signal_genome else sentences.unmeasured_ancestry(self.data)
-            text += f" {count} associated with {self.data.outcome} all the same.{caveat}"
-        return text
+        count = self.count_of_findings(sought_interactions=self.terms is not None)
+        if self.listed and self.signal is False:
+            count = f"{count[:-1]} all the same, since an effect can be real and predict little."
+        elif self.signal and not self.listed:
+            count = (
+                f"{count[:-1]}, so the signal rests on effects that are each too small to confirm."
+            )
+        is_said = self.signal or self.signal_genome or not self.listed
+        return f"{text} {count}{'' if is_said else sentences.unmeasured_ancestry(self.data)}"
 
     def summary(self) -> dict[str, str]:
         """See `Report.summary`."""
-        lines = sentences.finding_lines(self, sought=self.terms is not None)
-        if self.findings is None and self.significant_terms:
-            lines["Associated"] = sentences.terms_line(self.significant_terms)
-        lines |= sentences.heritability_lines(self.heritability, self.data)
+        lines = self.finding_lines() | self._marker_lines()
         if self.held_out:
             lines["Held out"] = sentences.figures_line(self.held_out)
         else:
@@ -39,35 +40,7 @@ class SearchReport(Report, SearchResult):
             lines["Search score"] = f"{score} (unvalidated, and optimistic)"
         if self.held_out_genome:
             lines["Whole genome"] = sentences.genome_line(self.held_out_genome, self.data)
-        if test := self.permutations:
-            early = ", stopped early" if test.stopped_early else ""
-            lines["Permutations"] = (
-                f"p = {test.p:.3g} ({counted(len(test.shuffled), 'shuffle')}{early})"
-            )
-        lines |= self._marker_lines()
-        lines |= sentences.inflation_lines(self.single_scan)
-        lines |= not_covered(self.pair_scan, self.triple_scan)
-        if self.planted:
-            found = "found" if sorted(self.markers) == self.planted else "did not find"
-            lines["Planted"] = f"{', '.join(self.planted)}; the search {found} exactly these"
-        return (
-            lines | sentences.privacy_lines(self.model) | {"Data": sentences.data_line(self.data)}
-        )
-
-    def _marker_lines(self) -> dict[str, str]:
-        listed = abridged(
-            [
-                each.site.id
-                + (f" ({each.folds_chosen} of {len(self.folds)} folds)" if self.folds else "")
-                for each in self.marker_evidence
-            ],
-            20,
-        )
-        ended = f"the search ended on {listed}, as it ends on some set in any data"
-        lines = {"Markers": listed} if self.is_finding else {"Not a finding": ended}
-        if others := [each for each in self.terms or () if each.p >= each.threshold]:
-            lines["Candidates"] = f"{sentences.terms_line(others)}, not significant"
-        assessed = self.terms is None or any(each.members[1:] for each in self.terms)
+        assessed = self.terms is None or any(each.members[1:] for each in self.listed)
         if self.signal and self.gain_over_additive and assessed and len(self.markers) > 1:
             gain, low, high = self.gain_over_additive
             shown = "better" if low > 0 else "worse" if high < 0 else "not measurably better"
@@ -75,16 +48,40 @@ class SearchReport(Report, SearchResult):
                 f"prediction is {shown} than if the markers act alone "
                 f"({gain:+.3f}, interval {low:+.3f} to {high:+.3f})"
             )
-        return lines
+        if test := self.permutations:
+            early = ", stopped early" if test.stopped_early else ""
+            lines["Permutations"] = (
+                f"p = {test.p:.3g} ({counted(len(test.shuffled), 'shuffle')}{early})"
+            )
+        if self.planted:
+            found = "found" if sorted(self.markers) == self.planted else "did not find"
+            lines["Planted"] = f"{', '.join(self.planted)}; the search {found} exactly these"
+        return lines | self.closing_lines()
+
+    def _marker_lines(self) -> dict[str, str]:
+        """Name an SVM's markers. Those of terms are the findings' variants, and any others."""
+        found = {name for each in self.listed for name in each.members if self.terms is not None}
+        folds = f"of {len(self.folds)} folds" if self.folds else ""
+        others = [
+            each.site.id + f" ({each.folds_chosen} {folds})" * bool(folds)
+            for each in self.marker_evidence
+            if each.site.id not in found
+        ]
+        if not self.is_finding:
+            ended = f"the search ended on {abridged(others, 20)}"
+            return {"Not a finding": f"{ended}, as it ends on some set in any data"}
+        if self.terms is None:
+            return {"Markers": abridged(others, 20)}
+        count = counted(len(self.markers) - len(others), "variant")
+        own = [f"the {count} among the findings"] * bool(found)
+        own += [f"{abridged(others, 5)}, held only to predict"] * bool(others)
+        return {"Markers": ", and ".join(own)}
 
     def statements(self) -> list[str]:
         """See `Report.statements`."""
-        if self.terms is not None:
-            sites = (each.site for each in self.marker_evidence)
-            said = findings.of_terms(self.terms, sites, self.data, self.findings or [])
-        else:
-            said = findings.of_loci(self.locus_details, self.single_scan.test, self.data)
-            said += [f"The search chose {', '.join(self.markers)}."] * self.is_finding
+        said = findings.in_words(self.listed, self.data)
+        if self.terms is None and self.is_finding:
+            said.append(f"The search chose {', '.join(self.markers)}.")
         said += findings.of_heritability(self.heritability)
         said += findings.of_prediction(self.held_out)
         return said + findings.of_prediction(self.held_out_genome, subject="the whole genome")

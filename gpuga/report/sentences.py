@@ -2,12 +2,11 @@
 
 from gpuga.notes import abridged, counted
 from gpuga.results.model import StoredModel
-from gpuga.results.records import Data, Finding, SingleScan, TermRecord
+from gpuga.results.records import Data, SingleScan, TermRecord
 from gpuga.results.result import Result
-from gpuga.stats.figures import Figures, GenomeFigures
+from gpuga.stats.figures import SIGNAL_P, Figures, GenomeFigures
 from gpuga.stats.heritability import Heritability
-from gpuga.stats.terms import ADDITIVE as ADDITIVE_FORM
-from gpuga.validate.baselines import ADDITIVE
+from gpuga.validate.baselines import ADDITIVE, GBLUP
 
 BASELINES = {
     "cart": "CART",
@@ -16,6 +15,7 @@ BASELINES = {
     "linear_regression": "penalised linear regression",
     "svm": "BoostMode-SVM",
     "best_single_snp": "best single SNP",
+    GBLUP: "GBLUP",
     ADDITIVE: "the same markers added together",
 }
 
@@ -36,15 +36,33 @@ def unmeasured_ancestry(data: Data) -> str:
     """Return what a finding must add if nothing rules ancestry out."""
     if data.ancestry_measured is not False or data.by_transmission:
         return ""
-    return " Ancestry was not measured, and could account for this."
+    return (
+        " Ancestry was not measured, and could account for this; give genome-wide variants, or the "
+        "place of origin as a covariate."
+    )
 
 
-def signal_verdict(signal: bool, data: Data, subject: str, manner: str = "") -> str:
+def _is_weak(figures: Figures) -> bool:
+    """The test behind a signal is sharper than the interval, which may still reach chance."""
+    return figures.signal and figures.ci is not None and figures.ci[0] <= figures.chance
+
+
+def _word(*figures: Figures) -> str:
+    return "Weak signal" if all(_is_weak(each) for each in figures if each.signal) else "Signal"
+
+
+def _gain(figures: Figures) -> str:
+    too_small = ", too little to tell from chance by its interval" * _is_weak(figures)
+    return f"({figures.metric} {figures.value:.2f}{too_small})"
+
+
+def signal_verdict(figures: Figures, data: Data, subject: str, manner: str = "") -> str:
     """Say whether `subject` predict the status of held-out people."""
-    if signal:
-        caveat = unmeasured_ancestry(data)
+    if figures.signal:
+        gain = f" {_gain(figures)}" * _is_weak(figures)
         return (
-            f"Signal: {subject} predict {data.outcome}{manner} in people who were held out.{caveat}"
+            f"{_word(figures)}: {subject} predict {data.outcome}{manner} in people who were held "
+            f"out{gain}.{unmeasured_ancestry(data)}"
         )
     return (
         f"No signal: {subject} do not predict {data.outcome}{manner} better than chance in people "
@@ -58,27 +76,26 @@ def predictors_verdict(result: Result) -> str:
     assert markers
     subject, whom = "the markers that the search finds", "in people who were held out"
     if genome is None:
-        return signal_verdict(markers.signal, result.data, subject)
+        return signal_verdict(markers, result.data, subject)
     if not (markers.signal or genome.signal):
         return (
             f"No signal: {subject} do not predict {outcome} better than chance {whom}, and neither "
             "does the whole genome."
         )
-    figure, of_genome = (f"{each.metric} {each.value:.2f}" for each in (markers, genome))
-    text = f"Signal: {subject} predict {outcome} {whom} ({figure})"
+    text = f"{_word(markers, genome)}: {subject} predict {outcome} {whom} {_gain(markers)}"
     if not genome.signal:
         text += ", though the whole genome does not."
     elif markers.signal:
-        text += f", and so does the whole genome ({of_genome})."
+        text += f", and so does the whole genome {_gain(genome)}."
     else:
         text = (
-            f"Signal from the whole genome: all variants together predict {outcome} {whom} "
-            f"({of_genome}), though the few markers that the search finds do not."
+            f"{_word(genome)} from the whole genome: all variants together predict {outcome} "
+            f"{whom} {_gain(genome)}, though the few markers that the search finds do not."
         )
     if genome.signal and result.data.relatives_apart:
         text += (
             " Close relatives could not all be kept in one fold, so the genome's figure may "
-            "include what families share."
+            "include what families share; to exclude that, name larger families with groups=."
         )
     return text + unmeasured_ancestry(result.data)
 
@@ -105,44 +122,6 @@ def heritability_lines(heritability: Heritability | None, data: Data) -> dict[st
     return {"Heritability": f"{text}, from these variants' additive effects"}
 
 
-def _tested_line(found: list[Finding], most: int = 10) -> str:
-    def worded(each: Finding) -> str:
-        form = "" if each.form == ADDITIVE_FORM or each.members[1:] else f"{each.form}, "
-        by = f"; {each.explained_by}" if each.explained_by else ""
-        return f"{each.label} ({form}p = {each.p:.1e}{by})"
-
-    return abridged(list(map(worded, found)), most)
-
-
-def finding_lines(result: Result, sought: bool) -> dict[str, str]:
-    """Return the loci and, if they were `sought`, the interactions, and then what is neither."""
-    assert result.single_scan
-    loci = abridged([f"{site.label} (p = {site.p:.1e})" for site in result.locus_details or ()], 10)
-    joint = [each for each in result.findings or () if each.members[1:]]
-    if result.findings is not None:
-        loci = _tested_line([each for each in result.findings if each not in joint])
-    threshold = f"the threshold for one variant is {result.single_scan.threshold:.1e}"
-    lines = {"Loci": f"{loci or 'none'}; {threshold}"}
-    if trios := result.data.trios:
-        role = "p_tdt in variants.tsv tests their transmission"
-        if result.data.by_transmission:
-            role = "their transmission (TDT) decides the loci and gives their effects"
-        lines["Trios"] = f"{counted(trios, 'case has', 'cases have')} both parents typed; {role}"
-    if sought and result.findings is not None:
-        lines["Interactions"] = _tested_line(joint) or "none"
-    if result.scale_dependent:
-        lines["Scale only"] = (
-            f"{_tested_line(result.scale_dependent, 3)}. A monotone change of scale removes such "
-            "an interaction, so it is no finding"
-        )
-    if result.explained:
-        lines["Explained"] = (
-            f"{_tested_line(result.explained, 3)}. One variant's main effect can imitate such an "
-            "interaction, so it is no finding"
-        )
-    return lines
-
-
 def figures_line(figures: Figures) -> str:
     """Return held-out figures in words."""
     text = f"{figures.metric} {with_interval(figures)}, where chance is {figures.chance}"
@@ -150,6 +129,8 @@ def figures_line(figures: Figures) -> str:
         text += f"; AUC {figures.auc:.3f}"
     if figures.p is not None:
         text += f"; p {'< 1e-300' if figures.p < 1e-300 else f'= {figures.p:.2g}'}"
+    if not figures.signal and figures.ci and figures.ci[0] > figures.chance:
+        text += f", and a signal needs p < {SIGNAL_P}"
     return text
 
 

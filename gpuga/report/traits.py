@@ -88,6 +88,7 @@ class TraitsReport(Mapping[str, Report]):
         """Write the tables and the page, beside the traits' own folders."""
         for name, table in self.tables.items():
             write_table(folder / f"{name}.tsv", table)
+        plots = page.write_plots(self.tables, ("traits", "shared"), folder / "plots")
         with replacing(folder / "report.html") as stream:
-            stream.write(page.rendered("traits.html", r=self).encode())
+            stream.write(page.rendered("traits.html", r=self, plots=plots).encode())
         self.folder = folder

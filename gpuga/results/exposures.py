@@ -36,7 +36,7 @@ def _rows(study: Study, tests: SingleTests, row: int, member: int) -> Iterator[l
     values, levels = study.columns[coding], study.members.calls([member])[:, 0].astype(np.int64)
     called = (study.cohort.calls.unpacked([row])[0] >= 0) & ~np.isnan(values)
     model = with_calls(tests.null.scales[-1].around([row]), called)
-    calls = study.features.calls([row])[:, 0].astype(np.int64)
+    calls = study.features.dosages([row])[:, 0].astype(np.float64)
     exposure = coding.design(values)
     if coding.labels is None:
         exposure = coding.spread * exposure[:, :1]

@@ -1,21 +1,34 @@
 """The one list of loci and interactions, which `scan` and `search` report in the same layout."""
 
 import math
+from dataclasses import fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gpuga.prepare.study import Study
 from gpuga.results.evidence import effect_record, explanation
 from gpuga.results.patterns import pattern_of
-from gpuga.results.records import Finding
+from gpuga.results.records import Finding, Place, VarianceShares
 from gpuga.stats.effects import estimates, share_of_variance
+from gpuga.stats.heritability import Heritability
 from gpuga.stats.loci import Loci
+from gpuga.stats.null_fit import own_scale
+from gpuga.stats.null_model import NullModel
 from gpuga.stats.terms import Term, Tested
 from gpuga.stats.tester import Tester
 
 _NUMBERS = "p threshold effect ci_low ci_high variance_share".split()
 _COLUMNS = ["kind", "members", "form", "tier", "contrast", *_NUMBERS, "gene", "pattern"]
+_COLUMNS += ["chromosome", "position", "minor", "major", "frequency"]
+TEXT_COLUMNS: list[str] = [name for name in _COLUMNS if name not in _NUMBERS]
+
+
+def _place(study: Study, row: int) -> Place:
+    sites, frequency = study.sites, round(float(study.features.means[row]) / 2, 4)
+    alleles = sites.counted[row], sites.other[row]
+    return Place(sites.chromosomes[row], int(sites.positions[row]), *alleles, frequency)
 
 
 def _described(study: Study, tester: Tester, tested: Tested, others: list[Term]) -> Finding:
@@ -43,6 +56,7 @@ def _described(study: Study, tester: Tester, tested: Tested, others: list[Term])
         pattern=pattern,
         within=within,
         explained_by=explanation(study, tested),
+        places=[_place(study, row) for row in term.members if row < len(study.features)],
     )
 
 
@@ -64,12 +78,36 @@ def described_findings(
     return lists, {"findings": finding_table(lists["findings"])}
 
 
+def variance_shares(
+    study: Study, null: NullModel, findings: list[Finding], heritability: Heritability
+) -> VarianceShares:
+    """Divide the variance. The rest of the genome has what the loci leave of the heritability."""
+    own, ancestry = null.scales[-1], 0.0
+    if study.components:
+        without = own_scale(study.without_ancestry, study.cohort.response, own.inside)
+        left, before = (
+            each.unit**2 * np.sum(each.residuals**2) / each.freedom for each in (own, without)
+        )
+        ancestry = max(0.0, float(1 - left / before))
+    loci, interactions = (
+        sum(each.variance_share or 0 for each in findings if each.kind == kind)
+        for kind in ("locus", "interaction")
+    )
+    shares = np.array([loci, max(0, heritability.estimate - loci), interactions])
+    return VarianceShares(ancestry, *(shares / max(1, shares.sum()) * (1 - ancestry)).tolist())
+
+
+def _by_member(places: list[Place]) -> dict[str, str]:
+    names = (each.name for each in fields(Place))
+    return {name: " x ".join(str(getattr(each, name)) for each in places) for name in names}
+
+
 def finding_table(findings: list[Finding]) -> pd.DataFrame:
     """Return `findings.tsv`."""
-    rows = [vars(each) | {"members": each.name} for each in findings]
+    rows = [vars(each) | {"members": each.name} | _by_member(each.places) for each in findings]
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_NUMBERS, float))
-    texts = [name for name in _COLUMNS if name not in _NUMBERS]
-    table[texts] = table[texts].astype(object).where(table[texts].notna(), "")
+    texts = table[TEXT_COLUMNS]
+    table[TEXT_COLUMNS] = texts.astype(object).where(texts.notna(), "")
     return table
 
 

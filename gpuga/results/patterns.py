@@ -77,7 +77,8 @@ def pattern_of(
     if term.order > 2 and term.form == RULE:
         return [], f"{', '.join(ids[list(term.members)])} act together in those who carry them all"
     for member, other, model in _directions(study, tester, term, others):
-        calls, levels = study.members.calls([member, other]).T.astype(np.int64)
+        calls = study.members.dosages([member])[:, 0].astype(np.float64)
+        levels = study.members.calls([other])[:, 0].astype(np.int64)
         for level, people, beta, se in strata(model, calls, levels):
             if not math.isnan(beta):
                 effect = effect_record(study, level_names(study, other)[level], beta, se)

@@ -5,17 +5,34 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gpuga.arrays import Floats
+from gpuga.arrays import Floats, Status
 from gpuga.notes import SMALLEST_GROUP
 from gpuga.prepare.study import Study
 from gpuga.results import records
 from gpuga.results.patterns import level_names
 from gpuga.stats.association import SingleTests
+from gpuga.stats.confounders import split_in_two
+from gpuga.stats.credible_sets import CredibleSet
 from gpuga.stats.descriptive import interval_of_mean, trait_mean
 from gpuga.stats.null_model import NullModel
 
-_MOST_GRIDS, _MOST_REGIONS = 4, 2
-_FLANK_BASES, _MOST_IN_REGION = 250_000, 2000
+_MOST_GRIDS, _MOST_REGIONS, _MOST_GROUPS = 4, 24, 400
+_FLANK_BASES, _LEAST_IN_REGION, _MOST_IN_REGION = 250_000, 20, 2000
+
+
+def _ancestry_groups(scores: Floats, status: Status) -> list[records.AncestryGroup]:
+    """Cut the people in two again and again, so that no group lies across two clusters."""
+    waiting, groups = [np.arange(len(scores))], []
+    while waiting:
+        members = waiting.pop()
+        is_large = len(members) > max(2 * SMALLEST_GROUP, len(scores) // _MOST_GROUPS)
+        if is_large and (moved := split_in_two(scores[members], SMALLEST_GROUP)).any():
+            waiting += members[moved], members[~moved]
+        else:
+            first, second = scores[members].mean(axis=0).round(3).tolist()
+            cases = int(status[members].sum())
+            groups.append(records.AncestryGroup(first, second, len(members), cases))
+    return groups
 
 
 def ancestry_map(study: Study) -> records.AncestryMap | None:
@@ -26,13 +43,15 @@ def ancestry_map(study: Study) -> records.AncestryMap | None:
     # The grid is coarse enough for most people to lie in squares that can be shown.
     squares = int(np.clip(np.sqrt(len(scores) / SMALLEST_GROUP), 4, 24))
     edges = [np.linspace(np.floor(pc.min()), np.ceil(pc.max()), squares + 1) for pc in scores.T]
+    groups = _ancestry_groups(scores, study.cohort.outcome.status) if scores.shape[1] > 1 else []
     if scores.shape[1] == 1:
         scores, edges = np.c_[scores, np.zeros(len(scores))], [edges[0], np.array([-1.0, 1])]
     classes = study.cohort.outcome.classes[::-1]
     counts = np.array([np.histogramdd(scores[members], edges)[0] for members in classes], int)
     counts *= counts.sum(axis=0) >= SMALLEST_GROUP
     edge_lists = [each.tolist() for each in edges]
-    return records.AncestryMap(edge_lists, *counts.tolist()) if counts.any() else None
+    cases, controls = counts.tolist()
+    return records.AncestryMap(edge_lists, cases, controls, groups) if counts.any() else None
 
 
 def _grid(study: Study, members: Sequence[int]) -> records.RiskGrid:
@@ -92,19 +111,27 @@ def risk_groups(null: NullModel, scores: Floats, calibrated: bool) -> list[recor
     return groups
 
 
-def regions(study: Study, tests: SingleTests, leads: list[records.Site]) -> list[records.Region]:
-    """Return the surroundings of the first few `leads`, where they have any."""
+def regions(
+    study: Study, tests: SingleTests, leads: list[records.Site], sets: Sequence[CredibleSet]
+) -> list[records.Region]:
+    """Return the surroundings of the first `leads`, wide enough for any credible `sets`."""
     variants, genes, found = study.cohort.variants, study.cohort.genes, []
-    for site in leads[:_MOST_REGIONS]:
-        distances = abs(variants.positions - site.position)
-        near = np.flatnonzero((distances <= _FLANK_BASES) & (variants.positions > 0) & tests.usable)
-        near = near[variants.chromosomes[near] == site.chromosome]
-        near = np.sort(near[np.argsort(distances[near], kind="stable")[:_MOST_IN_REGION]])
+    for site, credible in itertools.zip_longest(leads[:_MOST_REGIONS], sets[:_MOST_REGIONS]):
+        placed = (variants.chromosomes == site.chromosome) & (variants.positions > 0)
+        near = np.flatnonzero(placed & tests.usable)
         if site.position <= 0 or len(near) < 3:
             continue
+        distances = abs(variants.positions[near] - site.position)
+        in_set = np.isin(near, credible.rows if credible else [])
+        nearest = np.sort(distances)[:_LEAST_IN_REGION]
+        reach = max(_FLANK_BASES, nearest[-1], 1.5 * distances[in_set].max(initial=0))
+        shown = np.lexsort((distances, ~in_set))[: min((distances <= reach).sum(), _MOST_IN_REGION)]
+        near, in_set = near[np.sort(shown)], in_set[np.sort(shown)]
         positions = variants.positions[near]
         r2 = study.features.r2(near, near[variants.ids[near] == site.id])[:, 0]
-        spans = genes.within(site.chromosome, positions.min(), positions.max()) if genes else []
+        ends = int(positions.min()), int(positions.max())
+        spans = genes.within(site.chromosome, *ends) if genes else []
         columns = positions.tolist(), tests.p[near].tolist(), r2.round(3).tolist()
-        found.append(records.Region(site, *columns, [records.GeneSpan(*each) for each in spans]))
+        tracks = [records.GeneSpan(*each) for each in spans], np.flatnonzero(in_set).tolist()
+        found.append(records.Region(site, *columns, *tracks))
     return found

@@ -36,7 +36,7 @@ class Data:
     ancestry_measured: bool | None = None  # whether the variants were enough to show structure
     trait: str | None = None  # the column that held the outcome
     filters: dict[str, Any] = field(default_factory=dict)  # settings that it was read with
-    imputed: bool = False  # whether the genotypes were called from dosages
+    imputed: bool = False  # whether the genotypes have dosages
     ranked: bool = False  # whether a quantitative trait was tested by its ranks
     piled: bool = False  # whether it was tested by who differs from its commonest value
     relatives_apart: bool = False  # whether close relatives were too many to keep in one group
@@ -156,6 +156,27 @@ class Within:
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where a variant is, with its minor allele's frequency."""
+
+    chromosome: str
+    position: int
+    minor: str
+    major: str
+    frequency: float
+
+
+@dataclass(frozen=True)
+class VarianceShares:
+    """Shares of the variance that the covariates other than ancestry leave."""
+
+    ancestry: float
+    loci: float
+    rest_of_genome: float
+    interactions: float
+
+
+@dataclass(frozen=True)
 class Finding:
     """A significant locus or interaction, with its test and effect given the other findings."""
 
@@ -169,11 +190,12 @@ class Finding:
     effect: float | None  # an odds ratio, or a difference in a trait
     ci_low: float | None
     ci_high: float | None
-    variance_share: float  # of what the covariates leave
+    variance_share: float | None  # of what the covariates leave
     gene: str | None
     pattern: str | None  # what an interaction is, in words
     within: list[Within]
     explained_by: str | None  # only in what is no finding: the main effect that it may be
+    places: list[Place] = field(default_factory=list)  # of the members that are variants
 
     @property
     def name(self) -> str:
@@ -299,6 +321,17 @@ class Region:
     p: list[float]
     r2: list[float]
     genes: list[GeneSpan]
+    credible: list[int] = field(default_factory=list)  # the credible set's places in those lists
+
+
+@dataclass(frozen=True)
+class AncestryGroup:
+    """A few people of like ancestry, at their mean on the first two components."""
+
+    first: float
+    second: float
+    people: int
+    cases: int  # of a quantitative trait, those above its median
 
 
 @dataclass(frozen=True)
@@ -308,3 +341,4 @@ class AncestryMap:
     edges: list[list[float]]
     cases: list[list[int]]
     controls: list[list[int]]
+    groups: list[AncestryGroup] = field(default_factory=list)  # with two components or more

@@ -49,6 +49,7 @@ class Result:
     scale_dependent: list[records.Finding] | None = None
     explained: list[records.Finding] | None = None
     heritability: Heritability | None = None
+    variance_shares: records.VarianceShares | None = None
     markers: list[str] | None = None
     terms: list[records.TermRecord] | None = None
     marker_evidence: list[records.MarkerEvidence] | None = None
@@ -86,6 +87,7 @@ class Result:
     history: list[float] | None = None
     roc: list[float] | None = None
     risk_groups: list[records.RiskGroup] | None = None
+    risk_groups_genome: list[records.RiskGroup] | None = None
     risk_grid: records.RiskGrid | None = None
     interaction_grids: list[records.RiskGrid] | None = None
     regions: list[records.Region] | None = None

@@ -7,10 +7,13 @@ import pandas as pd
 
 from gpuga.arrays import Indices
 from gpuga.genotypes import SAME_LOCUS_R2, Genotypes, with_modes
+from gpuga.results.findings import TEXT_COLUMNS
 from gpuga.results.result import Result
 
 TRAITS_FILE = "traits.tsv"
 _TEXTS = "trait folder metric error".split()
+TEXTS = {"traits": _TEXTS, "findings": ["trait", *TEXT_COLUMNS]}
+"""Each table's columns of text."""
 _COLUMNS = (
     "trait folder people cases heritability heritability_low heritability_high loci interactions "
     "findings_all_traits shared_loci metric held_out held_out_low held_out_high signal "

@@ -22,7 +22,7 @@ from gpuga.results.result import OUTPUTS, RESULT_FILE, Result
 from gpuga.run.cluster import open_runner
 from gpuga.run.folder import claimed, holds_run
 from gpuga.run.identity import command_line, identify
-from gpuga.run.loading import load
+from gpuga.run.loading import load_one
 from gpuga.schema import flatten
 from gpuga.settings import Reading, Surveying
 from gpuga.work import Checkpoints, Runner
@@ -30,6 +30,7 @@ from gpuga.work import Checkpoints, Runner
 NAME = "{name}"
 """In `out`, this stands for a name made of the input's, the verb and the run's identity."""
 _TABLES = (
+    "cohort",
     "findings",
     "credible_sets",
     "exposures",
@@ -113,7 +114,7 @@ def open_run(verb: str, settings: Any, **given: Any) -> Iterator[Run]:
     with ExitStack() as stack:
         if run.folder and holds_run(run.folder, identity) and (run.folder / RESULT_FILE).exists():
             log.info("This run is already finished.")
-            run.earlier_result = load(run.folder)
+            run.earlier_result = load_one(run.folder)
         elif run.folder:
             outputs = OUTPUTS + [f"{name}.tsv" for name in _TABLES]
             checkpoints = stack.enter_context(claimed(run.folder, identity, outputs))

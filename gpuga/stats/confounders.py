@@ -20,14 +20,14 @@ def _spread(points: Floats) -> float:
     return float(points.var(axis=0).sum() * len(points))
 
 
-def _split_in_two(points: Floats) -> Flags:
-    """Return the cut along the points' main axis that leaves the least variance within sides."""
+def split_in_two(points: Floats, least: int) -> Flags:
+    """Cut along the points' main axis, into sides of the `least` size and the least variance."""
     centred = points - points.mean(axis=0)
     along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     ordered = np.sort(along)
     left = np.arange(1, len(along))
     gain = np.cumsum(ordered)[:-1] ** 2 / (left * left[::-1])
-    gain[(np.minimum(left, left[::-1]) < _LEAST_STRATUM) | (np.diff(ordered) < 1e-9)] = 0
+    gain[(np.minimum(left, left[::-1]) < least) | (np.diff(ordered) < 1e-9)] = 0
     if not gain.any():
         return np.zeros(len(points), bool)
     return np.asarray(along > ordered[gain.argmax()])
@@ -107,7 +107,7 @@ class Confounders:
             widest = max(spreads, key=spreads.__getitem__)
             del spreads[widest]
             members = np.flatnonzero(strata == widest)
-            if (moved := _split_in_two(points[members])).any():
+            if (moved := split_in_two(points[members], _LEAST_STRATUM)).any():
                 strata[members[moved]] = new = int(strata.max()) + 1
                 spreads |= {part: _spread(points[strata == part]) for part in (widest, new)}
         return strata

@@ -21,7 +21,7 @@ from gpuga.stats.terms import (
 )
 from gpuga.stats.tester import Tester
 
-_LABELS = {
+LABELS = {
     ADDITIVE: ["each allele"],
     DOMINANT: ["one or two copies"],
     RECESSIVE: ["two copies"],
@@ -71,7 +71,7 @@ def estimates(tester: Tester, term: Term, others: Sequence[Term]) -> list[Estima
     if term.form == TABLE:
         apart = [each for each in others if not set(each.members) <= set(term.members)]
         return labelled(tester.around(own, term.members, apart), *_cell_columns(tester, term))
-    labels = _LABELS[term.form]
+    labels = LABELS[term.form]
     if term.form == GENOTYPIC and not tester.members.shares[term.members[0], 1]:
         labels = labels[1:]
     found = _bounded(labels, tester.estimates(term, others), own.unit)

@@ -53,7 +53,7 @@ def _robust(model: NullModel, columns: Floats, levels: Indices) -> Estimates:
     return Estimates(found.betas, found.covariance * np.outer(factors, factors))
 
 
-def strata(model: NullModel, calls: Indices, levels: Indices) -> list[Stratum]:
+def strata(model: NullModel, calls: Floats, levels: Indices) -> list[Stratum]:
     """Return the effect of allele counts at each level that enough people have."""
     sizes = np.bincount(levels, model.inside).astype(int)
     present = np.flatnonzero(sizes)
@@ -75,7 +75,7 @@ def _wald_p(found: Estimates, part: slice) -> float:
 
 
 def modification(
-    model: NullModel, calls: Indices, exposure: Floats, levels: Indices
+    model: NullModel, calls: Floats, exposure: Floats, levels: Indices
 ) -> Modification:
     """Test allele counts times an exposure's [sample, column] values, which the model holds."""
     found = _robust(model, np.c_[calls, calls[:, None] * exposure], levels)

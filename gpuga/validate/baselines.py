@@ -12,6 +12,8 @@ from gpuga.hardware import thread_limit, thread_pool
 from gpuga.ifga.svm.model import BoostModeSvm
 from gpuga.predictors.learners import SvmLearner, TermLearner
 from gpuga.stats.descriptive import classifier_split
+from gpuga.stats.genome import System, solve
+from gpuga.stats.polygenic import GenomeFits
 from gpuga.stats.simple_models import additive, lasso, left_to_predict, trees
 from gpuga.stats.split import Split, Stream, generator
 
@@ -20,7 +22,8 @@ _CANDIDATES = 200
 _SVM_MARKERS = 10
 _LEAST_FOR_THREADS = 2000
 """With fewer people a forest spends its time in Python, where threads wait for each other."""
-ADDITIVE = "markers_added_together"
+_TOLERANCE = 0.01
+ADDITIVE, GBLUP = "markers_added_together", "gblup"
 
 
 def _one_fold(features: Features, found: Discovery) -> dict[str, Floats]:
@@ -49,6 +52,21 @@ def _svm_decisions(
     ]
     markers = sorted(list(dict.fromkeys(by_strength))[:_SVM_MARKERS]) or [0]
     return SvmLearner(svm, features, split, markers).decisions()
+
+
+def gblup(fits: GenomeFits, folds: list[Discovery]) -> list[Floats]:
+    """Return everyone's values by each fold's GBLUP, at the heritability of its training set."""
+    nulls = {each.plain.scales[-1]: each.screening.tests.usable for each in folds}
+    genome, systems = fits.genome, []
+    for fit in fits.variances(nulls):
+        scales = genome.scales(fit.weighing, fit.usable)
+        scales *= fit.genetic / fit.noise / max(1, int(np.count_nonzero(scales)))
+        systems.append(System(fit.weighing, scales, fit.weighing.outcome))
+    solved = zip(systems, solve(genome, systems, _TOLERANCE), strict=True)
+    values = np.vstack([each.weighing.backward(own.rows) for each, own in solved])
+    effects = genome.transposed_times(values) * [each.variances for each in systems]
+    scores = genome.times(effects).astype(np.float64)
+    return [null.levelled(null.unit * own) for null, own in zip(nulls, scores, strict=True)]
 
 
 def baseline_decisions(

@@ -66,7 +66,7 @@ def test_effects_that_multiply_depend_on_the_scale():
         result = gpuga.scan(gpuga.from_arrays(calls, trait))
         assert interactions(result) == []
         assert [each.members for each in result.scale_dependent] == [["x0", "x1"]]
-        assert "Scale only" in str(result)
+        assert "which a change of scale removes" in str(result)
 
 
 def test_a_threshold_on_an_additive_liability_is_no_finding():

@@ -248,3 +248,14 @@ def test_the_screen_keeps_second_degree_relatives_and_kinship_is_kings():
     above = ((a == 1) & (b == 1)).sum(axis=0) - 2 * (called & (abs(a - b) == 2)).sum(axis=0)
     below = (called & (a == 1)).sum(axis=0) + (called & (b == 1)).sum(axis=0)
     np.testing.assert_allclose(kinship.of_pairs(pairs), above / below, rtol=0.06)
+
+
+def test_random_parts_share_out_whole_families(tmp_path):
+    bed = gpuga.simulate(samples=900, variants=10, sibship=3, out=tmp_path).bed
+    first, last = (gpuga.read(bed, select={"part": each}).samples for each in ("1-2/3", "3/3"))
+    assert len({*first.iids, *last.iids}) == len(first) + len(last) == 900
+    assert not {*first.fids} & {*last.fids}
+    assert 230 < len(last) < 370
+    for wrong in "4/3", "0.3", "2-1/3":
+        with pytest.raises(gpuga.SettingsError, match="such as 3/3"):
+            gpuga.read(bed, select={"part": wrong})

@@ -43,7 +43,7 @@ def study(tmp_path_factory):
 
 def test_it_opens_with_the_findings_in_words(study):
     result, truth, *_ = study
-    opening = text_of(result.folder).partition(" Terms ")[0]
+    opening = text_of(result.folder).partition(" The cohort ")[0]
     (effect,) = next(term.effects for term in result.terms if term.members == truth.main_effects)
     assert f"{truth.main_effects[0]} [NEAR] multiplies the odds of being a case by " in opening
     assert f"{effect.odds_ratio:.2f} (95% CI {effect.ci[0]:.2f} to {effect.ci[1]:.2f}" in opening

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
+from importlib.resources import files
 
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ import gpuga
 from tests.helpers import QUICK, Sample
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "$x^$ & 中"]
+SORTING = f"<script>{(files('gpuga.report') / 'templates/sorting.js').read_text()}</script>"
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +50,11 @@ class Page(HTMLParser):
 
 
 PREDICTION = {"forest", "grid", "roc", "deciles", "calibration", "ancestry"}
+SURVEY = {"forest", "variance", "map", "within", "grid", "manhattan", "qq", "ancestry"}
 PLOTS = {
-    "search": PREDICTION | {"baselines", "permutations", "manhattan", "qq"},
+    "search": PREDICTION | SURVEY | {"baselines", "permutations"},
     "evaluate": PREDICTION,
-    "scan": {"forest", "grid", "manhattan", "qq", "qq_pairs", "ancestry"},
+    "scan": SURVEY | {"qq_pairs"},
     "explain": {"roc", "contributions", "ancestry"},
 }
 
@@ -65,7 +68,7 @@ def test_a_report_stands_alone_and_shows_names_as_text(runs, verb):
     assert {path.stem for path in (runs / verb / "plots").iterdir()} == PLOTS[verb]
     assert page.tags.count("img") == len(PLOTS[verb])
     assert all(link.startswith("data:") for link in page.links)
-    assert not re.search(r"<script|url\(|@import", source)
+    assert re.findall(r"<script.*?</script>|url\(|@import", source, re.S) == [SORTING]
     assert HOSTILE[0] in page.text
     assert result.verdict() in page.text
     assert result.held_out is None or f"{result.held_out.balanced_accuracy:.3f}" in page.text
@@ -102,12 +105,20 @@ def test_only_cells_that_would_run_are_escaped_and_json_stays_exact(runs):
     assert ("=1+1" in loaded, loaded["IID"][0]) == (True, "@person0")
 
 
+CLICKS = """<script>onload = () => {
+  const button = [...document.querySelectorAll("th button")].findLast(b => b.textContent == "p");
+  button.click(), button.click();
+  const cells = [...button.closest("table").tBodies[0].rows].map(row => row.cells[3].textContent);
+  document.title = JSON.stringify(cells.map(text => Number(text.replace("\\u2212", "-"))));
+}</script>"""
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 @pytest.mark.parametrize("verb", PLOTS)
 def test_a_browser_loads_it_with_no_console_message(runs, verb, tmp_path):
     """The page's policy blocks every request, and the browser logs each that it blocks."""
 
-    def console(page):
+    def loaded(page):
         flags = (
             "--headless --disable-gpu --disable-quic --no-first-run "
             "--disable-background-networking --disable-component-update --disable-sync"
@@ -120,11 +131,16 @@ def test_a_browser_loads_it_with_no_console_message(runs, verb, tmp_path):
             timeout=120,
         )
         assert "What was done to the data" in ran.stdout
-        return [line for line in ran.stderr.splitlines() if "CONSOLE" in line]
+        return [line for line in ran.stderr.splitlines() if "CONSOLE" in line], ran.stdout
 
-    assert console(runs / verb / "report.html") == []
+    assert loaded(runs / verb / "report.html")[0] == []
     if verb == "scan":
+        # Without the policy, a second script can click twice on the heading of the pairs' p-values.
+        source = re.sub(r"<meta http-equiv[^>]*>", "", (runs / verb / "report.html").read_text())
+        (tmp_path / "sorted.html").write_text(source + CLICKS)
+        p = json.loads(re.search(r"<title>(.*)</title>", loaded(tmp_path / "sorted.html")[1])[1])
+        assert p == sorted(p, reverse=True) != sorted(p)
         (tmp_path / "linked.html").write_text(
             (runs / verb / "report.html").read_text() + '<img src="other.png">'
         )
-        assert console(tmp_path / "linked.html")
+        assert loaded(tmp_path / "linked.html")[0]

@@ -1,6 +1,7 @@
 """Plots of the tests of variants and pairs, and of ancestry."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,11 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from gpuga.arrays import Floats
+from gpuga.notes import counted
 from gpuga.report.plots.canvas import (
     BLUE,
     GREY,
-    HEIGHT,
+    NARROW,
     ORANGE,
     PALE,
     WIDE,
@@ -24,6 +26,8 @@ from gpuga.results.result import Result
 from gpuga.stats.tables import degrees_of_freedom
 
 _MOST_POINTS, _MOST_LABELS, _GENE_ROWS = 4000, 8, 4
+_MOST_DRAWN = 300
+"""More points than this in a region are an image, which keeps the file small."""
 _UNPLACED = "unplaced"
 _LD_EDGES = 0.2, 0.4, 0.6, 0.8
 _LD_COLOURS = "#BBBBBB", "#56B4E9", "#009E73", "#E69F00", ORANGE
@@ -102,7 +106,7 @@ def manhattan(result: Result) -> Iterator[Drawing]:
         axes.set_xticks(starts + (low + high) / 2, labels, fontsize=8)
     scale = "Chromosome" if several else "Position (Mb)" if placed else "Variant"
     axes.set(xlabel=scale, ylabel="-log10 p")
-    yield Drawing(figure, "Each variant alone. The dashed line is Bonferroni's threshold.")
+    yield Drawing(figure, "Each variant alone. The dashed line is the threshold of a locus.")
 
 
 def _quantiles(lowest: Floats, tests: int, inflation: float, caption: str) -> Drawing:
@@ -170,10 +174,13 @@ def _gene_track(axes: Axes, genes: list[GeneSpan], top: float) -> float:
 def _region(region: Region, threshold: float) -> Drawing:
     lead, along = region.lead, np.array(region.positions) / 1e6
     heights, classes = -np.log10(region.p), np.digitize(region.r2, _LD_EDGES)
-    figure, axes = canvas(WIDE, HEIGHT + 0.6 * bool(region.genes), right=1.3)
+    figure, axes = canvas(WIDE if region.genes else NARROW, right=1.0)
+    inside = along[region.credible], heights[region.credible]
+    axes.plot(*inside, "o", color="black", markersize=6.5, rasterized=len(along) > _MOST_DRAWN)
     for number, (low, colour) in enumerate(zip((0, *_LD_EDGES), _LD_COLOURS, strict=True)):
         own, label = classes == number, f"{low:g} to {low + 0.2:.1g}"
         axes.plot(along[own], heights[own], "o", color=colour, markersize=4, label=label)
+        axes.lines[-1].set_rasterized(len(along) > _MOST_DRAWN)
     peak = np.array([lead.position / 1e6]), -np.log10([lead.p])
     axes.plot(*peak, "D", color="black", markersize=6)
     axes.axhline(-np.log10(threshold), color=ORANGE, linestyle="--", linewidth=1)
@@ -183,10 +190,23 @@ def _region(region: Region, threshold: float) -> Drawing:
     axes.set_yticks([tick for tick in axes.get_yticks() if tick <= top])
     axes.set_ylim(_gene_track(axes, region.genes, top), top)
     _label_peaks(axes, [lead.id], *peak)
-    axes.legend(title="r²", loc="upper left", bbox_to_anchor=(1, 1), fontsize=9, reverse=True)
+    axes.legend(
+        title="r²",
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        fontsize=8,
+        reverse=True,
+        borderaxespad=0,
+        handletextpad=0,
+    )
     axes.ticklabel_format(axis="x", useOffset=False)
     axes.set(xlabel=f"Position on chromosome {short(lead.chromosome)} (Mb)", ylabel="-log10 p")
     best = "" if lead.p < threshold else " It is the best variant, and is not significant."
+    axes.locator_params("x", nbins=4)
+    if region.credible:
+        best = f" Its credible set, ringed, has {counted(len(region.credible), 'variant')}."
+        if lead.p >= threshold:
+            best += " It passes the line only beside the other loci, or with missing calls filled."
     return Drawing(figure, f"The region around {lead.id}, coloured by LD in this cohort.{best}")
 
 
@@ -216,15 +236,14 @@ def ancestry(result: Result) -> Iterator[Drawing]:
         axes.legend(frameon=False)
         yield Drawing(figure, "Ancestry. A step of under five people is drawn as none.")
         return
+    if grid.groups:  # formats 1 and 2 have only the grid
+        across, up, people, cases = np.array(list(map(astuple, grid.groups))).T
     used = people > 0
-    sizes = 4 + 90 * people[used] / people.max()
+    sizes = 30 * people[used] / people[used].mean() / max(1, np.sqrt(used.sum() / 40))
     shares, spots = cases[used] / people[used], (across[used], up[used])
     dots = axes.scatter(*spots, sizes, shares, cmap="cividis", vmin=0, vmax=1, linewidths=0)
     figure.colorbar(
         dots, label="Share above the median" if result.data.quantitative else "Share of cases"
     )
     axes.set(xlabel="Principal component 1", ylabel="Principal component 2")
-    yield Drawing(
-        figure,
-        "Ancestry. Each dot pools the people in one square of a grid, if they are five or more.",
-    )
+    yield Drawing(figure, "Ancestry. Each dot pools five or more people who lie close together.")

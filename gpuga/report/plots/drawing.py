@@ -2,13 +2,13 @@
 
 import io
 import warnings
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import matplotlib
 
-from gpuga.report.plots import association, effects, prediction
+from gpuga.report.plots import architecture, association, effects, prediction, traits
 from gpuga.report.plots.canvas import WIDE, Drawing
-from gpuga.results.result import Result
 
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -19,8 +19,11 @@ _STYLE: Any = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
-_PLOTS = {
+_PLOTS: dict[str, Callable[[Any], Iterator[Drawing]]] = {
     "forest": effects.forest,
+    "variance": architecture.variance,
+    "within": architecture.within,
+    "map": architecture.interaction_map,
     "grid": effects.grids,
     "contributions": effects.contributions,
     "roc": prediction.roc,
@@ -33,6 +36,8 @@ _PLOTS = {
     "qq": association.qq,
     "qq_pairs": association.qq_of_pairs,
     "ancestry": association.ancestry,
+    "traits": traits.figures,
+    "shared": traits.loci,
 }
 
 
@@ -50,7 +55,7 @@ def _rendered(drawing: Drawing) -> Plot:
     return Plot(image.getvalue(), drawing.caption, drawing.figure.get_figwidth() == WIDE)
 
 
-def draw(result: Result, kinds: tuple[str, ...]) -> dict[str, list[Plot]]:
+def draw(result: Any, kinds: tuple[str, ...]) -> dict[str, list[Plot]]:
     """Return a result's plots of those kinds, where they apply."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The reader's own fonts draw the text, so a glyph that matplotlib lacks does no harm.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib import colormaps, colors, ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from gpuga.report.plots.canvas import (
@@ -40,6 +41,13 @@ def _intervals(result: Result) -> tuple[list[_Interval], bool]:
             _Interval(short(row.term, 44), row.beta, [row.ci_low, row.ci_high], row.replicated)
             for row in table.dropna(subset="beta").itertuples()
         ], False
+    if result.findings:
+        return [
+            _Interval(f"{short(each.name, 36)}: {short(each.contrast)}", each.effect, ends, True)
+            for each in result.findings
+            if each.contrast and each.effect is not None
+            for ends in [[each.ci_low or 0, each.ci_high or 0]]
+        ], ratios
     if result.terms:
         return [
             _Interval(
@@ -60,6 +68,15 @@ def _intervals(result: Result) -> tuple[list[_Interval], bool]:
     ], ratios
 
 
+def as_odds_ratios(axis: Axis) -> None:
+    """Put plain numbers on a logarithmic axis."""
+    decades = np.ptp(np.log10(axis.get_view_interval()))
+    steps = (1,) if decades > 3 else (1, 2, 5) if decades > 1 else (1, 1.5, 2, 3, 5, 7)
+    axis.set_major_locator(ticker.LogLocator(subs=steps))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(ticker.NullLocator())
+
+
 def forest(result: Result) -> Iterator[Drawing]:
     """Draw each effect with its interval."""
     found, ratios = _intervals(result)
@@ -73,15 +90,11 @@ def forest(result: Result) -> Iterator[Drawing]:
         axes.plot(row.value, place, "s", color=colour, markersize=5)
     axes.axvline(int(ratios), color="black", linestyle="--", linewidth=0.8)
     measure = "Effect on the trait" if result.data.quantitative else "Log odds ratio"
-    caption = "Effects with 95% intervals. Those of significant terms or loci are blue."
+    caption = "Effects with 95% intervals. Those that are significant are blue."
     if ratios:
         measure = "Odds ratio"
         axes.set_xscale("log")
-        decades = np.ptp(np.log10(axes.get_xlim()))
-        steps = (1,) if decades > 3 else (1, 2, 5) if decades > 1 else (1, 1.5, 2, 3, 5, 7)
-        axes.xaxis.set_major_locator(ticker.LogLocator(subs=steps))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_locator(ticker.NullLocator())
+        as_odds_ratios(axes.xaxis)
     if "replication" in result.tables:
         measure += ", or slope"
         caption = "Effects in this cohort, with 95% intervals. Those that replicated are blue."

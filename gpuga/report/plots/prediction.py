@@ -56,21 +56,26 @@ def deciles(result: Result) -> Iterator[Drawing]:
 
 
 def calibration(result: Result) -> Iterator[Drawing]:
-    """Draw the observed outcome against the predicted."""
-    groups = result.risk_groups or []
-    predicted = [each.predicted for each in groups if each.predicted is not None]
-    if len(predicted) < 2 or not (result.signal and result.held_out):
-        return
-    values, bars, measure = _observed(groups, result.data)
+    """Draw the observed outcome against what each predictor that has a signal predicts."""
     figure, axes = canvas()
-    axes.axline((predicted[0], predicted[0]), slope=1, color=GREY, linestyle="--")
-    axes.errorbar(predicted, values, bars, fmt="o", color=BLUE)
-    axes.set(xlabel=f"Predicted {measure}", ylabel=f"Observed {measure}")
-    yield Drawing(
-        figure,
-        "Calibration in the same groups, with any covariates in the prediction. A calibrated model "
-        f"follows the dashed line; the slope is {result.held_out.calibration_slope:.2f}.",
-    )
+    for name, colour, groups, held_out in (
+        ("markers", BLUE, result.risk_groups or [], result.held_out),
+        ("whole genome", ORANGE, result.risk_groups_genome or [], result.held_out_genome),
+    ):
+        predicted = [each.predicted for each in groups if each.predicted is not None]
+        if len(predicted) > 1 and held_out and held_out.signal:
+            values, bars, measure = _observed(groups, result.data)
+            label = f"{name}, slope {held_out.calibration_slope:.2f}"
+            axes.errorbar(predicted, values, bars, fmt="o", ms=4, color=colour, label=label)
+            axes.axline((predicted[0], predicted[0]), slope=1, color=GREY, ls="--", lw=0.8)
+            axes.set(xlabel=f"Predicted {measure}", ylabel=f"Observed {measure}")
+    if axes.containers:
+        axes.legend(loc="upper left", fontsize=9)
+        yield Drawing(
+            figure,
+            "Observed against predicted, by decile of the held-out score, with any covariates in "
+            "the prediction. A calibrated model follows the dashed line.",
+        )
 
 
 def baselines(result: Result) -> Iterator[Drawing]:
@@ -78,11 +83,12 @@ def baselines(result: Result) -> Iterator[Drawing]:
     if not (result.baselines and result.held_out):
         return
     others = {BASELINES.get(name, name): each for name, each in result.baselines.items()}
-    rows = {"gpuga": result.held_out} | others
+    own = {"gpuga's markers": result.held_out, "gpuga's genome": result.held_out_genome}
+    rows = {name: each for name, each in own.items() if each} | others
     labels = [textwrap.fill(name, 18) for name in rows]
-    figure, axes = canvas(left=margin_for(labels))
-    for place, figures in enumerate(rows.values()):
-        colour = GREY if place else BLUE
+    figure, axes = canvas(height=0.75 + 0.34 * len(rows), left=margin_for(labels))
+    for place, (name, figures) in enumerate(rows.items()):
+        colour = BLUE if name in own else GREY
         axes.plot(figures.ci or [], [place] * len(figures.ci or []), color=colour)
         axes.plot(figures.value, place, "o", color=colour)
     axes.axvline(result.held_out.chance, color="black", linestyle="--", linewidth=0.8)
