@@ -14,7 +14,7 @@ import gpuga
 from benchmarks.common import options, random_cohort, random_sets, report, timed
 from benchmarks.stages import random_scan, searched
 from gpuga.device import GPU_BACKENDS, obstacle
-from gpuga.genotypes import Features, Resident
+from gpuga.genotypes import Features, Placement, Resident
 from gpuga.ifga.svm.backends import make_svm
 from gpuga.ifga.svm.model import Batch
 from gpuga.scans.exhaustive import scan_sets
@@ -22,6 +22,7 @@ from gpuga.settings import Ga, Searching, Simulating, Svm, Validation
 from gpuga.simulation import Simulation
 from gpuga.stats.case_control import CaseControl, calls_case
 from gpuga.stats.folds import cross_validation
+from gpuga.validate import statistics
 from gpuga.work import Runner
 
 VARIANTS = 200
@@ -76,6 +77,17 @@ def searches(names):
         yield {"backend": name, "same winners": f"{same} of 6", "seconds": seconds}
 
 
+def on_the_products(names):
+    genotypes, status = random_cohort(10_000, 5000, 0)
+    here, outcome = Features.of(genotypes.T), CaseControl(status)
+    for name in {"cuda"} & {*names}:
+        theirs = statistics.jobs(here.placed(Placement(on_gpu=True)), outcome)
+        for job, ours in statistics.jobs(here, outcome).items():
+            (cpu, expected), (gpu, found) = (timed(each, 3) for each in (ours, theirs[job]))
+            gap = statistics.gap(expected, found)
+            yield {"job": job, "cpu, s": cpu, f"{name}, s": gpu, "relative gap": gap}
+
+
 def main():
     given = options(__doc__, people=[503, 2000], sizes=[1, 3, 6, 10], compared=3, seconds=0.3)
     names = [name for name in ("reference", "cpu", "cuda", "cuml") if not obstacle(name)]
@@ -109,7 +121,8 @@ def main():
                         "MB": megabytes,
                     }
                 )
-    report(given.json, parity=rows, scans=list(scans(names)), searches=list(searches(names)))
+    others = {each.__name__: list(each(names)) for each in (scans, searches, on_the_products)}
+    report(given.json, parity=rows, **others)
 
 
 if __name__ == "__main__":

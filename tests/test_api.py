@@ -26,7 +26,9 @@ from tests.helpers import QUICK, Sample, findings
 SAMPLE = Sample.random(100, 5, missing=0)
 
 
-@pytest.mark.parametrize("module", ["estimators", "commands.score_sets", "commands.simulate"])
+@pytest.mark.parametrize(
+    "module", ["estimators.searches", "estimators.svms", "commands.score_sets", "commands.simulate"]
+)
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(importlib.import_module(f"gpuga.{module}"))
     assert (failed, tried > 0) == (0, True)
@@ -281,10 +283,11 @@ def test_check_estimator_passes_once_its_numbers_are_made_genotypes(
             np.isnan(values), np.nan, np.where((values > 0) & (values < 0.4), folded, calls)
         )
 
-    plain_from_arrays = estimators.from_arrays
-    monkeypatch.setattr(estimators, "as_matrix", as_genotypes)
+    plain_from_arrays = estimators.searches.from_arrays
+    monkeypatch.setattr(estimators.searches, "as_matrix", as_genotypes)
+    monkeypatch.setattr(estimators.svms, "as_matrix", as_genotypes)
     monkeypatch.setattr(
-        estimators,
+        estimators.searches,
         "from_arrays",
         lambda values, *more, **named: plain_from_arrays(as_genotypes(values), *more, **named),
     )

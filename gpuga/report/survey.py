@@ -120,8 +120,8 @@ class Survey(Report):
         by_loci = sum(each.variance_share or 0 for each in listed if not each.members[1:])
         if self.heritability and self.heritability.estimate < by_loci:
             lines["Heritability"] += (
-                f". It takes effects to be many and small, so it can fall short of the {by_loci:.2f} "
-                "that the loci explain here"
+                ". It takes effects to be many and small, so it can fall short of the "
+                f"{by_loci:.2f} that the loci explain here"
             )
         return lines
 

@@ -13,7 +13,7 @@ from gpuga import device, progress
 from gpuga.atomic import cache_folder
 from gpuga.device import GPU_BACKENDS
 from gpuga.errors import BackendError
-from gpuga.genotypes import Features, Resident
+from gpuga.genotypes import Features, Placement, Resident
 from gpuga.hardware import versions
 from gpuga.ifga.svm.fused import FusedSvm
 from gpuga.ifga.svm.model import Batch
@@ -25,6 +25,7 @@ from gpuga.scans.weighting import Weighting
 from gpuga.settings import Svm
 from gpuga.stats.case_control import CaseControl, calls_case
 from gpuga.stats.folds import cross_validation
+from gpuga.validate import statistics
 from gpuga.work import Runner
 
 _MOST_DIFFERING, _USUAL_GAP = 0.01, 0.01
@@ -79,6 +80,13 @@ def _products_agree() -> bool:
     return True
 
 
+def _statistics_agree() -> bool:
+    features, outcome = _cohort(700, 100)
+    both = features, features.placed(Placement(on_gpu=True))
+    ours, theirs = (statistics.jobs(each, outcome) for each in both)
+    return all(statistics.gap(ours[name](), theirs[name]()) < statistics.TOLERANCE for name in ours)
+
+
 CHECKS: dict[str, Callable[[], bool]] = {
     "counting pairs": partial(_scans_agree, 2, 70),
     "counting triples": partial(_scans_agree, 3, 36),
@@ -87,6 +95,7 @@ CHECKS: dict[str, Callable[[], bool]] = {
     "scoring in teams of 128, past shared memory": partial(_scores_agree, 1900, 7),
     "scoring in teams of 384": partial(_scores_agree, 2500, 8),
     "multiplying by the genotypes": _products_agree,
+    "components, tests and the whole genome": _statistics_agree,
 }
 
 

@@ -109,3 +109,19 @@ def test_folders_never_clash():
     names = folder_names(traits)
     assert names[0] == "bmi"
     assert len({*map(str.lower, names), "checkpoints", "traits.tsv", "..", ""}) == len(traits) + 4
+
+
+def test_traits_in_processes_of_their_own_are_the_same_and_their_folder_opens(study, tmp_path):
+    bed, file = study
+    table = pd.read_csv(file)
+    table.assign(twice=2 * table.height, older=table.age + 1).to_csv(file, index=False)
+    settings = SINGLES | {"pheno": {"file": file, "column": "all"}}
+    in_turn = gpuga.scan(bed, **settings, threads=1)
+    gpuga.scan(bed, **settings, threads=2, out=tmp_path / "all")
+    at_once = gpuga.load(tmp_path / "all")
+    assert [each.provenance.settings["threads"] for each in at_once.values()] == [2, 1, 1, 1, 1, 1]
+    assert {name: each.findings for name, each in at_once.items()} == {
+        name: each.findings for name, each in in_turn.items()
+    }
+    assert str(at_once) == str(in_turn)
+    assert {each.stem for each in (tmp_path / "all/plots").iterdir()} == {"traits", "shared"}

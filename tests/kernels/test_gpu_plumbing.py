@@ -12,7 +12,7 @@ import pytest
 
 import gpuga
 from gpuga.device import import_rapids
-from gpuga.genotypes import Features, Resident
+from gpuga.genotypes import Features, Placement, Resident
 from gpuga.ifga.svm.backends import check_on_cpu, make_svm
 from gpuga.ifga.svm.fused import FusedSvm
 from gpuga.ifga.svm.model import Batch
@@ -21,7 +21,8 @@ from gpuga.io.tables.table import read_table
 from gpuga.scans.exhaustive import scan_sets
 from gpuga.scans.plan import NOUNS
 from gpuga.settings import Svm
-from gpuga.validate import self_test
+from gpuga.stats.trait import Trait
+from gpuga.validate import self_test, statistics
 from gpuga.work import Runner
 from tests import naive, parity, stand_ins
 
@@ -240,3 +241,13 @@ def test_products_of_device_arrays_stay_on_the_device(device, monkeypatch, dtype
     monkeypatch.setattr("gpuga.genotypes.products.GPU_CALLS", 5000)
     naive.check_products(130, 100, 3, dtype, device.cupy.asarray, device.cupy.asnumpy)
     assert self_test.CHECKS["multiplying by the genotypes"]()
+
+
+def test_the_statistics_multiply_on_the_device_where_features_are_placed_there(device, monkeypatch):
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, 0.3, (90, 400))
+    here, outcome = Features.of(calls), Trait(calls[0] + rng.normal(size=400))
+    expected = {name: job() for name, job in statistics.jobs(here, outcome).items()}
+    monkeypatch.delattr("gpuga.genotypes.products._multiply")
+    for name, job in statistics.jobs(here.placed(Placement(on_gpu=True)), outcome).items():
+        assert statistics.gap(expected[name], job()) < 1e-3

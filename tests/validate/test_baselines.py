@@ -1,9 +1,13 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
+import gpuga
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.simple_models import lasso
+from gpuga.validate.baselines import gblup
 
 
 def test_the_lasso_is_optimal_at_its_stated_penalty():
