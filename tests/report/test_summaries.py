@@ -116,10 +116,10 @@ def test_the_first_table_the_shares_and_the_clusters_of_a_cohort():
     table = dict(result.tables["cohort"].to_numpy())
     assert table["age, mean (SD)"] == f"{age.mean():.4g} ({age.std(ddof=1):.3g})"
     assert (table["site: large"], table["site, other"]) == ("897 (99.7%)", "under 5")
-    shares = result.variance_shares
-    np.testing.assert_allclose(
-        [shares.ancestry, shares.loci], [0.89 / 2.87, 0.98 / 2.87], atol=0.05
-    )
+    populations, shares = np.eye(3)[home], result.variance_shares
+    designs = populations, np.c_[populations, calls[:, 0]]
+    first, second = (np.linalg.lstsq(each, trait)[1][0] / 900 / trait.var() for each in designs)
+    assert [shares.ancestry, shares.loci] == pytest.approx([1 - first, first - second], abs=0.02)
     groups = result.ancestry_map.groups
     assert sum(each.people for each in groups) == 900
     assert min(each.people for each in groups) >= 5
