@@ -72,11 +72,11 @@ class Genome:
         grams = np.empty((len(weighings), len(calls), len(calls)), np.float32)
         mapped, along = np.empty(calls.shape, np.float32), []
         for gram, each in zip(grams, weighings, strict=True):
-            along.append(shared := np.empty((len(calls), each.basis.shape[1]), np.float32))
             for some in blocks(len(calls), _CACHES * calls.shape[1]):
-                weighed = each.whitened(calls[some] * each.deviations)
-                shared[some] = weighed @ each.basis
-                np.subtract(weighed, np.dot(shared[some], each.basis.T), out=mapped[some])
+                mapped[some] = each.whitened(calls[some] * each.deviations)
+            along.append(shared := mapped @ each.basis)
+            for people in blocks(calls.shape[1], _CACHES * len(calls)):
+                mapped[:, people] -= np.dot(shared, each.basis[people].T)
             gram[:] = mapped @ mapped.T
         return grams, along
 
