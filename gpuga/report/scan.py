@@ -76,6 +76,9 @@ class ScanReport(Survey, ScanResult):
                 for row in self._unconfirmed(order, 5)
             ]
             best = f". The best that pass are {', '.join(passing)}" * bool(passing)
+            count = sum(len(each.members) == order for each in self.listed)
+            if count and not passing and scan.significant != count:
+                best = f". {scan.significant:,} pass, and LD makes them {counted(count, 'interaction')}"
             lines[f"{noun.title()}s"] = tested + best
         return lines | self.closing_lines()
 

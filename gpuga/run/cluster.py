@@ -114,14 +114,16 @@ class ClusterRunner(Runner):
     def map_held(
         self, function: Callable[..., Returned], held: Sequence[Shared], units: Sequence[Any]
     ) -> Iterator[Returned]:
-        """See `Runner.map_held`. Data that no live worker holds go to the next that is free."""
+        """See `Runner.map_held`. Data that no live worker holds are shared out evenly."""
         pairs = enumerate(zip(held, units, strict=True))
         waiting, early = [_Job((data,), unit, at) for at, (data, unit) in pairs], {}
 
         def next_job(worker: str, workers: list[str]) -> _Job | None:
+            holding = sum(worker in self._sent.get(data, {}) for data in held)
+            has_room = holding * len(workers) < len(held)
             for at, job in enumerate(waiting):
                 holders = self._sent.get(job.shared[0], {}).keys() & workers
-                if worker in holders or not holders:
+                if worker in holders or (has_room and not holders):
                     return waiting.pop(at)
             return None
 

@@ -54,6 +54,7 @@ def test_baselines_and_what_to_believe():
     result = gpuga.search(frame, **QUICK | {"validation": {"folds": 5}})
     figures = {name: each.balanced_accuracy for name, each in result.baselines.items()}
     assert set(figures) == {
+        "gblup",
         "cart",
         "random_forest",
         "logistic_regression",

@@ -35,7 +35,7 @@ def swap_two_lanes(card, monkeypatch):
 def unpack_backwards(card, monkeypatch):
     unpack = card.cupy.unpackbits
     monkeypatch.setattr(card.cupy, "unpackbits", lambda octets, bitorder: unpack(octets))
-    for name in list(self_test.CHECKS)[:-1]:
+    for name in list(self_test.CHECKS)[:-2]:
         monkeypatch.delitem(self_test.CHECKS, name)
     return "failed its self-test at multiplying by the genotypes (its answers differ"
 
@@ -91,7 +91,8 @@ def test_the_checks_cover_every_kernel_and_kind_of_team(untested_device, monkeyp
     monkeypatch.setattr(
         warps, "launch", lambda kernel, variant, *_: launched.add((kernel.__name__, *variant[:2]))
     )
-    del self_test.CHECKS["multiplying by the genotypes"]  # array code, which launches no team
+    for name in list(self_test.CHECKS)[-2:]:  # array code, which launches no team
+        monkeypatch.delitem(self_test.CHECKS, name)
     assert all(fault for _, fault in self_test.run_checks())
     assert launched == {
         *((name, 128, True) for name in ("screen_pairs", "screen_triples")),

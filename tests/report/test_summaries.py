@@ -124,4 +124,4 @@ def test_the_first_table_the_shares_and_the_clusters_of_a_cohort():
     assert sum(each.people for each in groups) == 900
     assert min(each.people for each in groups) >= 5
     people = result.tables["ancestry"].iloc[:, 2:4].groupby(home).mean().to_numpy()
-    assert max(np.hypot(*(people - [g.first, g.second]).T).min() for g in groups) < 0.4
+    assert max(np.hypot(*(people - [g.first, g.second]).T).min() for g in groups) < 0.6  # 2.4 apart

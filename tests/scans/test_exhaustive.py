@@ -190,7 +190,7 @@ def test_a_pure_triple_is_listed_with_the_statistic_of_a_logistic_model(tmp_path
     best = result.tables["triples"].iloc[0]
     assert [best[f"variant_{at}"] for at in (1, 2, 3)] == made.truth.interactions[0]
     assert (result.triple_scan.significant, result.triple_scan.scanned) == (1, math.comb(60, 3))
-    assert "1 triple is significant" in result.verdict()
+    assert "no locus and 1 interaction" in result.verdict()
     assert "Top triples" in (tmp_path / "run/report.html").read_text()
 
     a, b, c = made.cohort.genotypes(made.truth.interactions[0]).T

@@ -221,7 +221,7 @@ def test_a_pair_and_its_proxies_are_one_clump():
     pairs = result.tables["pairs"]
     assert pairs.clump.value_counts().to_dict() == {1: 4, 2: 4}
     assert not any(pairs.explained_by)
-    assert "makes them 2 interactions" in result.verdict()
+    assert "makes them 2 interactions" in result.summary()["Pairs"]
 
 
 def test_an_interaction_that_only_tags_a_third_variant_is_no_finding():
