@@ -78,7 +78,8 @@ class ScanReport(Survey, ScanResult):
             best = f". The best that pass are {', '.join(passing)}" * bool(passing)
             count = sum(len(each.members) == order for each in self.listed)
             if count and not passing and scan.significant != count:
-                best = f". {scan.significant:,} pass, and LD makes them {counted(count, 'interaction')}"
+                interactions = counted(count, "interaction")
+                best = f". {scan.significant:,} pass, and LD makes them {interactions}"
             lines[f"{noun.title()}s"] = tested + best
         return lines | self.closing_lines()
 

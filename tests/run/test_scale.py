@@ -1,6 +1,8 @@
 """What lets a large cohort fit and resume, tried on small ones."""
 
 import hashlib
+import os
+import signal
 from types import SimpleNamespace
 
 import numpy as np
@@ -140,7 +142,7 @@ def test_each_worker_holds_its_own_blocks_and_a_lost_one_costs_only_those(monkey
             holders.append(
                 [own.items() & {(at, own.get(at)) for at in live} for own in runner._sent.values()]
             )
-            if len(live) == 2:
-                runner.client.retire_workers([min(live)], close_workers=True)
+            if len(holders) == 1:
+                os.kill(runner.client.run(os.getpid)[min(live)], signal.SIGKILL)
     assert [len(each) for each in holders[0] + holders[1]] == [1] * 14
-    assert 0 < sum(before == after for before, after in zip(*holders, strict=True)) < 7
+    assert sum(before == after for before, after in zip(*holders, strict=True)) in (3, 4)
