@@ -31,6 +31,13 @@ class Survey(Report):
         tested = "the trait's ranks" if self.data.ranked else "who differs from its commonest value"
         return f"p-values are of {tested}, and effects in its own units"
 
+    @property
+    def passing_only_alone(self) -> list[Site]:
+        """The best variants whose own rows are significant, if there is no finding even so."""
+        assert self.single_scan
+        best = [] if self.listed else self.best_variants or []
+        return [site for site in best if site.p < self.single_scan.threshold]
+
     def credible_set_sizes(self) -> dict[str, int]:
         """Return the size of each locus's credible set, by its lead variant."""
         table = self.tables.get("credible_sets")
@@ -105,6 +112,11 @@ class Survey(Report):
                 f"{each.label}, which {each.explained_by} can imitate"
                 for each in self.explained or ()
             ),
+        ]
+        reasons += [
+            f"{site.label}, which passes in variants.tsv (p = {site.p:.1e}) but not as a locus, "
+            "with missing calls filled"
+            for site in self.passing_only_alone
         ]
         if reasons:
             more = f"; and {len(reasons) - 3:,} more in result.json" * (len(reasons) > 3)

@@ -156,7 +156,7 @@ def test_without_a_signal(tmp_path, capsys):
     result = gpuga.search(made.bed, **QUICK, out=tmp_path / "search")
     best = result.tables["variants"].nsmallest(10, "p")["variant"].tolist()
     assert (result.signal, [site.id for site in result.best_variants]) == (False, best)
-    assert "These came closest. Variant Position" in text_of(result.folder)
+    assert "these came closest. Variant Position" in text_of(result.folder)
     assert "had no signal when it was validated" in gpuga.predict(result, made.cohort).verdict()
     explained = gpuga.explain(made.cohort, markers=["snp1", "snp2"], out=tmp_path / "explain")
     assert explained.signal is False

@@ -48,6 +48,8 @@ def check_findings(result, folder):
     doubted = re.findall(r"(?:^|; )(.*?), which", lines.get("No finding", ""))
     assert not set(doubted) & set(table["members"])
     alone = variants.set_index("variant")["p"]
+    if table.empty and alone.min() < stored["single_scan"]["threshold"]:
+        assert alone.idxmin() in doubted
     for text, row in zip(listed, table.itertuples(), strict=True):
         if row.members in stored["loci"] and alone[row.members] >= row.threshold:
             assert f"alone, in variants.tsv, p = {alone[row.members]:.1e}" in text
