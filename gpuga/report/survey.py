@@ -6,7 +6,7 @@ from gpuga.notes import abridged, counted
 from gpuga.report import findings, sentences
 from gpuga.report.report import Report
 from gpuga.results.coverage import not_covered
-from gpuga.results.records import Finding
+from gpuga.results.records import Finding, Site
 
 MOST_LISTED = 12
 _INFLATED, _FEW_CASES, _MANY_SET_ASIDE = 1.2, 50, 0.05
