@@ -15,7 +15,7 @@ from benchmarks.common import DATA, in_parallel, options, report
 from gpuga.prepare.imputation import Imputation
 from gpuga.stats.case_control import CaseControl
 from gpuga.stats.folds import cross_validation
-from gpuga.validate.baselines import most_important, trees
+from gpuga.stats.simple_models import most_important, trees
 
 PUBLISHED = {
     "Crohn": {"IFGA": (8, 71.06), "forest": (8, 57.88), "CART": (8, 63.31)},
