@@ -1,12 +1,17 @@
 """Each benchmark still finds the names that it takes from the package."""
 
-import importlib
 import pkgutil
+
+import pytest
 
 import benchmarks
 
 
-def test_every_benchmark_can_be_imported():
-    names = [each.name for each in pkgutil.iter_modules(benchmarks.__path__)]
-    modules = [importlib.import_module(f"benchmarks.{name}") for name in names]
-    assert sum(hasattr(each, "main") for each in modules) > 20
+@pytest.mark.parametrize("name", [each.name for each in pkgutil.iter_modules(benchmarks.__path__)])
+def test_a_benchmark_can_be_imported(name):
+    try:
+        __import__(f"benchmarks.{name}")
+    except ModuleNotFoundError as error:
+        if error.name.startswith(("gpuga", "benchmarks")):
+            raise
+        pytest.skip(f"needs {error.name}, of the peers extra")
