@@ -10,10 +10,10 @@ from gpuga.predictors.ancestry_axes import AncestryAxes
 from gpuga.predictors.learners import TermLearner
 from gpuga.predictors.markers import Predictor
 from gpuga.predictors.products import Products, fit_products
-from gpuga.stats.genome import Genome
+from gpuga.stats.genome import Genome, System, best_linear_effects
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.terms import ADDITIVE, Term, Tested
-from gpuga.stats.weighing import kept_share
+from gpuga.stats.weighing import Weighing, kept_share
 from gpuga.stats.whole_genome import Posterior
 
 _NOTABLE_SHARE, _LARGE_SHARE = 0.02, 0.3
@@ -31,7 +31,7 @@ class GenomePredictor:
         weights: of an allele, with ancestry projected out.
         products: of the leading variants, if they help.
         terms: the markers' interactions and other forms, with the two above as their known part.
-        ancestry: the weights that ancestry adds.
+        ancestry: the weights that ancestry adds, with what families share.
         by_ancestry: each person's centred value of those.
         unadjusted: the null model without ancestry.
     """
@@ -82,15 +82,20 @@ class GenomePredictor:
         }
         terms = Predictor(tester, null, penalties, known - known.mean())
         if products := fit_products(genome.features, rows, effects, terms.fitted, kept):
-            by_pairs = products.of(genome.features.dosages(products.rows))
-            terms = replace(terms, known=terms.known + by_pairs)
+            terms = replace(terms, known=terms.known + products.of(genome.features))
 
         # Ancestry adds what the effects imply of it, and then what that leaves unexplained.
         offset = (terms.added() + null.unit * implied @ axes.scores) / unadjusted.unit
         further = axes.slopes(replace(unadjusted, offset=offset))
         slopes = implied + further * unadjusted.unit / null.unit
-        ancestry = slopes @ axes.loadings, slopes @ axes.scores
-        return cls(genome, weights, products, terms, *ancestry, unadjusted)
+        ancestry = slopes @ axes.loadings
+        if weighing.correlation:
+            left_by_all = replace(unadjusted, offset=offset + further @ axes.scores)
+            of_families = _of_families(genome, left_by_all, weighing.correlation)
+            ancestry += of_families * unadjusted.unit / null.unit
+        by_ancestry = genome.times(ancestry[None])[0].astype(np.float64)
+        by_ancestry -= by_ancestry.mean()
+        return cls(genome, weights, products, terms, ancestry, by_ancestry, unadjusted)
 
     def decisions(self) -> Floats:
         """Return what it adds to each person's null log odds, or to their expected value."""
@@ -100,6 +105,16 @@ class GenomePredictor:
         """Return what it and ancestry add to a null model that lacks ancestry."""
         values = self.decisions() + self.terms.null.unit * self.by_ancestry
         return self.unadjusted.levelled(values)
+
+
+def _of_families(genome: Genome, model: NullModel, correlation: float) -> Floats:
+    """Return weights for what families share beyond a model, whose noise has that `correlation`.
+
+    A model cannot name its families to new people, so kinship stands in for them.
+    """
+    weighing = Weighing(model)
+    scales = genome.scales(weighing) * np.float32(correlation / (1 - correlation) / len(genome))
+    return np.asarray(best_linear_effects(genome, [System(weighing, scales, weighing.outcome)])[0])
 
 
 def _lacking(genome: Genome, markers: TermLearner) -> list[Term]:

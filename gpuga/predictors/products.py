@@ -4,17 +4,16 @@ A product's prior variance goes with the sizes of its two additive effects. The 
 reduced to a few axes, so the model is a small quadratic form that holds no one's genotypes.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import special
+from scipy import linalg, special
 
 from gpuga.arrays import Floats, Indices, blocks
 from gpuga.genotypes import Features
 from gpuga.stats.null_model import NullModel
 
-_LEADING, _AXES = 300, 36
+_LEADING, _AXES, _SEARCHED_AXES, _POWERS = 2000, 36, 48, 3
 _RATIOS = np.geomspace(1e-3, 2, 24)
 """The products' variance over the noise's, among which the likelihood chooses."""
 _LEAST_GAIN = float(special.chdtri(1, 0.1))
@@ -22,17 +21,36 @@ _LEAST_GAIN = float(special.chdtri(1, 0.1))
 
 
 class Products(NamedTuple):
-    """With z = (allele counts - `means`) @ `axes` at some variants, a person's value is z'Mz."""
+    """With z = (centred allele counts) @ `axes` at some variants, a person's value is z'Mz."""
 
     rows: Indices
-    means: Floats
     axes: Floats  # [variant, axis]
     matrix: Floats
 
-    def of(self, calls: NDArray[Any]) -> Floats:
-        """Return the value of each row of [sample, variant] allele counts."""
-        along = (calls - self.means) @ self.axes
-        return np.asarray((along @ self.matrix * along).sum(axis=1))
+    def of(self, features: Features) -> Floats:
+        """Return each person's value."""
+        return quadratic_form(_along(features, self.rows, self.axes), self.matrix)
+
+
+def quadratic_form(along: Floats, matrix: Floats) -> Floats:
+    """Return z'Mz for each row z of [sample, axis] values."""
+    return np.asarray((along @ matrix * along).sum(axis=1))
+
+
+def _along(features: Features, rows: Indices, axes: Floats) -> Floats:
+    values = features.times(axes, rows)
+    return np.asarray(values - values.mean(axis=0, dtype=np.float64), axes.dtype)
+
+
+def _leading_axes(features: Features, rows: Indices, weights: Floats) -> Floats:
+    """Return the weighted variants' principal axes, roughly, by subspace iteration."""
+    weights = weights[:, None].astype(np.float32)
+    images = np.random.default_rng(0).standard_normal((len(rows), _SEARCHED_AXES), np.float32)
+    for _ in range(_POWERS):
+        basis = linalg.qr(images, mode="economic")[0]
+        images = weights * features.transposed_times(_along(features, rows, weights * basis), rows)
+    vectors = np.linalg.svd(images, full_matrices=False)[0]
+    return np.asarray(weights * vectors[:, :_AXES], np.float32)
 
 
 def fit_products(
@@ -46,10 +64,9 @@ def fit_products(
     residuals /= kept
     deviations = np.sqrt(features.variances[rows])
     best = np.argsort(-abs(effects) * deviations, kind="stable")[:_LEADING]
-    rows, weights = rows[best], np.sqrt(abs(effects[best]) / deviations[best])
-    centred = ((features.dosages(rows) - features.means[rows]) * weights).astype(np.float32)
-    vectors = np.linalg.eigh(centred.T @ centred)[1][:, -_AXES:]
-    along, (first, second) = centred @ vectors, np.triu_indices(vectors.shape[1])
+    rows = rows[best]
+    axes = _leading_axes(features, rows, np.sqrt(abs(effects[best]) / deviations[best]))
+    along, (first, second) = _along(features, rows, axes), np.triu_indices(axes.shape[1])
     twice = np.where(first == second, 1, np.sqrt(2)).astype(np.float32)
 
     basis, weighing = fitted.basis.astype(np.float32), fitted.deviations.astype(np.float32)
@@ -76,6 +93,6 @@ def fit_products(
     gains = -fitted.freedom * np.log1p(-explained) - np.log1p(priors * values).sum(axis=1)
     if gains.max() < _LEAST_GAIN:
         return None
-    matrix = np.zeros((vectors.shape[1],) * 2)
+    matrix = np.zeros((axes.shape[1],) * 2)
     matrix[first, second] = twice * (turned @ (scores / (values + 1 / priors[gains.argmax()])))
-    return Products(rows, features.means[rows], weights[:, None] * vectors, matrix)
+    return Products(rows, axes.astype(np.float64), matrix)

@@ -14,7 +14,7 @@ import pandas as pd
 from gpuga.arrays import Floats, blocks
 from gpuga.genotypes import Calls
 from gpuga.predictors.genome import GenomePredictor
-from gpuga.predictors.products import Products
+from gpuga.predictors.products import quadratic_form
 from gpuga.prepare.harmonisation import Panel
 from gpuga.prepare.study import Study
 from gpuga.results.files import is_readable, read_versioned
@@ -105,8 +105,9 @@ class StoredGenome:
             np.zeros((2, calls.samples)),
         )
         if stored := self.products:
-            parts = np.array(stored.places), np.zeros(1), np.array(stored.axes)
-            own += Products(*parts, np.array(stored.matrix)).of(centred(stored.places).T)
+            axes, parts = np.array(stored.axes), blocks(len(stored.places), 8 * calls.samples)
+            along = sum(centred(stored.places[part]).T @ axes[part] for part in parts)
+            own += quadratic_form(np.asarray(along), np.array(stored.matrix))
         return own, ancestry
 
     def weight_table(self) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from gpuga.stats.weighing import Rows, Weighing
 MOST_VARIANTS = 100_000
 _SAME_R2 = 0.98
 """A variant this close to a neighbour adds nothing to it but time."""
-_MOST_STEPS = 200
+_MOST_STEPS, _TOLERANCE_TO_PREDICT = 200, 0.01
 _CACHES = 32
 """So small a part of a block of calls stays in the cache."""
 
@@ -132,3 +132,10 @@ def solve(genome: Genome, systems: Sequence[System], tolerance: float) -> list[S
     steps = (np.split(np.hstack(each), cuts) for each in (lengths, turns))
     parts = zip(np.split(found, cuts), *steps, strict=True)
     return [Solution(rows, length.T, turn.T) for rows, length, turn in parts]
+
+
+def best_linear_effects(genome: Genome, systems: Sequence[System]) -> Rows:
+    """Return the [system, variant] effects that BLUP gives systems of one row each."""
+    solved = zip(systems, solve(genome, systems, _TOLERANCE_TO_PREDICT), strict=True)
+    values = np.vstack([each.weighing.backward(own.rows) for each, own in solved])
+    return np.asarray(genome.transposed_times(values) * [each.variances for each in systems])

@@ -12,7 +12,7 @@ from gpuga.hardware import thread_limit, thread_pool
 from gpuga.ifga.svm.model import BoostModeSvm
 from gpuga.predictors.learners import SvmLearner, TermLearner
 from gpuga.stats.descriptive import classifier_split
-from gpuga.stats.genome import System, solve
+from gpuga.stats.genome import System, best_linear_effects
 from gpuga.stats.polygenic import GenomeFits
 from gpuga.stats.simple_models import additive, lasso, left_to_predict, trees
 from gpuga.stats.split import Split, Stream, generator
@@ -22,7 +22,6 @@ _CANDIDATES = 200
 _SVM_MARKERS = 10
 _LEAST_FOR_THREADS = 2000
 """With fewer people a forest spends its time in Python, where threads wait for each other."""
-_TOLERANCE = 0.01
 ADDITIVE, GBLUP = "markers_added_together", "gblup"
 
 
@@ -62,10 +61,7 @@ def gblup(fits: GenomeFits, folds: list[Discovery]) -> list[Floats]:
         scales = genome.scales(fit.weighing, fit.usable)
         scales *= fit.genetic / fit.noise / max(1, int(np.count_nonzero(scales)))
         systems.append(System(fit.weighing, scales, fit.weighing.outcome))
-    solved = zip(systems, solve(genome, systems, _TOLERANCE), strict=True)
-    values = np.vstack([each.weighing.backward(own.rows) for each, own in solved])
-    effects = genome.transposed_times(values) * [each.variances for each in systems]
-    scores = genome.times(effects).astype(np.float64)
+    scores = genome.times(best_linear_effects(genome, systems)).astype(np.float64)
     return [null.levelled(null.unit * own) for null, own in zip(nulls, scores, strict=True)]
 
 
