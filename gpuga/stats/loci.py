@@ -91,7 +91,7 @@ class _Selection:
         rows = self.pool[r2 > _RIVAL_R2]
         if len(rows) == 1:
             return CredibleSet(rows, np.ones(1))
-        others = self._others(term)
+        others = self.tester.conditions(term, self._others(term))
         rows = rows[np.argsort(self._log_p(rows, others), kind="stable")[:_MOST_RIVALS]]
         log_p = self._tested_by(self.tester.scores(rows, term.members, others, exact=True), rows)
         return CredibleSet.of(rows, special.ndtri_exp(log_p - math.log(2)) ** 2)

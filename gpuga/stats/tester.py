@@ -9,13 +9,15 @@ import numpy as np
 from gpuga.arrays import Floats, Indices
 from gpuga.genotypes import Calls, Features
 from gpuga.stats.null_fit import looks_normal, with_normal_residuals
-from gpuga.stats.null_model import Estimates, NullModel
+from gpuga.stats.null_model import Estimates, NullModel, orthonormal
 from gpuga.stats.scales import other_scales
 from gpuga.stats.score_tests import Scores, log_tail
 from gpuga.stats.spreads import relative_spreads
 from gpuga.stats.terms import GENOTYPIC, PRODUCT, Term, Test, cell_designs
 
 _KEPT_FITS, _KEPT_VALUES, _MOSTLY_TYPED = 8, 1 << 22, 0.8
+_NOTABLE_SHIFT = 0.5
+"""In standard errors."""
 
 
 def _loci_of(terms: Iterable[Term]) -> frozenset[Term]:
@@ -47,7 +49,8 @@ class Tester:
         self._latest: dict[NullModel, NullModel] = {}
         self._given_loci: dict[tuple[NullModel, frozenset[Term]], NullModel] = {}
         self._rescaled: dict[frozenset[Term], list[NullModel]] = {}
-        self._kept_rows = lru_cache(_KEPT_VALUES // members.samples + 1)(self._rows)
+        kept = lru_cache(_KEPT_VALUES // members.samples + 1)
+        self._kept_rows, self._directions = kept(self._rows), kept(self._orthonormal)
 
     def by_amount(self, term: Term) -> bool:
         """Say whether a term is a variant times an exposure's amount, and not its level."""
@@ -98,6 +101,7 @@ class Tester:
         for kept in self._fits, self._latest, self._given_loci, self._rescaled:
             kept.clear()
         self._kept_rows.cache_clear()
+        self._directions.cache_clear()
 
     def around(self, null: NullModel, members: Sequence[int], others: Iterable[Term]) -> NullModel:
         """Return the model for some variants' main effects, given those among other terms.
@@ -131,10 +135,31 @@ class Tester:
         mains = mains + [main for each in interactions for main in each.main_effects()]
         return self.fit(base, {*interactions, *mains} - _loci_of(terms))
 
+    def conditions(self, term: Term, others: Sequence[Term]) -> list[Term]:
+        """Return the other terms that a main effect is tested given.
+
+        For a status, those are the main effects that LD lets shift its statistic. Where cases are
+        over-sampled, allowing for the rest only costs power (Pirinen et al. 2012).
+        """
+        null = self.null
+        if null.background or not null.outcome.binary:
+            return list(others)
+        own = self._directions(term)
+
+        def shift(other: Term) -> float:
+            directions = self._directions(other)
+            return float(np.linalg.norm(own @ directions.T @ (directions @ null.standardised)))
+
+        return [each for each in others if each.order == 1 and shift(each) > _NOTABLE_SHIFT]
+
+    def _orthonormal(self, term: Term) -> Floats:
+        rows = self.null.adjusted(self._kept_rows(term))
+        return orthonormal(rows.T).T if len(rows) else rows
+
     def beyond(self, null: NullModel, term: Term, others: Sequence[Term]) -> NullModel:
         """Return the model that a term is added to, on one of the outcome's scales."""
         if term.order == 1:
-            return self.around(null, term.members, others)
+            return self.around(null, term.members, self.conditions(term, others))
         return self._beside(self._with_loci(null, _loci_of(others)), others, term.main_effects())
 
     def widening(self, row: int) -> float:
