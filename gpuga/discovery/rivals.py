@@ -61,10 +61,11 @@ def are_linked(study: Study, null: NullModel, members: Sequence[int]) -> bool:
     features, chromosomes = study.features, study.cohort.variants.chromosomes
     for pair in itertools.combinations((each for each in members if each < len(features)), 2):
         near = _neighbours(study, pair) if len(set(chromosomes[list(pair)])) == 1 else pair
-        rows = np.r_[pair, near]
-        adjusted = null.adjusted(features.dosages(rows).T.astype(np.float32))
-        adjusted /= np.linalg.norm(adjusted, axis=1, keepdims=True).clip(1e-6)
-        r2 = ((adjusted[:2] @ adjusted.T) ** 2).min(axis=0).max()
+        axes = null.adjusted(features.dosages(list(pair)).T.astype(np.float64))
+        axes *= null.deviations / np.linalg.norm(axes, axis=1, keepdims=True).clip(1e-6)
+        # Against an outcome of length 1, a variant's statistic is its r2.
+        both = [null.scores_of(each, features, np.r_[pair, near]).tested().trend for each in axes]
+        r2 = np.minimum(*both).max()
         if r2 > CORRELATED_R2 and features.correlated(r2 * null.inside.mean()):
             return True
     return False

@@ -35,6 +35,8 @@ MANY_COPIES = 16
 """Fewer identical variants than this cost less to scan than to set apart."""
 _BEYOND_CHANCE = 4**2
 """People x r2 is a chi-square, so this is a correlation of four standard errors."""
+_FEW_PEOPLE, _TOO_RARE = 1024, 0.04
+"""So many people show half of a correlation without fail, unless a variant's variance is lower."""
 
 
 class Features(Calls):
@@ -214,12 +216,13 @@ class Features(Calls):
         return cells
 
     def cell_sums(self, sets: Indices, *values: Floats) -> Floats:
-        """Return [value, set, cell] sums of people's values."""
-        sums = np.empty((len(values), len(sets), 3 ** sets.shape[1]))
-        for block in blocks(len(sets), self.samples):
-            for at, cells in enumerate(self.cells(sets[block]).astype(np.intp), block.start):
-                sums[:, at] = [np.bincount(cells, each, sums.shape[2]) for each in values]
-        return sums
+        """Return [value, set, cell] sums of up to four rows of people's values."""
+        planes, sums = wide(self.planes), np.zeros((len(sets), 3 ** sets.shape[1], bits.SUMMED))
+        padded = np.zeros((64 * planes.shape[2], bits.SUMMED))
+        padded[: self.samples, : len(values)] = np.transpose(values)
+        sets, least = np.ascontiguousarray(sets, np.int64), 1 + 2**18 // self.samples
+        run_on_rows(bits.sum_cells, len(sets), planes, sets, padded, sums, least=least)
+        return np.ascontiguousarray(sums.transpose(2, 0, 1)[: len(values)])
 
     def cell_risks(self, sets: Indices, odds: Floats, factors: Floats) -> Floats:
         """Return [kind, set, cell] sums of risk, of its variance and of log(1 + odds).
@@ -252,14 +255,31 @@ class Features(Calls):
         scale = (self.variances[rows, None] * self.variances[partners]).clip(1e-12)
         return np.asarray(self.covariance(rows, partners) ** 2 / scale).clip(0, 1)
 
+    @cached_property
+    def _of_a_few(self) -> "Features":
+        """The calls of some people from all over the cohort."""
+        words = np.linspace(0, self.samples // 32 - 1, _FEW_PEOPLE // 32).astype(int)
+        return Features(self.planes.take(words, axis=2), _FEW_PEOPLE)
+
+    def _above(self, r2: float, first: Indices, second: Indices) -> Flags:
+        """Flag the pairs of variants above an r2. In a large cohort a few people rule most out."""
+        possible = np.ones(len(first), bool)
+        if self.samples > 2 * _FEW_PEOPLE:
+            few = self._of_a_few
+            possible = np.minimum(few.variances[first], few.variances[second]) < _TOO_RARE
+            possible |= few.r2(first, second[:, None])[:, 0] > r2 / 4
+        possible[possible] = self.r2(first[possible], second[possible, None])[:, 0] > r2
+        return possible
+
     def prune(self, ordered: Indices, most_r2: float = PRUNED_R2) -> Indices:
         """Keep each of `ordered` unless it is correlated with a neighbour that is already kept."""
         kept = np.ones(len(ordered), bool)
         for block in blocks(len(ordered), 8 * EVERYWHERE):
             places = np.arange(block.start, block.stop)
             near = neighbours(places, len(ordered))
-            linked = self.r2(ordered[places], ordered[near]) > most_r2
-            linked &= near < places[:, None]
+            linked = near < places[:, None]
+            first, second = ordered[places[linked.nonzero()[0]]], ordered[near[linked]]
+            linked[linked] = self._above(most_r2, first, second)
             for row in np.flatnonzero(linked.any(axis=1)):
                 kept[places[row]] = not kept[near[row, linked[row]]].any()
         return ordered[kept]

@@ -45,6 +45,7 @@ def _along(features: Features, rows: Indices, axes: Floats) -> Floats:
 def _leading_axes(features: Features, rows: Indices, weights: Floats) -> Floats:
     """Return the weighted variants' principal axes, roughly, by subspace iteration."""
     weights = weights[:, None].astype(np.float32)
+    images: Floats
     images = np.random.default_rng(0).standard_normal((len(rows), _SEARCHED_AXES), np.float32)
     for _ in range(_POWERS):
         basis = linalg.qr(images, mode="economic")[0]

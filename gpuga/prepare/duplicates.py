@@ -9,24 +9,31 @@ from gpuga.genotypes import Calls, Genotypes
 _MOST_VARIANTS = 128
 _ERROR = 0.02
 """The share of calls that two typings of one person are expected to differ in."""
-_LEAST_AGREEMENT = 0.9
+_LEAST_AGREEMENT, _MOST_DIFFERING = 0.9, 0.25
+"""The shares of calls that confirm a pair among many variants, and rule it out among a few."""
 _FALSE_SHARE = 0.05
 _ORDERS, _KEY_VARIANTS = 12, 31
 
 
 def _neighbours(calls: NDArray[np.int8]) -> Indices:
-    """Return the pairs of people who lie side by side when sorted by some random variants."""
+    """Return the pairs of alike people who lie side by side when sorted by some random variants."""
     rng, samples = np.random.default_rng(0), calls.shape[1]
+    padded = np.pad(calls, [(0, _MOST_VARIANTS - len(calls)), (0, 0)], constant_values=-1).T.copy()
+    flags = np.stack(
+        [np.packbits(each, 1).view(np.uint64).T for each in (padded >= 0, padded > 0, padded > 1)]
+    )
     pairs = []
     for _ in range(_ORDERS):
         keys = np.zeros(samples, np.int64)
         for variant in rng.permutation(len(calls))[:_KEY_VARIANTS]:
             keys = 4 * keys + calls[variant].clip(0)
         order = np.argsort(keys, kind="stable")
-        pairs.append(
-            np.minimum(order[:-1], order[1:]) * samples + np.maximum(order[:-1], order[1:])
-        )
-    return np.column_stack(np.divmod(np.unique(pairs), samples))
+        before, after = flags[:, :, order[:-1]], flags[:, :, order[1:]]
+        differing = before[0] & after[0] & ((before[1] ^ after[1]) | (before[2] ^ after[2]))
+        alike = np.bitwise_count(differing).sum(axis=0) <= _MOST_DIFFERING * len(calls)
+        first, second = np.sort([order[:-1][alike], order[1:][alike]], axis=0)
+        pairs.append(first * samples + second)
+    return np.column_stack(np.divmod(np.unique(np.concatenate(pairs)), samples))
 
 
 def _log_odds(calls: NDArray[np.int8], pairs: Indices) -> Floats:

@@ -16,6 +16,8 @@ from gpuga.stats.trait import Trait
 
 _STRETCH, _MOST_STRETCHES, _DRAWS = 2000, 16, 256
 """LD beyond a stretch of so many variants is not counted, which errs on the safe side."""
+_MANY_PEOPLE = 20_000
+"""Above this, half of the draws are made, which leaves the threshold good to about 5%."""
 
 
 class IndependentShares(NamedTuple):
@@ -44,7 +46,7 @@ def independent_shares(
     null = fit_null(confounders, Trait(rng.normal(size=features.samples)))
     stretches = np.array_split(ordered, -(-count // _STRETCH))
     stretches = stretches[:: -(-len(stretches) // _MOST_STRETCHES)]
-    inverses, draws = [], _DRAWS // len(stretches)
+    inverses, draws = [], _DRAWS // len(stretches) // (1 + (features.samples > _MANY_PEOPLE))
     for rows in stretches:
         covariances = null.scores_of(null.residuals, features, rows).covariances
         lengths = np.sqrt((covariances @ ADDITIVE @ ADDITIVE).clip(1e-6))
@@ -53,9 +55,8 @@ def independent_shares(
         axes /= lengths[chosen, None].astype(np.float32)
         noise = null.adjusted(rng.standard_normal(axes.shape, np.float32))
         noise -= (noise * axes).sum(axis=1, keepdims=True) * axes
-        r, z = (
-            features.transposed_times(each.T, rows) / lengths[:, None] for each in (axes, noise)
-        )
+        products = features.transposed_times(np.vstack([axes, noise]).T, rows)
+        r, z = np.hsplit(products / lengths[:, None], 2)
         passing = -special.ndtri(special.ndtr(-bars[:, None]) * (1 - rng.random(draws)))
         counts = [
             (abs(z + r * own) >= bar).sum(axis=0) for own, bar in zip(passing, bars, strict=True)

@@ -4,6 +4,8 @@ import numpy as np
 
 from gpuga.kernels.team import Array, popcount
 
+SUMMED = 4
+"""The values of each person that `sum_cells` takes."""
 _EVEN = np.uint64(0x5555555555555555)
 _LOWEST, _GATHER = np.uint64(0x0101010101010101), np.uint64(0x0102040810204080)
 _SQUEEZES = tuple(
@@ -106,6 +108,22 @@ def list_bits(people: Array, used: int, first: int, carriers: np.uint64, scale: 
         used += 4
         if used >= end:
             return end
+
+
+def sum_cells(
+    start: int, stop: int, planes: Array, sets: Array, values: Array, sums: Array
+) -> None:
+    """Add [person, SUMMED] values, padded with zeros, to each set's [cell, SUMMED] sums."""
+    for at in range(start, stop):
+        own, members = sums[at], sets[at]
+        for person in range(len(values)):
+            word, bit, cell = np.uint64(person >> 6), person & 63, np.int64(0)
+            for place in range(len(members)):
+                member = np.uint64(members[place])
+                one, two = np.int64(planes[member, 0, word]), np.int64(planes[member, 1, word])
+                cell = 3 * cell + (one >> bit & 1) + 2 * (two >> bit & 1)
+            for column in range(SUMMED):
+                own[np.uint64(cell), column] += values[person, column]
 
 
 def _having(variant: Array, copies: int, word: int) -> np.uint64:
