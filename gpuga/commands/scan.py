@@ -55,7 +55,8 @@ def run_scan(data: Any, settings: Scanning, traits: Traits | None = None) -> Sca
         cohort = traits.cohort(settings) if traits else read_cohort(data, settings, expendable=True)
         notes = Notes(cohort.notes)
         adjusted = read_covariates(cohort, settings, notes, exposures=settings.exposures)
-        study = prepare_study(adjusted, settings.covariates, notes, run.placement)
+        prepare = traits.study if traits else prepare_study
+        study = prepare(adjusted, settings.covariates, notes, run.placement)
         first, second = (
             listed_variants(study.sites, cohort.genes, entries, f"scan.{name}", notes)
             for name, entries in (("first", settings.scan.first), ("second", settings.scan.second))

@@ -86,7 +86,8 @@ def run_search(
             )
 
         # 2. Impute missing calls, and find relatives and ancestry. None of this reads the outcome.
-        study = prepare_study(adjusted, settings.covariates, notes, run.placement)
+        prepare = traits.study if traits else prepare_study
+        study = prepare(adjusted, settings.covariates, notes, run.placement)
         null = noted_null(study.confounders, study.cohort.response, notes)
         ids, count = study.cohort.variants.ids, validation.outer_folds
         evidence.note_imputation(study, notes)

@@ -33,6 +33,8 @@ RunOne = Callable[..., Report]
 
 _OUTPUTS = [TRAITS_FILE, "findings.tsv", "report.html", "plots"]
 _LEAST_FOR_A_WORKER, _MOST_CALLS_TO_COPY = 3, 200_000_000
+_MOST_IN_A_ROW, _TURNS_OF_A_WORKER = 16, 6
+"""A worker takes several traits at a time, since they may share their preparation."""
 _OF_ONE_TRAIT = InputError, SettingsError, OutputError, ArithmeticError, np.linalg.LinAlgError
 """After these errors the next trait may well succeed, as it would not without memory or a GPU."""
 
@@ -67,6 +69,12 @@ def _analysed(run_one: RunOne, data: Any, settings: Several, traits: Traits) -> 
     return _Finished(row, finding_table(result.findings or []), None if settings.out else result)
 
 
+def _in_a_row(
+    run_one: RunOne, data: Any, each: tuple[Several, ...], traits: Traits
+) -> list[_Finished]:
+    return [_analysed(run_one, data, own, traits) for own in each]
+
+
 def _in_turn_or_at_once(
     run_one: RunOne, data: Any, each: list[Several], traits: Traits
 ) -> Iterator[_Finished]:
@@ -78,11 +86,13 @@ def _in_turn_or_at_once(
         return (_analysed(run_one, data, own, traits) for own in each)
     from joblib import Parallel, delayed
 
+    size = min(_MOST_IN_A_ROW, len(each) // (workers * _TURNS_OF_A_WORKER) + 1)
+    rows = itertools.batched((replace(own, threads=1) for own in each[1:]), size)
+    jobs = (delayed(_in_a_row)(run_one, data, some, replace(traits)) for some in rows)
     # The first runs here, so that its notes are logged and the kernels are compiled only once.
-    jobs = (delayed(_analysed)(run_one, data, replace(own, threads=1), traits) for own in each[1:])
     finished = _analysed(run_one, data, first, traits)
     pool = Parallel(workers, "loky", return_as="generator", max_nbytes=None, batch_size=1)
-    return itertools.chain([finished], pool(jobs))
+    return itertools.chain([finished], itertools.chain.from_iterable(pool(jobs)))
 
 
 def each_trait(verb: str, run_one: RunOne, data: Any, settings: Several) -> Report | TraitsReport:

@@ -44,14 +44,13 @@ def _along(features: Features, rows: Indices, axes: Floats) -> Floats:
 
 def _leading_axes(features: Features, rows: Indices, weights: Floats) -> Floats:
     """Return the weighted variants' principal axes, roughly, by subspace iteration."""
-    weights = weights[:, None].astype(np.float32)
-    images: Floats
+    scales = weights[:, None].astype(np.float32)
     images = np.random.default_rng(0).standard_normal((len(rows), _SEARCHED_AXES), np.float32)
     for _ in range(_POWERS):
         basis = linalg.qr(images, mode="economic")[0]
-        images = weights * features.transposed_times(_along(features, rows, weights * basis), rows)
+        images = scales * features.transposed_times(_along(features, rows, scales * basis), rows)
     vectors = np.linalg.svd(images, full_matrices=False)[0]
-    return np.asarray(weights * vectors[:, :_AXES], np.float32)
+    return np.asarray(scales * vectors[:, :_AXES], np.float32)
 
 
 def fit_products(

@@ -35,6 +35,8 @@ from gpuga.stats.transmission import Transmissions, Trios, TrioTester
 if TYPE_CHECKING:
     from gpuga.prepare.coding import Coding  # it needs pandas, which the GPU check does without
 
+_OUTCOME_FREE = {"whole_genome", "genome", "genome_order", "independent_shares", "distinct"}
+
 
 class Adjusted(NamedTuple):
     """A cohort, with what its analysis adjusts for and what its model must hold."""
@@ -167,6 +169,13 @@ class Study:
     def for_members(self, flags: Flags) -> Flags:
         """Extend the variants' flags with a true one for each exposure."""
         return np.r_[flags, np.ones(len(self.exposures), bool)]
+
+    def of_another_trait(self, adjusted: Adjusted) -> "Study":
+        """Return the study of the same people and variants, with all that it has measured."""
+        cohort = replace(adjusted.cohort, calls=self.cohort.calls, expendable=False)
+        other = replace(self, cohort=cohort, trios=adjusted.trios)
+        vars(other).update({name: vars(self)[name] for name in _OUTCOME_FREE & vars(self).keys()})
+        return other
 
     def narrowed(self, rows: list[int]) -> "Study":
         """Return the study of some variants, which must hold the included ones."""

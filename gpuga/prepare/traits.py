@@ -1,10 +1,10 @@
 """Several traits of one input, whose files are read once for them all."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from gpuga.errors import InputError, SettingsError
-from gpuga.genotypes import Genotypes
+from gpuga.genotypes import Genotypes, Placement
 from gpuga.io.loading import request_for, with_genes
 from gpuga.io.tables import names
 from gpuga.io.tables.ids import is_row_numbers
@@ -12,7 +12,8 @@ from gpuga.io.tables.status import PhenotypeTable, phenotype_table
 from gpuga.io.tables.table import find_column
 from gpuga.notes import Notes
 from gpuga.prepare.cohort import read_for_analysis, to_cohort
-from gpuga.settings import Exposed
+from gpuga.prepare.study import Adjusted, Study, prepare_study
+from gpuga.settings import Covariates, Exposed
 from gpuga.stats.cohort import Cohort
 
 ALL = "all"
@@ -24,12 +25,25 @@ def may_be_several(settings: Exposed) -> bool:
     return isinstance(settings.pheno.column, list) or settings.pheno.column == ALL
 
 
+def _apart_from_the_trait(adjusted: Adjusted) -> tuple[Any, ...]:
+    """Return what can differ between the cohorts of two traits of one input."""
+    cohort = adjusted.cohort
+    named = (
+        cohort.samples.fids,
+        cohort.samples.iids,
+        cohort.variants.ids,
+        adjusted.confounders.names,
+    )
+    return tuple(() if each is None else tuple(each) for each in named)
+
+
 @dataclass(frozen=True)
 class Traits:
     """An input's genotypes, and the table that its traits are in."""
 
     genotypes: Genotypes
     table: PhenotypeTable
+    _latest: dict[Any, tuple[Study, list[str]]] = field(default_factory=dict, init=False)
 
     @classmethod
     def read(cls, data: Any, settings: Exposed) -> Self:
@@ -71,3 +85,18 @@ class Traits:
         """Return the cohort of the one trait that some settings name, with calls of its own."""
         genotypes = replace(self.genotypes, calls=self.genotypes.calls[:])
         return replace(to_cohort(genotypes, settings, self.table), expendable=True)
+
+    def study(
+        self, adjusted: Adjusted, settings: Covariates, notes: Notes, placement: Placement
+    ) -> Study:
+        """Do as `prepare_study`, but only once for traits in a row that the same people have."""
+        key, earlier = _apart_from_the_trait(adjusted), len(notes)
+        if key in self._latest:
+            study, account = self._latest[key]
+            notes.extend(account)
+            return study.of_another_trait(adjusted)
+        self._latest.clear()
+        study = prepare_study(adjusted, settings, notes, placement)
+        if not placement.runner.is_spread:  # a cluster's workers end with their run
+            self._latest[key] = study, notes[earlier:]
+        return study

@@ -1,7 +1,8 @@
 """The variants that stand for the whole genome, and linear systems in their kinship."""
 
+import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -27,6 +28,7 @@ class Genome:
     variants: Variants
     rows: Indices
     backend: str = "cpu"
+    determinants: dict[bytes, Rows] = field(default_factory=dict)  # that heritability has needed
 
     @classmethod
     def of(cls, features: Features, variants: Variants, backend: str = "cpu") -> Self:
@@ -91,7 +93,7 @@ class System(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """The rows x, and the [step, row] coefficients of the conjugate gradients that found them."""
+    """The rows x, and the [row, step] coefficients of the conjugate gradients that found them."""
 
     rows: Rows
     lengths: Rows
@@ -131,7 +133,7 @@ def solve(genome: Genome, systems: Sequence[System], tolerance: float) -> list[S
         direction = guess + turns[-1].astype(np.float32) * direction
     steps = (np.split(np.hstack(each), cuts) for each in (lengths, turns))
     parts = zip(np.split(found, cuts), *steps, strict=True)
-    return [Solution(rows, length.T, turn.T) for rows, length, turn in parts]
+    return list(itertools.starmap(Solution, parts))
 
 
 def best_linear_effects(genome: Genome, systems: Sequence[System]) -> Rows:

@@ -4,6 +4,8 @@ One run of conjugate gradients gives the likelihood at every heritability, as a 
 over the kinship's eigenvalues (Border and Becker 2019). Its determinant comes from random probes.
 """
 
+import hashlib
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -88,15 +90,46 @@ def _quadrature(lengths: Floats, turns: Floats) -> tuple[Floats, Floats]:
     return (values - 1).clip(0) / _SOLVED_RATIO, vectors[0] ** 2
 
 
-def _deviances(system: System, solution: Solution) -> tuple[Floats, Floats]:
+def _deviances(system: System, solution: Solution, determinants: Floats) -> tuple[Floats, Floats]:
     """Return minus twice the log likelihood at each heritability, and the noise's variance."""
     freedom, squares = system.weighing.null.freedom, float((system.sides[0] ** 2).sum())
-    (values, shares), *probes = map(_quadrature, solution.lengths.T, solution.turns.T)
+    values, shares = _quadrature(solution.lengths[0], solution.turns[0])
     left = (shares / (1 + _RATIOS[:, None] * values)).sum(axis=1)
     # Loci that determine the outcome leave nothing, at every heritability.
     noise = (squares / freedom * left).clip(1e-30)
-    logs = np.mean([np.log1p(_RATIOS[:, None] * own) @ each for own, each in probes], axis=0)
-    return freedom * (np.log(noise) + logs) + system.weighing.log_determinant, noise
+    return freedom * (np.log(noise) + determinants) + system.weighing.log_determinant, noise
+
+
+def _determinants(solution: Solution) -> Floats:
+    """Return the log determinant for each degree of freedom, at each heritability."""
+    probes = map(_quadrature, solution.lengths, solution.turns)
+    return np.asarray(np.mean([np.log1p(_RATIOS[:, None] * own) @ each for own, each in probes], 0))
+
+
+def _digest(probes: System) -> bytes:
+    """Identify a covariance. Traits that were measured in the same people have the same one."""
+    weighing = probes.weighing
+    parts = probes.sides, probes.variances, weighing.deviations, np.array(weighing.correlation)
+    return hashlib.sha256(b"".join(each.tobytes() for each in parts)).digest()
+
+
+def _systems(
+    genome: Genome, null: NullModel, usable: Flags | None, confounders: Confounders
+) -> list[tuple[System, System]]:
+    """Return the outcome's system and the probes', for each correlation that is tried.
+
+    A model of nearly everyone may be reported, so it gets more probes.
+    """
+    tried = _weighings(null, confounders)
+    count = min(PROBES, _MOST_ROWS // len(tried) - 1)
+    shape = count if null.inside.mean() > _NEARLY_ALL else ROUGH_PROBES, len(null.inside)
+    probes = generator(Stream.PROBES).choice(np.array([-1, 1], np.float32), shape) * null.inside
+    scales = genome.scales(Weighing(null), usable)
+    scales *= _SOLVED_RATIO / max(1, int(np.count_nonzero(scales)))
+    return [
+        (System(each, scales, each.outcome), System(each, scales, each.projected(probes)))
+        for each in tried
+    ]
 
 
 def fit_variances(
@@ -105,27 +138,18 @@ def fit_variances(
     usable: Sequence[Flags | None],
     confounders: Confounders,
 ) -> list[Variances]:
-    """Fit each null model. One of nearly everyone may be reported, so it gets more probes."""
-    signs = generator(Stream.PROBES).choice(
-        np.array([-1, 1], np.float32), (PROBES, genome.features.samples)
-    )
-    by_null = []
-    for null, allowed in zip(nulls, usable, strict=True):
-        tried = _weighings(null, confounders)
-        count = min(PROBES, _MOST_ROWS // len(tried) - 1)
-        probes = signs[: count if null.inside.mean() > _NEARLY_ALL else ROUGH_PROBES] * null.inside
-        scales = genome.scales(Weighing(null), allowed)
-        scales *= _SOLVED_RATIO / max(1, int(np.count_nonzero(scales)))
-        by_null.append(
-            [
-                System(each, scales, np.vstack([each.outcome, each.projected(probes)]))
-                for each in tried
-            ]
-        )
-    solutions = iter(solve(genome, [each for own in by_null for each in own], _TOLERANCE))
+    """Fit each null model."""
+    by_null = [_systems(genome, *each, confounders) for each in zip(nulls, usable, strict=True)]
+    outcomes, probes = zip(*itertools.chain(*by_null), strict=True)
+    known, digests = genome.determinants, list(map(_digest, probes))
+    new = {key: each for key, each in zip(digests, probes, strict=True) if key not in known}
+    solutions = solve(genome, [*outcomes, *new.values()], _TOLERANCE)
+    known.update(zip(new, map(_determinants, solutions[len(outcomes) :]), strict=True))
+    all_curves = map(_deviances, outcomes, solutions, map(known.__getitem__, digests))
     fits = []
-    for systems, allowed in zip(by_null, usable, strict=True):
-        curves = np.array([_deviances(each, next(solutions)) for each in systems])
+    for pairs, allowed in zip(by_null, usable, strict=True):
+        systems = [each for each, _ in pairs]
+        curves = np.array(list(itertools.islice(all_curves, len(systems))))
         deviances = curves[:, 0] - curves[:, 0].min()
         best, at = np.unravel_index(deviances.argmin(), deviances.shape)
         likely = _GRID[deviances.min(axis=0) <= _INTERVAL].round(3)
