@@ -45,8 +45,11 @@ def robust_z(mains, members, y):
     products = [np.prod(each, axis=0) for each in itertools.chain(*subsets)]
     design = np.column_stack([np.ones(len(y)), mains, *map(unit_columns, products)])
     influence = np.linalg.pinv(design, 1e-5)
-    residuals = (y - design @ (influence @ y)) * (len(y) / (len(y) - design.shape[1])) ** 0.5
-    return influence[-1] @ y / np.linalg.norm(influence[-1] * residuals)
+    # HC3. Uncorrected, two neighbours with one recombinant would have an error of zero.
+    leverages = (design * influence.T).sum(axis=1)
+    residuals = (y - design @ (influence @ y)) / (1 - leverages).clip(1e-9)
+    errors = influence[-1] * np.where(leverages < 0.999, residuals, y.std())
+    return influence[-1] @ y / np.linalg.norm(errors)
 
 
 def interactions(result):

@@ -15,6 +15,8 @@ from gpuga.io.request import Request
 LEAST_BYTES = 1 << 24
 """A smaller file is read whole, which takes no longer and checks all of it."""
 _LAST = 2**31 - 2
+_WINDOW = 1 << 14
+"""Tabix reads on from the start of a window of so many bases, so a record there comes quickest."""
 _LENGTHS = np.unique(np.geomspace(1, _LAST, 500).astype(int)).tolist()
 
 
@@ -59,12 +61,14 @@ def _spread(index: Index, count: float) -> Iterator[Any]:
     extents = [_extent(index, each) for each in index.chromosomes]
     step = max(1, int(sum(last - first for first, last in extents) / count))
     for chromosome, (start, last) in zip(index.chromosomes, extents, strict=True):
+        seen = 0
         while start < min(last, _LAST):
-            later = (each for each in index.fetch(chromosome, start, _LAST) if each[0] >= start)
+            first = max(seen + 1, start - (start - 1) % _WINDOW if step >= _WINDOW else start)
+            later = (each for each in index.fetch(chromosome, first, _LAST) if each[0] >= first)
             if (found := next(later, None)) is None:
                 break
             yield found[1]
-            start = max(start + step, found[0] + 1)
+            start, seen = max(start + step, found[0] + 1), found[0]
 
 
 def sought(path: Path, index: Index, request: Request) -> Iterator[Any]:
