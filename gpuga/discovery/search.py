@@ -78,7 +78,7 @@ def with_genomes(
     axes, completed = AncestryAxes.of(fits.genome, components), []
     for each, learner, posterior in zip(found, learners, posteriors, strict=True):
         if searcher.settings.terms.support:
-            shares = supporting_shares(fits.genome.rows, posterior.shares, learner.markers)
+            shares = supporting_shares(fits.genome, posterior, learner.markers)
             learner = replace(learner, support=shares)
         unadjusted = own_scale(study.without_ancestry, study.cohort.response, each.plain.inside)
         genome = GenomePredictor.fit(fits.genome, posterior, learner, axes, unadjusted)

@@ -28,7 +28,7 @@ def sweep_block(
         draws: [(uniform, normal), variant].
         state: [fit, row, variant]. The rows are the effect, its class, and the expectations given
             the other effects: of itself, of the normal prior's variance over the noise's that would
-            shrink it as far, and of the share that it keeps outside the first class.
+            shrink it as far, and of the share of its estimate that it keeps.
         work: room for three rows of the classes.
     """
     weights, shrinks, fits = work[0], work[1], work[2]
@@ -44,14 +44,13 @@ def sweep_block(
                 shrinks[kind] = ratio / (1 + size * ratio)
                 fits[kind] = alone * alone * shrinks[kind] / (2 * noise)
                 best = max(best, fits[kind])
-            total = mean = sparse = 0.0
+            total = mean = 0.0
             for kind in range(len(weights)):
                 spread = math.sqrt(max(1 - size * shrinks[kind], 1e-30))
                 weight = prior[fit, 0, kind] * spread * math.exp(fits[kind] - best)
                 total += weight
                 weights[kind] = total
                 mean += weight * shrinks[kind]
-                sparse += weight * (shrinks[kind] - shrinks[0])
             drawn = 0
             while drawn < len(weights) - 1 and weights[drawn] < draws[0, at] * total:
                 drawn += 1
@@ -60,7 +59,7 @@ def sweep_block(
             )
             state[fit, 1, at], state[fit, 2, at] = drawn, alone * mean / total
             state[fit, 3, at] = mean / max(total - size * mean, 1e-9 * total)
-            state[fit, 4, at] = size * sparse / total
+            state[fit, 4, at] = size * mean / total
             change, row = state[fit, 0, at] - effect, gram[at]
             for other in range(len(own)):
                 own[other] -= change * row[other]

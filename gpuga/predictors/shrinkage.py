@@ -9,19 +9,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpuga.arrays import Floats, Indices
+from gpuga.arrays import Floats
 from gpuga.stats.association import ALPHA
+from gpuga.stats.genome import Genome
 from gpuga.stats.terms import ADDITIVE, GENOTYPIC, TABLE, Term, Tested
 from gpuga.stats.tester import Tester
+from gpuga.stats.whole_genome import Posterior
 
 _LEAST_SHARE, _MOST_SUPPORT = 0.05, 100
 _DUE_FINDINGS = 0.1
 """A candidate is as likely true as false where chance would give so many as good."""
 
 
-def supporting_shares(rows: Indices, shares: Floats, markers: list[int]) -> dict[int, float]:
-    """Return the variants short of significance that keep most of their effect in a posterior."""
-    best = np.argsort(-shares, kind="stable")
+def supporting_shares(genome: Genome, posterior: Posterior, markers: list[int]) -> dict[int, float]:
+    """Return the variants short of significance that have the largest effects in a posterior."""
+    rows, shares = genome.rows, posterior.shares
+    best = np.argsort(-(posterior.effects**2) * genome.features.variances[rows], kind="stable")
     best = best[(shares[best] >= _LEAST_SHARE) & ~np.isin(rows[best], markers)][:_MOST_SUPPORT]
     return dict(zip(rows[best].tolist(), shares[best].clip(max=0.99).tolist(), strict=True))
 

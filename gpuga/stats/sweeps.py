@@ -94,7 +94,7 @@ class LiteralSweep:
             drawn = (classes.cumsum(axis=1)[:, :-1] < draws[0, at]).sum(axis=1)
             effects = (means + np.sqrt(after) * draws[1, at])[np.arange(len(drawn)), drawn]
             shrink = (classes * after / noise).sum(axis=1)
-            kept = size[:, 0] * (shrink - after[:, 0] / noise[:, 0])
+            kept = size[:, 0] * shrink
             expected = (classes * means).sum(axis=1), shrink / (1 - size[:, 0] * shrink), kept
             state[:, :, at] = np.c_[effects, drawn, *expected] * (self.scales[:, [at]] > 0)
             self.residuals -= state[:, 0, [at]] * columns

@@ -35,7 +35,7 @@ class Posterior(NamedTuple):
     weighing: Weighing
     effects: Rows  # of an allele, on the null model's linear predictor
     variances: Rows  # of the normal prior that would shrink it as far, over the noise's
-    shares: Rows  # how much of its own estimate it keeps for standing out from the rest
+    shares: Rows  # how much of its own estimate it keeps
 
 
 def _prior(
