@@ -47,7 +47,7 @@ def trend_test(genotypes, status, size, seed):
 def lasso(genotypes, status, size, seed):
     """At the penalty that lets a variant in for 5% of null cohorts."""
     penalty = critical_z(genotypes) * status.std() * np.sqrt(len(status))
-    model = LogisticRegression(C=1 / penalty, l1_ratio=1, solver="liblinear", intercept_scaling=100)
+    model = LogisticRegression(alpha=penalty, l1_ratio=1, solver="liblinear", intercept_scaling=100)
     return np.flatnonzero(model.fit(standardised(genotypes), status).coef_).tolist()
 
 
@@ -56,7 +56,7 @@ def forward_search(genotypes, status, size, seed):
     columns, chosen = standardised(genotypes), []
     while True:
         design = np.c_[np.ones(len(status)), columns[:, chosen]]
-        fitted = LogisticRegression(C=1e9, fit_intercept=False).fit(design, status)
+        fitted = LogisticRegression(alpha=1e-9, fit_intercept=False).fit(design, status)
         risks = fitted.predict_proba(design)[:, 1]
         root = np.sqrt(risks * (1 - risks))[:, None]
         left = root * (columns - design @ np.linalg.lstsq(root * design, root * columns)[0])

@@ -54,7 +54,7 @@ def with_gpuga(drawn, seed, outer_folds=0, ifga=True):
 
 def slope(outcome, scores):
     if outcome.dtype.kind == "i":
-        return LogisticRegression(C=1e9).fit(scores[:, None], outcome).coef_[0, 0]
+        return LogisticRegression(alpha=1e-9).fit(scores[:, None], outcome).coef_[0, 0]
     return np.polyfit(scores, outcome, 1)[0]
 
 

@@ -16,7 +16,9 @@ import pandas as pd
 
 import gpuga
 from benchmarks.common import in_parallel, options, random_cohort, random_sets, report, timed
+from benchmarks.designs import DESIGNS
 from benchmarks.watch import Watch, watched_command
+from gpuga.schema import flatten
 
 MAIN_EFFECTS = {"interactions": 0, "main_effects": 4}
 COHORTS = {
@@ -28,6 +30,8 @@ COHORTS = {
     "trait": {"samples": 6000, "variants": 4000, "trait": "quantitative", "ld": 0.5} | MAIN_EFFECTS,
     "wide": {"samples": 400, "variants": 500_000, "case_fraction": 0.3, "missing": 0.002},
 }
+SIZES_OF_DESIGNS = {"small designs": (300, 200), "large designs": (6000, 8000)}
+"""People and variants, for several traits, exposures, X, trios, dosages and a cross."""
 WITH_COVARIATES = ("structured", "tall")
 ESTIMATORS = {gpuga.TermClassifier: 1000, gpuga.BoostModeSVC: 10, gpuga.SubgroupSVC: 100}
 """Each with the number of variants that it is given."""
@@ -113,8 +117,10 @@ def python_calls(name, folder):
             run(f"{estimator.__name__}.fit", model.fit, X, status)
             run(f"{estimator.__name__}.predict", model.predict, X)
         if cohort.trait is not None:
-            regressor = gpuga.TermRegressor(random_state=0)
-            run("TermRegressor.fit", regressor.fit, some, cohort.trait.values)
+            for predictor in "markers", "genome":
+                model = gpuga.TermRegressor(predictor=predictor, random_state=0)
+                run(f"TermRegressor.fit, {predictor}", model.fit, some, cohort.trait.values)
+                run(f"TermRegressor.predict, {predictor}", model.predict, some)
 
     small = {"samples": 150, "variants": 1500, "missing": 0.01, "ld": 0.3}
     run_all(small, gpuga.simulate(**small, out=folder / "small").bed, folder / "first", {})
@@ -123,6 +129,21 @@ def python_calls(name, folder):
     if name == "tiny":
         run("demo", gpuga.demo)
         run("doctor", gpuga.doctor)
+    return rows
+
+
+def design_calls(design, people, variants):
+    """Return the interface, name and row of a scan and a search of one design of study."""
+    rows = []
+    with tempfile.TemporaryDirectory() as name:
+        data, settings = design(np.random.default_rng(3000), Path(name), people, variants)
+        words = [f"{key}={value}".replace("'", "") for key, value in flatten(settings).items()]
+        for verb in "scan", "search":
+            title = f"{verb} of {design.__name__.replace('_', ' ')}"
+            watch = watched_command(verb, f"input={data}", *words, f"out={name}/{verb}")
+            with Watch() as own:
+                getattr(gpuga, verb)(data, **settings)
+            rows += [("command", title, watch.row()), ("Python", title, own.row())]
     return rows
 
 
@@ -145,6 +166,10 @@ def kernel_grid(people, cases, least_maf):
 
 def measure(name):
     """Yield each call's interface, name and row."""
+    if name in SIZES_OF_DESIGNS:
+        for design in DESIGNS:
+            yield from design_calls(design, *SIZES_OF_DESIGNS[name])
+        return
     for cold in (True, False) if name == "tiny" else (False,):
         with tempfile.TemporaryDirectory() as folder:
             for title, watch in commands(name, Path(folder), cold):
@@ -155,7 +180,7 @@ def measure(name):
 
 
 def main():
-    given = options(__doc__, cohorts=list(COHORTS))
+    given = options(__doc__, cohorts=[*COHORTS, *SIZES_OF_DESIGNS])
     calls, overview = [], {}
     for name in given.cohorts:
         for interface, title, row in measure(name):
@@ -163,8 +188,9 @@ def main():
             seconds = f"{row['seconds']:.2f} s, {row['GB']:.1f} GB"
             overview.setdefault((interface, title), {"interface": interface, "call": title})
             overview[interface, title][name] = seconds
-            print(f"{name}, {interface}, {title}: {seconds}", file=sys.stderr)
-    kernels = [*kernel_grid(200, 0.5, 0.05), *kernel_grid(1000, 0.05, 0.005)]
+            print(f"{name}, {interface}, {title}: {seconds} ({row['where']})", file=sys.stderr)
+    grids = [(200, 0.5, 0.05), (1000, 0.05, 0.005)] * ("tiny" in given.cohorts)
+    kernels = [row for each in grids for row in kernel_grid(*each)]
     report(given.json, calls=calls, overview=list(overview.values()), kernels=kernels)
 
 

@@ -91,7 +91,7 @@ class GenomePredictor:
         ancestry = slopes @ axes.loadings
         if weighing.correlation:
             left_by_all = replace(unadjusted, offset=offset + further @ axes.scores)
-            of_families = _of_families(genome, left_by_all, weighing.correlation)
+            of_families = _of_families(genome, replace(weighing, null=left_by_all))
             ancestry += of_families * unadjusted.unit / null.unit
         by_ancestry = genome.times(ancestry[None])[0].astype(np.float64)
         by_ancestry -= by_ancestry.mean()
@@ -107,14 +107,15 @@ class GenomePredictor:
         return self.unadjusted.levelled(values)
 
 
-def _of_families(genome: Genome, model: NullModel, correlation: float) -> Floats:
-    """Return weights for what families share beyond a model, whose noise has that `correlation`.
+def _of_families(genome: Genome, left: Weighing) -> Floats:
+    """Return weights for what the members of each family share of a model's residuals.
 
     A model cannot name its families to new people, so kinship stands in for them.
     """
-    weighing = Weighing(model)
-    scales = genome.scales(weighing) * np.float32(correlation / (1 - correlation) / len(genome))
-    return np.asarray(best_linear_effects(genome, [System(weighing, scales, weighing.outcome)])[0])
+    plain = Weighing(left.null)
+    shared = plain.outcome - (1 - left.correlation) * left.whitened(plain.outcome, 2)
+    system = System(plain, genome.scales(plain) / len(genome), plain.projected(shared))
+    return np.asarray(best_linear_effects(genome, [system])[0])
 
 
 def _lacking(genome: Genome, markers: TermLearner) -> list[Term]:

@@ -6,6 +6,7 @@ import pytest
 
 import gpuga
 from gpuga.commands.traits import folder_names
+from gpuga.prepare import traits as sharing
 from gpuga.report.scan import ScanReport
 from tests.helpers import Sample, findings, run
 
@@ -125,3 +126,19 @@ def test_traits_in_processes_of_their_own_are_the_same_and_their_folder_opens(st
     }
     assert str(at_once) == str(in_turn)
     assert {each.stem for each in (tmp_path / "all/plots").iterdir()} == {"traits", "shared"}
+
+
+def test_traits_of_the_same_people_are_prepared_once_and_lose_nothing(tmp_path, monkeypatch):
+    rng, sample = np.random.default_rng(2), Sample.random(300, 250, missing=0.02)
+    values = rng.normal(sample.calls[:, :3].clip(0), 0.7)
+    values[0, 2] = np.nan
+    table = pd.DataFrame(values, sample.people, [*"abc"])
+    table.to_csv(file := tmp_path / "traits.csv", index_label="IID")
+    bed, prepared, prepare = sample.write(tmp_path, "bed"), [], sharing.prepare_study
+    monkeypatch.setattr(sharing, "prepare_study", lambda *a: prepared.append(a) or prepare(*a))
+    report = gpuga.scan(bed, pheno={"file": file, "column": "all"}, **SINGLES)
+    assert len(prepared) == 2
+    for trait, result in report.items():
+        alone = gpuga.scan(bed, pheno={"file": file, "column": trait}, **SINGLES)
+        assert result.tables["variants"].equals(alone.tables["variants"])
+        assert (result.heritability, result.notes) == (alone.heritability, alone.notes)

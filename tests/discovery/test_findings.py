@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from scipy import special, stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import gpuga
 from tests.helpers import QUICK
@@ -107,3 +109,21 @@ def test_replication_counts_an_included_variant_once():
     design = np.c_[calls[1::2, :2], np.ones(4000)]
     risks = special.expit(design @ [1.5, 0.5, -1.6])
     assert figures.brier == pytest.approx(np.mean((status[1::2] - risks) ** 2), abs=0.002)
+
+
+def test_a_status_is_tested_given_the_linked_loci_and_no_others():
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, 0.4, (4000, 3))
+    calls[:, 1] = np.where(rng.random(4000) < 0.5, calls[:, 0], calls[:, 1])
+    status = rng.logistic(size=4000) < (calls - 0.8) @ [0.4, 0.4, 0.4]
+
+    def deviance(columns):
+        design = np.c_[np.ones(4000), calls[:, columns]]
+        fitted = LogisticRegression(alpha=0, fit_intercept=False, tol=1e-10).fit(design, status)
+        return 2 * log_loss(status, fitted.predict_proba(design), normalize=False)
+
+    result = gpuga.scan(gpuga.from_arrays(calls, status), scan={"top": 0})
+    found = {each.name: stats.chi2.isf(each.p, 1) for each in result.findings}
+    given = {0: [1], 1: [0], 2: []}
+    expected = {f"x{at}": deviance(rest) - deviance([*rest, at]) for at, rest in given.items()}
+    assert found == pytest.approx(expected, rel=1e-3)

@@ -148,3 +148,16 @@ def test_only_the_store_and_the_kernels_touch_a_plane():
             if isinstance(node, ast.Attribute) and {"plane", "planes"} & set(node.attr.split("_")):
                 touched.add(path.relative_to(package).parts[0])
     assert touched - {"kernels"} == {"genotypes"}
+
+
+@pytest.mark.parametrize("most_r2", [0.2, 0.9])
+def test_a_large_cohort_is_pruned_as_if_every_r2_were_exact(most_r2):
+    rng = np.random.default_rng(0)
+    counts = rng.binomial(2, np.geomspace(0.001, 0.5, 30).repeat(5)[:, None], (150, 6000))
+    for at in np.flatnonzero(np.arange(150) % 5):
+        counts[at] = np.where(rng.random(6000) < rng.uniform(0.3, 1.1), counts[at - 1], counts[at])
+    r2, kept = np.corrcoef(counts) ** 2, []
+    for at in range(150):
+        kept += [at] * (not (r2[at, kept] > most_r2).any())
+    assert len(kept) < 140
+    assert Features.of(counts).prune(np.arange(150), most_r2).tolist() == kept

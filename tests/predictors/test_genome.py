@@ -127,3 +127,18 @@ def test_a_variant_that_determines_the_outcome_predicts_it(estimator, people):
     calls[:, 0] = np.arange(people) % 2 * 2
     outcome = calls[:, 0] > 0 if estimator is gpuga.TermClassifier else calls[:, 0] + 0.5
     assert estimator(predictor="genome").fit(calls, outcome).score(calls, outcome) > 0.99
+
+
+def test_the_markers_of_a_polygenic_trait_are_calibrated(trained):
+    assert 0.6 < gpuga.load(trained[0]).held_out.calibration_slope < 1.3
+
+
+def test_the_score_with_ancestry_gains_what_families_share():
+    rng = np.random.default_rng(0)
+    calls, family = made.herd(rng, 900, 30, each=30)
+    shared, old = rng.normal(size=30)[family], np.arange(900) < 600
+    cohort = gpuga.from_arrays(calls[old], rng.normal(shared)[old], groups=family[old])
+    new = gpuga.from_arrays(calls[~old], shared[~old])
+    table = predictions(gpuga.search(cohort, **ONCE), new, ambiguous="as_written")
+    errors = table[["score_genome", "score_with_ancestry"]].sub(shared[~old], axis=0).var()
+    assert errors["score_with_ancestry"] < 0.9 * errors["score_genome"]
