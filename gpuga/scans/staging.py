@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gpuga.arrays import Indices, blocks
+from gpuga.arrays import Indices
 from gpuga.genotypes import Features, Resident
 from gpuga.hardware import require_memory
 from gpuga.kernels.binding import Function
@@ -66,10 +66,11 @@ def _require(plan: Plan, needed: float) -> None:
 def _singles(features: Features, plan: Plan) -> Array:
     count = len(plan.variants)
     singles = np.zeros((-(-count // BLOCK) * BLOCK, SINGLE_KINDS), np.float32)
-    for block in blocks(count, features.samples // 32):
-        margins = features[plan.variants[block]].counts(plan.weighting.whole)
-        joint = association(margins * plan.weighting.scales[:, None])
-        singles[block] = np.c_[margins.reshape(-1, 6), joint]
+    whole = plan.weighting.whole
+    carrying = features.genotype_sums(whole.T.astype(np.float32), plan.variants).mT
+    margins = np.dstack([whole.sum(axis=1) - carrying.sum(axis=2), carrying])
+    joint = association(margins * plan.weighting.scales[:, None])
+    singles[:count] = np.c_[margins.reshape(-1, 6), joint]
     return singles.reshape(-1, BLOCK, SINGLE_KINDS).swapaxes(1, 2).ravel()
 
 

@@ -21,8 +21,7 @@ from gpuga.stats.whole_genome import Posterior, fit_posteriors, sweeps_to_test
 
 _LEAST_VARIANTS = 200
 """Fewer variants measure kinship too poorly."""
-_MOST_MEASURED = 10_000
-_STANDS_OUT, _MANY_CHROMOSOMES = float(special.chdtri(1, 0.05 / _MOST_MEASURED)), 6
+_STANDS_OUT, _MANY_CHROMOSOMES = float(special.chdtri(1, 5e-6)), 6
 _LEAST_GAIN = float(special.chdtri(2, 0.05))
 
 
@@ -62,9 +61,8 @@ class GenomeFits:
         genome = self.genome
         if self.confounders.design_effect(null.residuals) > NEGLIGIBLE_INFLATION:
             return True
-        measured_on = slice(None, None, len(genome) // _MOST_MEASURED + 1)
-        trend = null.scores(genome.features, genome.rows[measured_on]).tested().trend
-        if len(set(segments[measured_on][trend > _STANDS_OUT].tolist())) >= _MANY_CHROMOSOMES:
+        trend = null.scores(genome.features, genome.rows).tested().trend
+        if len(set(segments[trend > _STANDS_OUT].tolist())) >= _MANY_CHROMOSOMES:
             return True
         measured = inflation(trend)
         # The median of m independent statistics has a standard error of 2.33 / sqrt(m) of itself.
