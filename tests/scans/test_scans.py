@@ -92,7 +92,7 @@ def test_close_and_correlated_pairs_are_flagged(tmp_path):
 
 def test_loci_are_listed_once_each():
     made = gpuga.simulate(
-        samples=3000, variants=300, ld=0.8, interactions=0, main_effects=3, odds_ratio=2.5
+        samples=3000, variants=300, ld=0.8, interactions=0, main_effects=3, odds_ratio=2.5, seed=1
     )
     result = gpuga.scan(made.cohort, backend="cpu", scan={"top": 0})
     assert sorted(result.loci) == made.truth.markers
