@@ -23,6 +23,7 @@ from gpuga.prepare.study import Study, prepare_study
 from gpuga.report.evaluate import EvaluateReport
 from gpuga.report.sentences import CHOSEN_ELSEWHERE
 from gpuga.results import evidence, plotted
+from gpuga.results.cohort_table import cohort_table
 from gpuga.results.exposures import exposure_tables
 from gpuga.results.genetic_models import genetic_model_tables
 from gpuga.results.tables import ancestry_tables
@@ -95,7 +96,8 @@ def evaluate(settings: Evaluating, data: Any = None) -> EvaluateReport:
             roc=evaluator.roc(decisions),
             risk_groups=plotted.risk_groups(null, decisions, settings.predictor == "terms"),
             interaction_grids=plotted.term_grids(study, records),
-            tables=ancestry_tables(study)
+            tables={"cohort": cohort_table(study)}
+            | ancestry_tables(study)
             | genetic_model_tables(study, adjusted, chosen)
             | exposure_tables(study, tests, chosen, only_markers=True),
             caution=CHOSEN_ELSEWHERE,

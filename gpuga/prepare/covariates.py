@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpuga.arrays import Floats, Indices, Texts, texts
+from gpuga.arrays import Floats, Indices, Texts, numbered, texts
 from gpuga.errors import InputError
 from gpuga.genotypes import Variants
 from gpuga.io.tables import names
@@ -71,6 +71,12 @@ def _covariate_columns(
             ]
     asked = *wanted, *cohort.required_covariates
     chosen = [find_column(name, list(available), "covariates.columns", where) for name in asked]
+    for required in chosen[len(wanted) :]:  # X needs sex, which may be there under another name
+        groups = numbered(available[required][present])
+        if any(
+            (numbered(available[name][present]) == groups).all() for name in chosen[: len(wanted)]
+        ):
+            chosen.remove(required)
     chosen += [
         find_column(name, list(available), "include or exposures", where) for name in modelled
     ]

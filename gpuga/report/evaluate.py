@@ -8,7 +8,15 @@ from gpuga.results.kinds import EvaluateResult
 class EvaluateReport(Report, EvaluateResult):
     """What `evaluate` returns."""
 
-    sections = ("terms", "markers", "genetic_models", "validation", "ancestry")
+    sections = (
+        "cohort",
+        "terms",
+        "markers",
+        "genetic_models",
+        "exposures",
+        "validation",
+        "ancestry",
+    )
     plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "ancestry")
 
     def verdict(self) -> str:

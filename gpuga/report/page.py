@@ -17,6 +17,7 @@ from gpuga.io.workbooks import file_of
 from gpuga.report.findings import p_text
 from gpuga.report.methods import cited
 from gpuga.report.sentences import cohort_size
+from gpuga.results.exposures import leading_exposures
 from gpuga.results.records import Provenance
 from gpuga.results.result import Result
 from gpuga.settings import FILE_SETTINGS, LIST_SETTINGS
@@ -55,7 +56,7 @@ def _templates() -> jinja2.Environment:
     environment.filters["f"] = lambda x, style=".3f": "" if x is None else format(x, style)
     environment.filters["base64"] = lambda image: base64.b64encode(image).decode()
     environment.filters["p"] = p_text
-    environment.globals["tree"] = _tree
+    environment.globals |= {"tree": _tree, "leading_exposures": leading_exposures}
     # The page's policy lets this one script run, by its digest.
     script = loader.get_source(environment, "sorting.js")[0]
     environment.globals |= {"script": script, "digest": hashlib.sha256(script.encode()).digest()}

@@ -2,7 +2,7 @@
 
 from gpuga.notes import counted, people
 from gpuga.report.report import Report
-from gpuga.report.sentences import figures_line, with_interval
+from gpuga.report.sentences import figures_line, signal_word, with_interval
 from gpuga.results.kinds import PredictResult
 
 
@@ -21,7 +21,7 @@ class PredictReport(Report, PredictResult):
         if markers and genome and self._has_genome and (markers.signal or genome.signal):
             better = "the whole genome (score_genome)", "the markers (score)"
             first, second = better if genome.value > markers.value else better[::-1]
-            text += f" In held-out people, {first} did better than {second}."
+            text += f" When the model was validated, {first} did better than {second}."
         elif markers and not markers.signal:
             text += (
                 " The model had no signal when it was validated, so expect no better than chance."
@@ -33,7 +33,7 @@ class PredictReport(Report, PredictResult):
         lines: dict[str, str] = {}
         lines["Model"] = "not validated on held-out people"
         if figures := self.model_held_out:
-            verdict = "signal" if figures.signal else "no signal"
+            verdict = signal_word(figures).lower() if figures.signal else "no signal"
             lines["Model"] = (
                 f"{verdict}, with a held-out {figures.metric} of {with_interval(figures)}"
             )

@@ -16,7 +16,7 @@ from gpuga.scans.plan import NOUNS
 class ScanReport(Survey, ScanResult):
     """What `scan` returns."""
 
-    sections = ("cohort", "findings", "variants", "sets", "ancestry")
+    sections = ("cohort", "findings", "exposures", "variants", "sets", "ancestry")
     plots = (*EFFECT_PLOTS, *SURVEY_PLOTS, "qq_pairs")
 
     def best_sets(self, order: int, count: int) -> list[dict[str, Any]]:

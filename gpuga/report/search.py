@@ -10,7 +10,7 @@ from gpuga.results.kinds import SearchResult
 class SearchReport(Survey, SearchResult):
     """What `search` returns."""
 
-    sections = ("cohort", "findings", "markers", "variants", "validation", "ancestry")
+    sections = ("cohort", "findings", "exposures", "markers", "variants", "validation", "ancestry")
     plots = (*EFFECT_PLOTS, *PREDICTION_PLOTS, "baselines", "permutations", *SURVEY_PLOTS)
 
     def verdict(self) -> str:

@@ -37,8 +37,8 @@ def unmeasured_ancestry(data: Data) -> str:
     if data.ancestry_measured is not False or data.by_transmission:
         return ""
     return (
-        " Ancestry was not measured, and could account for this; give genome-wide variants, or the "
-        "place of origin as a covariate."
+        " Ancestry was not measured, and could account for this unless the place of origin is a "
+        "covariate; to measure it, give genome-wide variants."
     )
 
 
@@ -47,7 +47,7 @@ def _is_weak(figures: Figures) -> bool:
     return figures.signal and figures.ci is not None and figures.ci[0] <= figures.chance
 
 
-def _word(*figures: Figures) -> str:
+def signal_word(*figures: Figures) -> str:
     return "Weak signal" if all(_is_weak(each) for each in figures if each.signal) else "Signal"
 
 
@@ -61,7 +61,7 @@ def signal_verdict(figures: Figures, data: Data, subject: str, manner: str = "")
     if figures.signal:
         gain = f" {_gain(figures)}" * _is_weak(figures)
         return (
-            f"{_word(figures)}: {subject} predict {data.outcome}{manner} in people who were held "
+            f"{signal_word(figures)}: {subject} predict {data.outcome}{manner} in people who were held "
             f"out{gain}.{unmeasured_ancestry(data)}"
         )
     return (
@@ -82,14 +82,14 @@ def predictors_verdict(result: Result) -> str:
             f"No signal: {subject} do not predict {outcome} better than chance {whom}, and neither "
             "does the whole genome."
         )
-    text = f"{_word(markers, genome)}: {subject} predict {outcome} {whom} {_gain(markers)}"
+    text = f"{signal_word(markers, genome)}: {subject} predict {outcome} {whom} {_gain(markers)}"
     if not genome.signal:
         text += ", though the whole genome does not."
     elif markers.signal:
         text += f", and so does the whole genome {_gain(genome)}."
     else:
         text = (
-            f"{_word(genome)} from the whole genome: all variants together predict {outcome} "
+            f"{signal_word(genome)} from the whole genome: all variants together predict {outcome} "
             f"{whom} {_gain(genome)}, though the few markers that the search finds do not."
         )
     if genome.signal and result.data.relatives_apart:

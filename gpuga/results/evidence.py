@@ -185,10 +185,10 @@ def term_records(
         r2 = study.members.r2(np.array(term.members), np.array(other.members))
         return term.order == other.order and bool((r2.max(axis=1) >= SAME_LOCUS_R2).all())
 
-    terms, described = [each.term for each in learner.terms], []
+    given, described = [each.term for each in learner.terms if each.significant], []
     for tested in learner.terms:
         term = tested.term
-        found = estimates(learner.tester, term, [each for each in terms if each != term])
+        found = estimates(learner.tester, term, [each for each in given if each != term])
         chosen = sum(any(is_like(term, each.term) for each in fold.terms) for fold in folds)
         genes = study.cohort.genes_near(study.sites[list(term.members)])
         record = records.TermRecord(

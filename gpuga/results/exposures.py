@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpuga import progress
+from gpuga.notes import SMALLEST_GROUP
 from gpuga.prepare.study import Study
 from gpuga.stats.association import SingleTests
 from gpuga.stats.descriptive import reported_effects
@@ -15,6 +16,7 @@ from gpuga.stats.strata import modification, strata, with_calls
 
 _SMALL_PANEL, _BEST = 300, 100
 """All of a small panel is listed; elsewhere, so many of the best by each of the two tests."""
+_SHOWN = 10
 _COLUMNS = (
     "variant exposure beta_interaction se_interaction p_interaction p_joint level n beta se "
     "odds_ratio ci_low ci_high"
@@ -45,6 +47,12 @@ def _rows(study: Study, tests: SingleTests, row: int, member: int) -> Iterator[l
         effects = reported_effects(study.cohort.response, beta, se)
         names = study.sites.ids[[row, member]]
         yield [*names, *tested, coding.level_names()[level], people, beta, se, *effects]
+
+
+def leading_exposures(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that a report shows: those of the best pairs, less any level of a few."""
+    is_leading = table.groupby(["variant", "exposure"], sort=False).ngroup() < _SHOWN
+    return table[is_leading & (table["n"] >= SMALLEST_GROUP)]
 
 
 def exposure_tables(

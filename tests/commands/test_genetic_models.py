@@ -67,3 +67,17 @@ def test_a_trait_and_genotypes_that_hardly_occur(tmp_path):
         [trait[calls[:, 1] == n].mean() for n in (0, 2)]
     )
     assert table.query("variant == 'rs3' and genotype == '2'").n.isna().tolist() == [True, True]
+
+
+def test_the_report_of_a_candidate_study_agrees_with_itself(tmp_path):
+    rng = np.random.default_rng(3)
+    calls, smoker = rng.binomial(2, 0.4, (1000, 2)), rng.integers(2, size=1000)
+    calls[20:, 1] = calls[20:, 0]
+    frame = Sample(calls, rng.binomial(1, 0.3 + 0.1 * calls[:, 0])).frame().assign(smoker=smoker)
+    result = gpuga.evaluate(frame, ["rs1", "rs2"], exposures=["smoker"], out=tmp_path)
+    (term,) = result.significant_terms
+    low, high = np.log(term.effects[0].ci)
+    assert (1.96 * (high + low) / (high - low)) ** 2 == pytest.approx(term.statistic, rel=0.05)
+    page, row = (tmp_path / "report.html").read_text(), result.tables["exposures"].iloc[-1]
+    assert f"{row.odds_ratio:.2f} ({row.ci_low:.2f}&nbsp;to&nbsp;{row.ci_high:.2f})" in page
+    assert "<td>smoker: 1</td>" in page

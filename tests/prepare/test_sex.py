@@ -116,3 +116,12 @@ def test_equilibrium_drops_only_the_miscalled(tmp_path, kind):
     sample = Sample(calls, np.arange(600) % 2, chromosomes=[str(1 + at // 20) for at in range(400)])
     cohort = gpuga.read(sample.write(tmp_path, "bed"), qc={"hwe": 1e-6})
     assert set(sample.ids) - set(cohort.variants.ids) == {"rs2"}
+
+
+def test_sex_is_one_covariate_if_two_files_give_it(tmp_path):
+    sample, male = cohort_with_x(5)
+    table = pd.DataFrame({"IID": sample.people, "gender": np.where(male, "M", "F")})
+    table.to_csv(tmp_path / "c.csv", index=False)
+    path = written(tmp_path, sample, 2 - male)
+    result = gpuga.scan(path, covariates={"file": tmp_path / "c.csv"}, scan={"top": 0})
+    assert (result.data.sex_linked, result.data.covariates) == (5, ["gender"])
