@@ -76,12 +76,13 @@ def with_genomes(
         study.components.scores if study.components else np.zeros((study.features.samples, 0))
     )
     axes, completed = AncestryAxes.of(fits.genome, components), []
+    declared = bool(np.bincount(study.cohort.families).max() > 1)
     for each, learner, posterior in zip(found, learners, posteriors, strict=True):
         if searcher.settings.terms.support:
             shares = supporting_shares(fits.genome, posterior, learner.markers)
             learner = replace(learner, support=shares)
         unadjusted = own_scale(study.without_ancestry, study.cohort.response, each.plain.inside)
-        genome = GenomePredictor.fit(fits.genome, posterior, learner, axes, unadjusted)
+        genome = GenomePredictor.fit(fits.genome, posterior, learner, axes, unadjusted, declared)
         completed.append((each._replace(learner=learner), genome))
     return list(completed)
 

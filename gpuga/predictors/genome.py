@@ -31,7 +31,7 @@ class GenomePredictor:
         weights: of an allele, with ancestry projected out.
         products: of the leading variants, if they help.
         terms: the markers' interactions and other forms, with the two above as their known part.
-        ancestry: the weights that ancestry adds, with what families share.
+        ancestry: the weights that ancestry adds, with what undeclared relatives share.
         by_ancestry: each person's centred value of those.
         unadjusted: the null model without ancestry.
     """
@@ -52,8 +52,12 @@ class GenomePredictor:
         markers: TermLearner,
         axes: AncestryAxes,
         unadjusted: NullModel,
+        declared_groups: bool,
     ) -> Self:
-        """Complete a whole-genome regression. The `unadjusted` null model lacks ancestry."""
+        """Complete a whole-genome regression. The `unadjusted` null model lacks ancestry.
+
+        What `declared_groups` share may be a cage or a herd, and is kept out of every score.
+        """
         null, weighing, tester = markers.null, posterior.weighing, markers.tester
         (outcome,) = weighing.outcome
         left = outcome - weighing.forward(genome.times(posterior.effects[None]))[0]
@@ -89,7 +93,7 @@ class GenomePredictor:
         further = axes.slopes(replace(unadjusted, offset=offset))
         slopes = implied + further * unadjusted.unit / null.unit
         ancestry = slopes @ axes.loadings
-        if weighing.correlation:
+        if weighing.correlation and not declared_groups:
             left_by_all = replace(unadjusted, offset=offset + further @ axes.scores)
             of_families = _of_families(genome, replace(weighing, null=left_by_all))
             ancestry += of_families * unadjusted.unit / null.unit

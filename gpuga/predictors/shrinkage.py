@@ -51,7 +51,6 @@ def penalties(
     The members from the number of `variants` on are exposures.
     """
     null = tester.null.scales[-1]
-    fitted = tester.fit(null, [each.term for each in found])
     shares = {each.term: _share_of(each) for each in found}
     shares |= {Term((row,), ADDITIVE): share for row, share in support.items()}
     measured_by = dict.fromkeys(shares, null)
@@ -59,6 +58,7 @@ def penalties(
         columns = tester.columns([term])
         is_exposure = term.form == GENOTYPIC and term.members[0] >= variants
         if term not in shares and columns.size and not is_exposure:
+            fitted = tester.fit(null, [each.term for each in found])
             noise = columns.shape[1] + 2 * math.sqrt(columns.shape[1])
             if (statistic := fitted.score_statistic(columns)) > noise:
                 shares[term], measured_by[term] = 1 - noise / statistic, fitted

@@ -48,6 +48,7 @@ def _is_weak(figures: Figures) -> bool:
 
 
 def signal_word(*figures: Figures) -> str:
+    """Return what a verdict opens with, if any of some figures is a signal."""
     return "Weak signal" if all(_is_weak(each) for each in figures if each.signal) else "Signal"
 
 
@@ -61,8 +62,8 @@ def signal_verdict(figures: Figures, data: Data, subject: str, manner: str = "")
     if figures.signal:
         gain = f" {_gain(figures)}" * _is_weak(figures)
         return (
-            f"{signal_word(figures)}: {subject} predict {data.outcome}{manner} in people who were held "
-            f"out{gain}.{unmeasured_ancestry(data)}"
+            f"{signal_word(figures)}: {subject} predict {data.outcome}{manner} in people who "
+            f"were held out{gain}.{unmeasured_ancestry(data)}"
         )
     return (
         f"No signal: {subject} do not predict {data.outcome}{manner} better than chance in people "

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuga.arrays import Floats, Indices
+from gpuga.arrays import Floats, Indices, blocks
 from gpuga.stats.outcome import Outcome
 
 Moments = Callable[[Indices, Floats], tuple[Floats, Floats]]
@@ -27,8 +27,11 @@ class Fits(NamedTuple):
 
 def information(designs: Floats, variances: Floats, ridge: Floats | float) -> Floats:
     """Return the Hessian of half the penalised deviance, for one design or a stack of them."""
-    penalty = ridge * np.eye(designs.shape[-1])
-    return np.asarray((designs.mT * variances[..., None, :]) @ designs + penalty)
+    hessians = ridge * np.eye(designs.shape[-1])
+    for rows in blocks(*designs.shape[-2:]):
+        some = designs[..., rows, :]
+        hessians = hessians + (some.mT * variances[..., None, rows]) @ some
+    return np.asarray(hessians)
 
 
 def newton(

@@ -75,7 +75,7 @@ def test_the_report_of_a_candidate_study_agrees_with_itself(tmp_path):
     calls[20:, 1] = calls[20:, 0]
     frame = Sample(calls, rng.binomial(1, 0.3 + 0.1 * calls[:, 0])).frame().assign(smoker=smoker)
     result = gpuga.evaluate(frame, ["rs1", "rs2"], exposures=["smoker"], out=tmp_path)
-    (term,) = result.significant_terms
+    (term,) = (each for each in result.terms if each.significant and not each.members[1:])
     low, high = np.log(term.effects[0].ci)
     assert (1.96 * (high + low) / (high - low)) ** 2 == pytest.approx(term.statistic, rel=0.05)
     page, row = (tmp_path / "report.html").read_text(), result.tables["exposures"].iloc[-1]

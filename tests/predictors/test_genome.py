@@ -133,12 +133,18 @@ def test_the_markers_of_a_polygenic_trait_are_calibrated(trained):
     assert 0.6 < gpuga.load(trained[0]).held_out.calibration_slope < 1.3
 
 
-def test_the_score_with_ancestry_gains_what_families_share():
-    rng = np.random.default_rng(0)
+def test_the_score_with_ancestry_gains_what_relatives_share_unless_it_is_a_declared_group():
+    rng = np.random.default_rng(1)
     calls, family = made.herd(rng, 900, 30, each=30)
     shared, old = rng.normal(size=30)[family], np.arange(900) < 600
-    cohort = gpuga.from_arrays(calls[old], rng.normal(shared)[old], groups=family[old])
-    new = gpuga.from_arrays(calls[~old], shared[~old])
-    table = predictions(gpuga.search(cohort, **ONCE), new, ambiguous="as_written")
-    errors = table[["score_genome", "score_with_ancestry"]].sub(shared[~old], axis=0).var()
-    assert errors["score_with_ancestry"] < 0.9 * errors["score_genome"]
+    trait, new = rng.normal(shared)[old], gpuga.from_arrays(calls[~old], shared[~old])
+
+    def errors(groups):
+        cohort = gpuga.from_arrays(calls[old], trait, groups=groups)
+        result = gpuga.search(cohort, **ONCE, covariates={"pcs": 0})
+        table = predictions(result, new, ambiguous="as_written")
+        return table[["score_genome", "score_with_ancestry"]].sub(shared[~old], axis=0).var()
+
+    without, with_ancestry = errors(None)
+    assert with_ancestry < 0.9 * without
+    assert np.ptp(errors(family[old])) == pytest.approx(0)
