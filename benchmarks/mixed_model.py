@@ -20,7 +20,7 @@ from benchmarks import real_traits
 from benchmarks.association import quietly
 from benchmarks.common import DATA, GPUGA, command, options, report, share
 from gpuga.genotypes import Features
-from gpuga.stats.genome import Genome
+from gpuga.stats.genome import MOST_VARIANTS, Genome
 
 PLAIN = {"pcs": 0, "find_relatives": False}
 SUSIE = """
@@ -35,7 +35,10 @@ for (file in commandArgs(TRUE)) {
 def gemma(folder):
     cohort = real_traits.read("mice:hdl", groups="none")
     features = Features.of(cohort.genotypes().T)
-    rows, chromosomes = Genome.of(features, cohort.variants).rows, cohort.variants.chromosomes
+    rows, chromosomes = (
+        Genome.of(features, cohort.variants, MOST_VARIANTS).rows,
+        cohort.variants.chromosomes,
+    )
     with (
         mock.patch("gpuga.stats.whole_genome.CLASSES", np.zeros(1)),
         mock.patch("gpuga.stats.null_fit.looks_normal", return_value=True),

@@ -70,7 +70,7 @@ def run_scan(data: Any, settings: Scanning, traits: Traits | None = None) -> Sca
         ranked = ranked_variants(study, adjusted_null, usable, settings.scan.test)
         tester = study.tester(adjusted_null)
         loci = find_loci(tester, ranked)
-        (variances,) = backgrounds.own.variances({null.scales[-1]: usable})
+        variances = backgrounds.heritability(null, usable)
         tests, fields, tables = associations(study, ranked, loci, variances, [], settings, notes)
 
         listings, significant = list[Listing](), loci.terms

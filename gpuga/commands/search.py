@@ -163,7 +163,7 @@ def run_search(
         tester = study.tester(final.null)
         if settings.scan.test != "additive":
             loci = find_loci(tester, ranked)
-        (variances,) = searcher.backgrounds.own.variances({final.plain.scales[-1]: ranked.usable})
+        variances = searcher.backgrounds.heritability(final.plain, ranked.usable)
         tests, fields, tables = associations(
             study, ranked, loci, variances, markers, settings, notes
         )

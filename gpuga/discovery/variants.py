@@ -7,6 +7,7 @@ from gpuga.arrays import Flags
 from gpuga.prepare.study import Study
 from gpuga.settings import Covariates
 from gpuga.stats.association import ALPHA, SingleTests, rank_variants, with_exact_fits
+from gpuga.stats.heritability import Variances
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.polygenic import GenomeFits
 
@@ -15,7 +16,7 @@ class Backgrounds:
     """The whole-genome fits of some training sets, on a backend.
 
     Attributes:
-        own: on the variants that are analysed, for heritability and prediction.
+        own: on the variants that are analysed, for prediction.
     """
 
     def __init__(self, study: Study, settings: Covariates, backend: str) -> None:
@@ -27,6 +28,14 @@ class Backgrounds:
             self._whole = GenomeFits(
                 replace(study.whole_genome, backend=backend), study.confounders
             )
+
+    def heritability(self, plain: NullModel, usable: Flags) -> Variances:
+        """Return the variances that are reported of a null model, on the outcome's own scale."""
+        study, fits = self._study, self.own
+        if study.dense_genome is not study.genome:
+            genome = replace(study.dense_genome, backend=fits.genome.backend)
+            fits = GenomeFits(genome, study.confounders)
+        return fits.variances({plain.scales[-1]: usable})[0]
 
     def added_to(self, plain: dict[NullModel, Flags]) -> list[NullModel]:
         """Allow for relatives and the genome in null models, given their usable variants."""

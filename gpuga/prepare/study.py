@@ -27,7 +27,7 @@ from gpuga.settings import Covariates
 from gpuga.stats.cohort import Cohort
 from gpuga.stats.confounders import Confounders
 from gpuga.stats.effective_tests import IndependentShares, independent_shares
-from gpuga.stats.genome import Genome
+from gpuga.stats.genome import MOST_FOR_HERITABILITY, MOST_VARIANTS, Genome
 from gpuga.stats.null_model import NullModel
 from gpuga.stats.tester import Tester
 from gpuga.stats.transmission import Transmissions, Trios, TrioTester
@@ -35,7 +35,9 @@ from gpuga.stats.transmission import Transmissions, Trios, TrioTester
 if TYPE_CHECKING:
     from gpuga.prepare.coding import Coding  # it needs pandas, which the GPU check does without
 
-_OUTCOME_FREE = {"whole_genome", "genome", "genome_order", "independent_shares", "distinct"}
+_OUTCOME_FREE = frozenset(
+    "whole_genome genome dense_genome genome_order independent_shares distinct".split()
+)
 
 
 class Adjusted(NamedTuple):
@@ -75,14 +77,21 @@ class Study:
     @cached_property
     def whole_genome(self) -> Genome:
         """The variants that a polygenic background is made of."""
-        return Genome.of(*self.whole)
+        return Genome.of(*self.whole, MOST_VARIANTS)
 
     @cached_property
     def genome(self) -> Genome:
-        """The variants that heritability and the genome's predictor rest on."""
+        """The variants that the genome's predictor rests on."""
         if self.whole[0] is self.features:
             return self.whole_genome
-        return Genome.of(self.features, self.cohort.variants)
+        return Genome.of(self.features, self.cohort.variants, MOST_VARIANTS)
+
+    @cached_property
+    def dense_genome(self) -> Genome:
+        """The variants that heritability rests on. It would lose what thinning leaves untagged."""
+        if len(self.features) <= MOST_VARIANTS:
+            return self.genome
+        return Genome.of(self.features, self.cohort.variants, MOST_FOR_HERITABILITY)
 
     @cached_property
     def genome_order(self) -> Indices:

@@ -12,7 +12,7 @@ from gpuga.arrays import Flags, Indices, blocks
 from gpuga.genotypes import Features, Variants
 from gpuga.stats.weighing import Rows, Weighing
 
-MOST_VARIANTS = 100_000
+MOST_VARIANTS, MOST_FOR_HERITABILITY = 100_000, 1_000_000
 _SAME_R2 = 0.98
 """A variant this close to a neighbour adds nothing to it but time."""
 _MOST_STEPS, _TOLERANCE_TO_PREDICT = 200, 0.01
@@ -31,12 +31,12 @@ class Genome:
     determinants: dict[bytes, Rows] = field(default_factory=dict)  # that heritability has needed
 
     @classmethod
-    def of(cls, features: Features, variants: Variants, backend: str = "cpu") -> Self:
-        """Thin the variants evenly if they are too many, and leave out near copies."""
+    def of(cls, features: Features, variants: Variants, most: int) -> Self:
+        """Thin the variants evenly to the `most`, and leave out near copies."""
         order = variants.genome_order()
         order = order[features.variances[order] > 0]
-        spread = np.linspace(0, len(order) - 1, min(len(order), MOST_VARIANTS)).astype(int)
-        return cls(features, variants, features.prune(order[spread], _SAME_R2), backend)
+        spread = np.linspace(0, len(order) - 1, min(len(order), most)).astype(int)
+        return cls(features, variants, features.prune(order[spread], _SAME_R2))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -141,3 +141,12 @@ def test_polygenic_false_is_plain_regression_even_among_relatives(tmp_path):
     assert without.single_scan.polygenic_variants is None
     adjusted, inflated = (each.tables["variants"].statistic.mean() for each in (auto, without))
     assert adjusted < 0.6 * inflated
+
+
+def test_heritability_counts_the_variants_that_the_genome_is_thinned_of(monkeypatch):
+    monkeypatch.setattr("gpuga.prepare.study.MOST_VARIANTS", 100)
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, 0.3, (1500, 500))
+    trait = stats.zscore(calls @ rng.normal(size=500)) + rng.normal(size=1500)
+    result = gpuga.scan(gpuga.from_arrays(calls, trait), scan={"top": 0}, backend="cpu")
+    assert result.heritability.estimate == pytest.approx(0.5, abs=0.08)
