@@ -21,11 +21,15 @@ _NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!(?:\d+\.?\d*|\.\d+)?(?:[eE][+-]?\d+)?$))")
 
 
+def as_json(value: Any) -> bytes:
+    """Encode a record, which may hold NumPy's numbers and arrays."""
+    return msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
+
+
 def write_json(path: Path, value: Any, private: bool = False, indent: int = 2) -> None:
     """Write dataclasses and plain values as JSON, if `private` for its owner alone."""
-    encoded = msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
     with replacing(path, private=private) as stream:
-        stream.write(msgspec.json.format(encoded, indent=indent) + b"\n")
+        stream.write(msgspec.json.format(as_json(value), indent=indent) + b"\n")
 
 
 def is_readable(path: Path) -> bool:

@@ -12,7 +12,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 import pandas as pd
 
 from gpuga import __version__
@@ -23,7 +22,7 @@ from gpuga.io.formats.file_sets import locate_all
 from gpuga.io.text import existing, list_file, stem_and_ending
 from gpuga.io.workbooks import file_of
 from gpuga.prepare.arrays import on_host
-from gpuga.results.files import is_readable
+from gpuga.results.files import as_json, is_readable
 from gpuga.results.genome_model import GENOME_FILE
 from gpuga.results.model import StoredModel, model_path
 from gpuga.schema import build, flatten, shaping, walk
@@ -86,7 +85,7 @@ def _checksum_of(given: Any) -> str:
     if isinstance(given, Genotypes):
         return given.checksum()
     if isinstance(given, StoredModel):
-        return hashlib.sha256(msgspec.json.encode(given)).hexdigest()
+        return hashlib.sha256(as_json(given)).hexdigest()
     frame = on_host(given)
     return hashlib.sha256(
         repr(list(frame.columns)).encode() + pd.util.hash_pandas_object(frame).to_numpy().tobytes()

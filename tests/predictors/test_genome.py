@@ -148,3 +148,10 @@ def test_the_score_with_ancestry_gains_what_relatives_share_unless_it_is_a_decla
     without, with_ancestry = errors(None)
     assert with_ancestry < 0.9 * without
     assert np.ptp(errors(family[old])) == pytest.approx(0)
+
+
+def test_a_result_in_memory_predicts_although_it_holds_numpys_numbers(trained):
+    run, bed, *_ = trained
+    result = gpuga.load(run)
+    result.genome.weights[0] = np.float64(result.genome.weights[0])
+    assert predictions(result, bed)["score_genome"].equals(predictions(run, bed)["score_genome"])
