@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -153,5 +154,6 @@ def test_the_score_with_ancestry_gains_what_relatives_share_unless_it_is_a_decla
 def test_a_result_in_memory_predicts_although_it_holds_numpys_numbers(trained):
     run, bed, *_ = trained
     result = gpuga.load(run)
-    result.genome.weights[0] = np.float64(result.genome.weights[0])
-    assert predictions(result, bed)["score_genome"].equals(predictions(run, bed)["score_genome"])
+    terms = replace(result.model.terms, intercept=np.float64(result.model.terms.intercept))
+    result.model = replace(result.model, terms=terms)
+    assert predictions(result, bed)["score"].equals(predictions(run, bed)["score"])
