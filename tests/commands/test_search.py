@@ -91,7 +91,8 @@ def test_a_rare_variant_is_listed_though_it_predicts_little():
         odds_ratio=8,
         seed=2,
     )
-    result = gpuga.search(made.cohort, **QUICK | {"scan": {"test": "minimum"}})
+    alone = {"scan": {"test": "minimum"}, "terms": {"support": False}}
+    result = gpuga.search(made.cohort, **QUICK | alone)
     assert result.loci == made.truth.markers
     assert result.held_out.balanced_accuracy < 0.55
 
