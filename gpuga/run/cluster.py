@@ -236,7 +236,7 @@ def open_runner(
             f"received {cluster!r}."
         )
     with ExitStack() as stack:
-        target = cluster
+        target: Any = cluster
         if local:
             folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             target = stack.enter_context(
@@ -244,7 +244,8 @@ def open_runner(
             )
         try:
             client = stack.enter_context(distributed.Client(target, set_as_default=False))
-            client.wait_for_workers(1, timeout=_WAIT_SECONDS)
+            # A local worker that came late would find every block given to the others.
+            client.wait_for_workers(len(target.workers) if local else 1, timeout=_WAIT_SECONDS)
         except (OSError, ValueError) as error:
             raise BackendError(
                 f"No Dask scheduler with a worker answers at {cluster} ({error}). Start one, or "
