@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -86,6 +87,8 @@ def _in_turn_or_at_once(
         return (_analysed(run_one, data, own, traits) for own in each)
     from joblib import Parallel, delayed
 
+    # joblib takes a search's memory for a leak, and replaces the worker between two jobs.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning, "joblib")
     size = min(_MOST_IN_A_ROW, len(each) // (workers * _TURNS_OF_A_WORKER) + 1)
     rows = itertools.batched((replace(own, threads=1) for own in each[1:]), size)
     jobs = (delayed(_in_a_row)(run_one, data, some, replace(traits)) for some in rows)
