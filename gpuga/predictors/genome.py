@@ -56,7 +56,7 @@ class GenomePredictor:
     ) -> Self:
         """Complete a whole-genome regression. The `unadjusted` null model lacks ancestry.
 
-        What `declared_groups` share may be a cage or a herd, and is kept out of every score.
+        What `declared_groups` share may be a cage or a herd, so ancestry's weights do not gain it.
         """
         null, weighing, tester = markers.null, posterior.weighing, markers.tester
         (outcome,) = weighing.outcome

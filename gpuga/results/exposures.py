@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from gpuga import progress
-from gpuga.notes import SMALLEST_GROUP
 from gpuga.prepare.study import Study
 from gpuga.stats.association import SingleTests
 from gpuga.stats.descriptive import reported_effects
@@ -50,9 +49,8 @@ def _rows(study: Study, tests: SingleTests, row: int, member: int) -> Iterator[l
 
 
 def leading_exposures(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows that a report shows: those of the best pairs, less any level of a few."""
-    is_leading = table.groupby(["variant", "exposure"], sort=False).ngroup() < _SHOWN
-    return table[is_leading & (table["n"] >= SMALLEST_GROUP)]
+    """Return the rows that a report shows: those of the best pairs."""
+    return table[table.groupby(["variant", "exposure"], sort=False).ngroup() < _SHOWN]
 
 
 def exposure_tables(
